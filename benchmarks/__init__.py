@@ -1,0 +1,1 @@
+"""graphsink beside ONNX Runtime and OpenVINO. Run with `make bench`."""

@@ -1,0 +1,1 @@
+"""graphsink compiles a model into one file of machine code, and runs it in one native call."""

@@ -1,0 +1,133 @@
+// Vectors of GS_LANES floats, for AVX-512, AVX2 and NEON. Any width works on any of them, since
+// Clang splits a vector that is wider than the registers.
+//
+// No load or store needs alignment. The `_part` forms touch only the first `count` lanes, where
+// 0 <= count <= GS_LANES; the other lanes load as zero.
+#pragma once
+
+typedef __INT8_TYPE__ i8;
+typedef __INT16_TYPE__ i16;
+typedef __INT32_TYPE__ i32;
+typedef __INT64_TYPE__ i64;
+typedef __UINT8_TYPE__ u8;
+typedef __UINT16_TYPE__ u16;
+typedef __UINT32_TYPE__ u32;
+typedef __UINT64_TYPE__ u64;
+typedef float f32;
+typedef double f64;
+
+#define INLINE static inline __attribute__((always_inline, unused))
+#define OUTLINE static __attribute__((noinline, unused))
+#define UNROLL _Pragma("clang loop unroll(full)")
+#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")
+
+#define VECTOR(type) type __attribute__((ext_vector_type(GS_LANES)))
+typedef VECTOR(f32) vf;
+typedef VECTOR(i32) vi;  // as a mask, each lane is 0 or -1
+typedef VECTOR(u32) vu;
+typedef VECTOR(u8) vbyte;
+typedef VECTOR(_Bool) vbool;
+typedef vf unaligned_vf __attribute__((aligned(1), may_alias));
+typedef vbyte unaligned_vbyte __attribute__((aligned(1), may_alias));
+
+#if GS_LANES == 16
+#define EACH_LANE(f, ...) EACH_OF_8(f, 0, __VA_ARGS__), EACH_OF_8(f, 8, __VA_ARGS__)
+#elif GS_LANES == 8
+#define EACH_LANE(f, ...) EACH_OF_8(f, 0, __VA_ARGS__)
+#else
+#define EACH_LANE(f, ...) EACH_OF_4(f, 0, __VA_ARGS__)
+#endif
+#define EACH_OF_8(f, i, ...) EACH_OF_4(f, i, __VA_ARGS__), EACH_OF_4(f, i + 4, __VA_ARGS__)
+#define EACH_OF_4(f, i, a) f((i), a), f((i + 1), a), f((i + 2), a), f((i + 3), a)
+#define LANE_XOR(lane, bit) (lane ^ bit)
+
+INLINE vf vf_splat(f32 x) { return x; }
+INLINE vi vi_lanes(void) { return (vi){EACH_LANE(LANE_XOR, 0)}; }
+INLINE vi vi_first(i64 count) { return vi_lanes() < (i32)count; }
+INLINE vi vf_bits(vf x) { return __builtin_bit_cast(vi, x); }
+INLINE vf vf_from_bits(vi x) { return __builtin_bit_cast(vf, x); }
+INLINE vf vf_where(vi mask, vf a, vf b) { return mask < 0 ? a : b; }
+INLINE vf vf_fma(vf a, vf b, vf c) { return __builtin_elementwise_fma(a, b, c); }
+INLINE _Bool vi_any(vi mask) { return __builtin_reduce_or(mask) < 0; }
+
+INLINE vf vf_load(const f32 *p) { return *(const unaligned_vf *)p; }
+INLINE void vf_store(f32 *p, vf x) { *(unaligned_vf *)p = x; }
+
+INLINE vf vf_load_part(const f32 *p, i64 count) {
+    if (__builtin_constant_p(count) && count == GS_LANES) return vf_load(p);
+#ifndef __AVX512F__  // elsewhere masked access is slow enough to be worth a branch
+    if (count == GS_LANES) return vf_load(p);
+#endif
+    return __builtin_masked_load(__builtin_convertvector(vi_first(count), vbool), p, (vf)0);
+}
+
+INLINE void vf_store_part(f32 *p, vf x, i64 count) {
+    if (__builtin_constant_p(count) && count == GS_LANES) return vf_store(p, x);
+#ifndef __AVX512F__
+    if (count == GS_LANES) return vf_store(p, x);
+#endif
+    __builtin_masked_store(__builtin_convertvector(vi_first(count), vbool), x, p);
+}
+
+// Bools, one to a byte, as a mask.
+INLINE vi vi_load_part(const u8 *p, i64 count) {
+    vbyte bytes = 0;
+    if (count == GS_LANES) bytes = *(const unaligned_vbyte *)p;
+    else ROLLED for (i64 lane = 0; lane < count; lane++) bytes[lane] = p[lane];
+    return __builtin_convertvector(bytes, vi) != 0;
+}
+
+INLINE vf vf_neg(vf x) { return -x; }
+INLINE vf vf_add(vf a, vf b) { return a + b; }
+INLINE vf vf_sub(vf a, vf b) { return a - b; }
+INLINE vf vf_mul(vf a, vf b) { return a * b; }
+INLINE vf vf_div(vf a, vf b) { return a / b; }
+INLINE vf vf_abs(vf x) { return __builtin_elementwise_abs(x); }
+INLINE vf vf_sqrt(vf x) { return __builtin_elementwise_sqrt(x); }
+INLINE vf vf_floor(vf x) { return __builtin_elementwise_floor(x); }
+INLINE vf vf_ceil(vf x) { return __builtin_elementwise_ceil(x); }
+INLINE vf vf_trunc(vf x) { return __builtin_elementwise_trunc(x); }
+INLINE vf vf_round(vf x) { return __builtin_elementwise_roundeven(x); }
+
+// A NaN in `x` is kept; one in `bound` is dropped. These are one instruction on x86.
+INLINE vf vf_at_least(vf x, vf bound) { return bound > x ? bound : x; }
+INLINE vf vf_at_most(vf x, vf bound) { return bound < x ? bound : x; }
+// A NaN in either operand is kept.
+INLINE vf vf_max(vf a, vf b) { return b != b ? b : vf_at_least(a, b); }
+INLINE vf vf_min(vf a, vf b) { return b != b ? b : vf_at_most(a, b); }
+
+// Folds the lanes pairwise, in the same order on every run.
+#define SWAP_LANES(x, bit) __builtin_shufflevector(x, x, EACH_LANE(LANE_XOR, (bit) % GS_LANES))
+#define ACROSS_LANES(name)                                                                         \
+    INLINE f32 vf_across_##name(vf x) {                                                            \
+        if (GS_LANES > 8) x = vf_##name(x, SWAP_LANES(x, 8));                                      \
+        if (GS_LANES > 4) x = vf_##name(x, SWAP_LANES(x, 4));                                      \
+        x = vf_##name(x, SWAP_LANES(x, 2));                                                        \
+        return vf_##name(x, SWAP_LANES(x, 1))[0];                                                  \
+    }
+ACROSS_LANES(add)
+ACROSS_LANES(mul)
+ACROSS_LANES(max)
+ACROSS_LANES(min)
+
+// Transposes a square block in registers. Each round swaps one bit of the row and lane numbers.
+#define LOW_HALVES(lane, bit) (lane & bit ? GS_LANES + lane - bit : lane)
+#define HIGH_HALVES(lane, bit) (lane & bit ? GS_LANES + lane : lane + bit)
+#define TRANSPOSE_ROUND(bit)                                                                       \
+    UNROLL for (int i = 0; i < GS_LANES; i++) if (!(i & bit)) {                                    \
+        vf a = rows[i], b = rows[i + bit];                                                         \
+        rows[i] = __builtin_shufflevector(a, b, EACH_LANE(LOW_HALVES, bit));                       \
+        rows[i + bit] = __builtin_shufflevector(a, b, EACH_LANE(HIGH_HALVES, bit));                \
+    }
+INLINE void vf_transpose(vf rows[GS_LANES]) {
+    TRANSPOSE_ROUND(1)
+    TRANSPOSE_ROUND(2)
+#if GS_LANES > 4
+    TRANSPOSE_ROUND(4)
+#endif
+#if GS_LANES > 8
+    TRANSPOSE_ROUND(8)
+#endif
+}

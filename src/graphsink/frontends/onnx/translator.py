@@ -1,0 +1,305 @@
+"""Walks ONNX nodes, subgraphs and functions, and calls the operator that each node names."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnx import AttributeProto, defs
+
+from graphsink import ops
+from graphsink.errors import Error, ModelError, UnsupportedError
+from graphsink.frontends.onnx import registry
+from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
+from graphsink.ir import Array, Value, dims
+from graphsink.ir.graph import traced_ancestors
+
+DEEPEST_NESTING = 32
+
+
+class UnsupportedNodesError(UnsupportedError):
+    """Holds one error for each node that cannot be compiled."""
+
+    def __init__(self, causes: Sequence[UnsupportedError]) -> None:
+        self.causes = list({cause.message: cause for cause in causes}.values())
+        if len(self.causes) == 1:
+            super().__init__(causes[0].message, hint=causes[0].hint)
+        else:
+            listing = "".join(f"\n  {cause.message}" for cause in self.causes)
+            hint = "docs/operators.md lists what is supported"
+            super().__init__(f"{len(self.causes)} nodes cannot be compiled:{listing}", hint=hint)
+
+
+class _Missing:
+    """Stands for the results of an unsupported node, so that the walk can go on."""
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """A graph attribute. Calling it builds its nodes on the given inputs."""
+
+    proto: onnx.GraphProto
+    scope: Scope
+
+    def __call__(self, *inputs: Any) -> list[Any]:
+        names = [value.name for value in self.proto.input]
+        if len(names) != len(inputs):
+            raise ModelError(f"its subgraph takes {len(names)} inputs, but gets {len(inputs)}")
+        return self.scope.graph(self.proto, dict(zip(names, inputs, strict=True)))
+
+
+@dataclass(frozen=True)
+class Scope:
+    folder: Path | None
+    opsets: Mapping[str, int]
+    functions: Mapping[tuple[str, str, str], onnx.FunctionProto]
+    values: ChainMap[str, Any] = field(default_factory=ChainMap)
+    attributes: Mapping[str, AttributeProto] = field(default_factory=dict)  # of the function call
+    prefix: str = ""
+    depth: int = 0
+    tensors: dict[int, tuple[object, Array]] = field(default_factory=dict)
+
+    def graph(self, proto: onnx.GraphProto, inputs: Mapping[str, Any]) -> list[Any]:
+        values: dict[str, Any] = {t.name: self._constant(t) for t in proto.initializer}
+        values |= {t.values.name: self._constant(t) for t in proto.sparse_initializer}
+        inner = replace(self, values=self.values.new_child(values | inputs), depth=self.depth + 1)
+        return inner._run(proto.node, [output.name for output in proto.output])
+
+    def _constant(self, proto: onnx.TensorProto | onnx.SparseTensorProto) -> Value:
+        # A graph may be built several times. Keeping `proto` alive keeps its id its own.
+        if id(proto) not in self.tensors:
+            if isinstance(proto, onnx.TensorProto):
+                self.tensors[id(proto)] = proto, read_tensor(proto, self.folder)
+            else:
+                self.tensors[id(proto)] = proto, read_sparse_tensor(proto, self.folder)
+        return ops.constant(self.tensors[id(proto)][1])
+
+    def _run(self, nodes: Iterable[onnx.NodeProto], results: Sequence[str]) -> list[Any]:
+        if self.depth > DEEPEST_NESTING:
+            raise ModelError(f"subgraphs and functions nest more than {DEEPEST_NESTING} deep")
+        unsupported: list[UnsupportedError] = []
+        for node in _in_order(nodes):
+            name = self.prefix + (node.name or next(filter(None, node.output), node.op_type))
+            start = next(dims.serials)
+            try:
+                outputs = self._node(node, name)
+            except Error as error:
+                causes = error.causes if isinstance(error, UnsupportedNodesError) else [error]
+                for cause in causes:
+                    cause.message = f"{node.op_type} '{name}': {cause.message}"
+                if not isinstance(error, UnsupportedError):
+                    raise
+                unsupported += causes  # type: ignore[arg-type]
+                outputs = [_Missing()] * len(node.output)
+            for made in traced_ancestors(_tensors_in(outputs), start):
+                made.origins = made.origins or (name,)
+            self.values.update({k: v for k, v in zip(node.output, outputs, strict=False) if k})
+        if unsupported:
+            raise UnsupportedNodesError(unsupported)
+        return [self._value(name) for name in results]
+
+    def _value(self, name: str) -> Any:
+        if name not in self.values:
+            raise ModelError(f"nothing produces the value '{name}'")
+        return self.values[name]
+
+    def _node(self, node: onnx.NodeProto, name: str) -> list[Any]:
+        domain = canonical_domain(node.domain)
+        inputs = [self._value(source) if source else None for source in node.input]
+        while inputs and inputs[-1] is None:
+            inputs.pop()
+        attributes = self._attributes(node)
+        if function := self.functions.get((domain, node.op_type, node.overload)):
+            return self._call(function, inputs, attributes, f"{name}/")
+        schema, entry = self._lookup(node)
+        _check_against(schema, inputs, attributes)
+        if any(isinstance(value, _Missing) for value in inputs):
+            return self._skip(node)
+        defaults = {
+            k: a.default_value for k, a in schema.attributes.items() if a.default_value.name
+        }
+        if entry is None:
+            body = self._body(schema, node, inputs, attributes)
+            outputs = self._call(body, inputs, defaults | attributes, None, name)
+        else:
+            if unread := sorted(attributes.keys() - entry.keywords):
+                raise UnsupportedError(f"the attribute '{unread[0]}' is not supported")
+            given = {k: self._decode(a) for k, a in (defaults | attributes).items()}
+            given |= {"opset": self.opsets[domain], "outputs": len(node.output)}
+            keywords = {key: item for key, item in given.items() if key in entry.keywords}
+            outputs = _apply(entry, inputs, keywords)
+        if any(node.output[len(outputs) :]):
+            raise UnsupportedError(f"only its first {len(outputs)} outputs are supported")
+        return outputs
+
+    def _lookup(self, node: onnx.NodeProto) -> tuple[defs.OpSchema, registry.Operator | None]:
+        domain = canonical_domain(node.domain)
+        opset = self.opsets.get(domain)
+        schema = _schema(node.op_type, opset, domain) if opset else None
+        if opset is None or schema is None:
+            place = f"the domain '{domain}'" if domain else f"ONNX opset {opset}"
+            raise UnsupportedError(f"this operator of {place} is not known")
+        entry = registry.find(domain, node.op_type, opset)
+        if not (entry or schema.has_function or schema.has_context_dependent_function):  # type: ignore[attr-defined]
+            raise UnsupportedError(f"this operator is not supported at opset {opset}")
+        return schema, entry
+
+    def _skip(self, node: onnx.NodeProto) -> list[Any]:
+        """Looks for more unsupported nodes inside one that cannot be built."""
+        for attribute in node.attribute:
+            if attribute.type == AttributeProto.GRAPH:
+                Subgraph(attribute.g, self)(*[_Missing()] * len(attribute.g.input))
+        return [_Missing()] * len(node.output)
+
+    def _attributes(self, node: onnx.NodeProto) -> dict[str, AttributeProto]:
+        linked = {a.name: self.attributes.get(a.ref_attr_name) for a in node.attribute}
+        given = {a.name: linked[a.name] if a.ref_attr_name else a for a in node.attribute}
+        return {name: attribute for name, attribute in given.items() if attribute is not None}
+
+    def _decode(self, attribute: AttributeProto) -> Any:
+        item = onnx.helper.get_attribute_value(attribute)
+        if isinstance(item, onnx.GraphProto):
+            return Subgraph(item, self)
+        if isinstance(item, onnx.TensorProto | onnx.SparseTensorProto):
+            return self._constant(item)
+        if attribute.type == AttributeProto.STRINGS:
+            return [text.decode(errors="replace") for text in item]
+        return item.decode(errors="replace") if isinstance(item, bytes) else item
+
+    def _body(
+        self,
+        schema: Any,
+        node: onnx.NodeProto,
+        inputs: Sequence[Any],
+        attributes: Mapping[str, AttributeProto],
+    ) -> onnx.FunctionProto:
+        """The function by which ONNX itself defines the operator."""
+        dependent = schema.has_context_dependent_function
+        versions = (
+            schema.context_dependent_function_opset_versions
+            if dependent
+            else schema.function_opset_versions
+        )
+        opset = self.opsets[schema.domain]
+        version = max((v for v in versions if v <= opset), default=min(versions))
+        if not dependent:
+            return onnx.FunctionProto.FromString(schema.get_function_with_opset_version(version))
+        resolved = onnx.NodeProto(op_type=node.op_type, input=node.input, output=node.output)
+        for name, attribute in attributes.items():
+            resolved.attribute.append(attribute)
+            resolved.attribute[-1].name = name
+        types = [_type_proto(value).SerializeToString() for value in inputs]
+        body = schema.get_context_dependent_function_with_opset_version(
+            version, resolved.SerializeToString(), types
+        )
+        if not body:
+            raise UnsupportedError("ONNX defines no body for these inputs and attributes")
+        return onnx.FunctionProto.FromString(body)
+
+    def _call(
+        self,
+        function: onnx.FunctionProto,
+        inputs: Sequence[Any],
+        attributes: Mapping[str, AttributeProto],
+        prefix: str | None,
+        name: str = "",
+    ) -> list[Any]:
+        """Inlines a function. Without a `prefix` its nodes all take the caller's `name`."""
+        if len(inputs) > len(function.input):
+            raise ModelError(f"it takes {len(function.input)} inputs, but gets {len(inputs)}")
+        start = next(dims.serials)
+        scope = replace(
+            self,
+            opsets={**self.opsets, **opsets_of(function.opset_import)},
+            values=ChainMap(dict.fromkeys(function.input) | dict(zip(function.input, inputs))),  # noqa: B905
+            attributes={a.name: a for a in function.attribute_proto} | dict(attributes),
+            prefix=prefix or "",
+            depth=self.depth + 1,
+        )
+        outputs = scope._run(function.node, function.output)
+        if prefix is None:
+            for made in traced_ancestors(_tensors_in(outputs), start):
+                made.origins = (name,)
+        return outputs
+
+
+def canonical_domain(domain: str) -> str:
+    return "" if domain == "ai.onnx" else domain
+
+
+def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
+    return {canonical_domain(entry.domain): entry.version for entry in imports}
+
+
+@cache
+def _schema(name: str, opset: int, domain: str) -> defs.OpSchema | None:
+    return defs.get_schema(name, opset, domain) if defs.has(name, opset, domain) else None
+
+
+def _check_against(
+    schema: defs.OpSchema, inputs: Sequence[Any], attributes: Mapping[str, AttributeProto]
+) -> None:
+    if len(inputs) > schema.max_input:
+        raise ModelError(f"it takes at most {schema.max_input} inputs, but gets {len(inputs)}")
+    for position, formal in enumerate(schema.inputs[: schema.min_input]):
+        absent = position >= len(inputs) or inputs[position] is None
+        if absent and formal.option != defs.OpSchema.FormalParameterOption.Optional:
+            raise ModelError(f"its input '{formal.name}' is missing")
+    declared = schema.attributes
+    for name, attribute in attributes.items():
+        if name not in declared:
+            raise ModelError(f"it has no attribute '{name}' at this opset")
+        if attribute.type != declared[name].type.value:
+            raise ModelError(f"its attribute '{name}' must be of type {declared[name].type.name}")
+    if missing := [name for name, a in declared.items() if a.required and name not in attributes]:
+        raise ModelError(f"its attribute '{missing[0]}' is missing")
+
+
+def _apply(entry: registry.Operator, inputs: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
+    try:
+        entry.signature.bind(*inputs, **keywords)
+    except TypeError as error:
+        raise UnsupportedError(f"this form of the operator is not supported: {error}") from None
+    try:
+        result = entry.function(*inputs, **keywords)
+    except (IndexError, ValueError) as error:  # operators unpack the shapes that ONNX prescribes
+        types = ", ".join(str(value.type) for value in _tensors_in(inputs))
+        raise ModelError(f"its inputs ({types}) and attributes do not fit: {error}") from error
+    return list(result) if type(result) in (list, tuple) else [result]
+
+
+def _tensors_in(items: Iterable[Any]) -> list[Value]:
+    """The tensors among `items`, and those that make up its sequences and optionals."""
+    return [v for x in items for v in ([x] if isinstance(x, Value) else getattr(x, "tensors", ()))]
+
+
+def _type_proto(value: Any) -> onnx.TypeProto:
+    if not isinstance(value, Value):
+        return onnx.TypeProto()
+    shape = [dim if isinstance(dim, int) else None for dim in value.shape]
+    code = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+    return onnx.helper.make_tensor_type_proto(code, shape)
+
+
+def _in_order(nodes: Iterable[onnx.NodeProto]) -> list[onnx.NodeProto]:
+    """ONNX requires producers to come first, but graph editors often append their nodes."""
+    nodes = list(nodes)
+    producer = {name: i for i, node in enumerate(nodes) for name in node.output if name}
+    ordered: dict[int, onnx.NodeProto] = {}
+    for root in range(len(nodes)):
+        path = {root: None}
+        while path:
+            top = next(reversed(path))
+            sources = (producer[name] for name in nodes[top].input if name in producer)
+            if (source := next((i for i in sources if i not in ordered), None)) is None:
+                ordered[path.popitem()[0]] = nodes[top]
+            elif source in path:
+                raise ModelError(f"the graph has a cycle through '{nodes[source].output[0]}'")
+            else:
+                path[source] = None
+    return list(ordered.values())

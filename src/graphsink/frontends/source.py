@@ -1,0 +1,19 @@
+"""What a front end hands over: a model's declared inputs, and a function that builds it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from graphsink.ir import DType, Value
+
+
+@dataclass(frozen=True)
+class DeclaredInput:
+    name: str
+    dtype: DType
+    shape: tuple[int | str | None, ...] | None  # a dim is fixed, named or open; None: unknown rank
+
+
+@dataclass(frozen=True)
+class Source:
+    inputs: Sequence[DeclaredInput]
+    build: Callable[[Sequence[Value]], Mapping[str, Value]]  # may be called more than once

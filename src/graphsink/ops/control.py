@@ -1,0 +1,164 @@
+"""Branches and loops. A nested graph takes the outer values that it reads as its last inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from graphsink.errors import ModelError, UnsupportedError
+from graphsink.ir import Dim, Graph, Node, Op, Operand, Parameter, Symbol, Type, Value, dims, dtypes
+from graphsink.ir.graph import definers_of, traced_ancestors
+from graphsink.ops.elementwise import as_value
+from graphsink.ops.static import known, known_or_none
+from graphsink.ops.views import reshape
+
+
+@dataclass(frozen=True)
+class Control(Op):
+    """A result dim that is one of `sizes` takes its value from the nested graph at run time."""
+
+    types: tuple[Type, ...]
+    sizes: tuple[Symbol, ...]
+
+    def infer(self, *inputs: Value) -> list[Type]:
+        return list(self.types)
+
+    @property
+    def defines(self) -> tuple[Symbol, ...]:
+        return self.sizes
+
+
+@dataclass(frozen=True)
+class If(Control):
+    """Inputs: a bool scalar, then the outer values."""
+
+    then: Graph
+    otherwise: Graph
+
+
+@dataclass(frozen=True)
+class Loop(Control):
+    """Inputs: the most turns, whether to start, the first `carried` states, the outer values.
+
+    The body maps (turn, *states, *outer) to (whether to go on, *states, *items). The results are
+    the last states, then the items of all turns, stacked.
+    """
+
+    body: Graph
+    carried: int
+
+
+class _Trace(NamedTuple):
+    inputs: Sequence[Value]
+    outputs: Sequence[Value]
+    nodes: list[Node]
+    start: int
+
+    @property
+    def outer(self) -> list[Value]:
+        read = [*(value for node in self.nodes for value in node.inputs), *self.outputs]
+        return [value for value in read if value.node.serial < self.start]
+
+    def is_outer(self, dim: Dim) -> bool:
+        return all(symbol.serial < self.start for symbol in dims.symbols(dim))
+
+    def close(self, outer: Sequence[Value]) -> Graph:
+        copies = {v: Parameter("outer", v.type)() for v in outer} | {v: v for v in self.inputs}
+        inputs = tuple(copies[value] for value in (*self.inputs, *outer))
+        clones = []
+        for node in self.nodes:
+            if not isinstance(node.op, Parameter):
+                clones.append(node.clone([copies[value] for value in node.inputs]))
+                copies.update(zip(node.outputs, clones[-1].outputs, strict=True))
+        return Graph(inputs, tuple(copies[value] for value in self.outputs), definers_of(clones))
+
+
+def _trace(start: int, inputs: Sequence[Value], outputs: Sequence[Value]) -> _Trace:
+    return _Trace(inputs, outputs, traced_ancestors(outputs, start), start)
+
+
+def _flag(condition: Value | bool) -> Value:
+    return reshape(as_value(condition, dtypes.BOOL), ())
+
+
+def _check_alike(a: Type, b: Type, what: str) -> None:
+    if a.dtype != b.dtype:
+        raise ModelError(f"{what} is both {a.dtype} and {b.dtype}")
+    if len(a.shape) != len(b.shape):
+        raise UnsupportedError(
+            f"{what} is both {a} and {b}, so its rank is not known at build time",
+            hint="fixing the input shapes may settle it",
+        )
+
+
+Branch = Callable[[], Sequence[Value]]
+
+
+def branch(condition: Value, then: Branch, otherwise: Branch) -> Sequence[Value]:
+    """The results of one of two functions, which may read any value made before."""
+    if (settled := known_or_none(condition := _flag(condition))) is not None:
+        return then() if settled else otherwise()
+    a, b = (_trace(next(dims.serials), (), arm()) for arm in (then, otherwise))
+    if len(a.outputs) != len(b.outputs):
+        raise ModelError(f"the branches give {len(a.outputs)} and {len(b.outputs)} results")
+    sizes: dict[tuple[Dim, Dim], Symbol] = {}
+
+    def merge(x: Dim, y: Dim) -> Dim:
+        return x if x == y and a.is_outer(x) else sizes.setdefault((x, y), Symbol("size"))
+
+    types = []
+    for position, (x, y) in enumerate(zip(a.outputs, b.outputs, strict=True)):
+        _check_alike(x.type, y.type, f"result {position} of the branches")
+        types.append(Type(x.dtype, tuple(map(merge, x.shape, y.shape))))
+    outer = list(dict.fromkeys(a.outer + b.outer))
+    op = If(tuple(types), tuple(sizes.values()), a.close(outer), b.close(outer))
+    return op.apply(condition, *outer)
+
+
+Body = Callable[[Value, Sequence[Value]], tuple[Value | bool, Sequence[Value], Sequence[Value]]]
+
+
+def loop(
+    turns: Operand | None, start: Value | bool, states: Sequence[Value], body: Body
+) -> tuple[Sequence[Value], Sequence[Value]]:
+    """Runs `body(turn, states) -> (go_on, states, items)`; gives the last states and the items.
+
+    A state may change its dims from turn to turn; `body` is then traced again with those open.
+    """
+    limit = reshape(as_value(2**63 - 1 if turns is None else turns, dtypes.INT64), ())
+    start = _flag(start)
+    varying: set[tuple[int, int]] = set()
+    while True:
+        first = next(dims.serials)
+        sizes = {place: Symbol("size") for place in sorted(varying)}
+        types = [
+            Type(x.dtype, tuple(sizes.get((i, axis), dim) for axis, dim in enumerate(x.shape)))
+            for i, x in enumerate(states)
+        ]
+        turn = Parameter("turn", Type(dtypes.INT64, ()))()
+        before = [Parameter("state", type_)() for type_ in types]
+        go_on, after, items = body(turn, before)
+        for i, (old, new) in enumerate(zip(before, after, strict=True)):
+            _check_alike(old.type, new.type, f"state {i} of the loop")
+            varying |= {(i, a) for a, dim in enumerate(old.shape) if dim != new.shape[a]}
+        if len(varying) == len(sizes):
+            break
+    trace = _trace(first, [turn, *before], [go_on := _flag(go_on), *after, *items])
+    defined = list(sizes.values())
+
+    def fresh() -> Symbol:
+        defined.append(Symbol("size"))
+        return defined[-1]
+
+    if items:
+        counted = turns is not None and known_or_none(limit) is not None
+        unbroken = known_or_none(start) and known_or_none(go_on)
+        count = dims.maximum(known(limit).item(), 0) if counted and unbroken else fresh()
+        for item in items:
+            shape = (dim if trace.is_outer(dim) else fresh() for dim in item.shape)
+            types.append(Type(item.dtype, (count, *shape)))
+    outer = list(dict.fromkeys(trace.outer))
+    op = Loop(tuple(types), tuple(defined), trace.close(outer), len(states))
+    results = op.apply(limit, start, *states, *outer)
+    return results[: len(states)], results[len(states) :]

@@ -1,0 +1,151 @@
+"""Matrix products, convolution and attention.
+
+In float32 each has a register-tiled kernel. Other types run their spelling.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphsink.errors import ModelError
+from graphsink.ir import Array, Dim, Graph, Requirement, Type, Value, dims, dtypes
+from graphsink.ops import views
+from graphsink.ops.compound import Compound, softmax
+from graphsink.ops.elementwise import as_value, full, is_nan, where, widened
+from graphsink.ops.indexing import expect_shape, pad
+from graphsink.ops.reductions import reduce
+from graphsink.ops.views import broadcast, move_axis, reshape, squeeze, unsqueeze, with_rank
+
+
+@dataclass(frozen=True)
+class MatMul(Compound):
+    """[..., m, k] by [..., k, n], of equal rank. Leading dims of 1 broadcast."""
+
+    def infer(self, a: Value, b: Value) -> Type:
+        batch = views.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        return Type(a.dtype, (*batch, a.shape[-2], b.shape[-1]))
+
+    def reference(self, a: Array, b: Array) -> Array:
+        wide = dtypes.FLOAT64 if a.dtype in dtypes.FLOATS else a.dtype
+        return np.asarray(a.astype(wide) @ b.astype(wide), a.dtype)
+
+    def spell(self, *inputs: Value) -> Value:
+        a, b = inputs
+        return reduce(unsqueeze(a, -1) * unsqueeze(b, -3), "add", [-2], keep=False)
+
+
+@dataclass(frozen=True)
+class Conv(Compound):
+    """Channels last: [n, *space, c] with weights [*window, c / groups, filters]. Pads with 0."""
+
+    strides: tuple[int, ...]
+    dilations: tuple[int, ...]
+    pads: tuple[tuple[Any, Any], ...]
+    groups: int
+
+    def _axes(self, x: Value, weights: Value) -> Iterator[tuple[Dim, int, int]]:
+        """The padded length, the window's span and the stride of each spatial axis."""
+        for axis, (before, after) in enumerate(self.pads):
+            span = (dims.evaluate(weights.shape[axis], {}) - 1) * self.dilations[axis] + 1
+            yield before + x.shape[axis + 1] + after, span, self.strides[axis]
+
+    def infer(self, x: Value, weights: Value) -> Type:
+        space = (views.window_count(*axis) for axis in self._axes(x, weights))
+        return Type(x.dtype, (x.shape[0], *space, weights.shape[-1]))
+
+    def requirements(self, x: Value, weights: Value) -> list[Requirement]:
+        return [views.window_fits(extent, span) for extent, span, _ in self._axes(x, weights)]
+
+    def spell(self, *inputs: Value) -> Value:
+        x, weights = inputs
+        *window, depth, filters = weights.shape
+        patches = pad(x, [(0, 0), *self.pads, (0, 0)])
+        for axis, length in enumerate(window):
+            steps = self.strides[axis], self.dilations[axis]
+            patches = views.windows(patches, axis + 1, dims.evaluate(length, {}), *steps)
+        places, taps = patches.shape[: x.rank - 1], dims.product(window)
+        rows = reshape(patches, (dims.product(places), self.groups, depth * taps))
+        columns = reshape(weights, (taps, depth, self.groups, filters // self.groups))
+        columns = views.transpose(columns, (2, 1, 0, 3))
+        columns = reshape(columns, (self.groups, depth * taps, filters // self.groups))
+        return reshape(move_axis(matmul(move_axis(rows, 1, 0), columns), 0, 1), (*places, filters))
+
+
+@dataclass(frozen=True)
+class Attention(Compound):
+    """`softmax(score(q @ kt, *extras)) @ v`, where `score` is an elementwise graph.
+
+    With `zero_nan`, a row whose softmax is NaN, as when every key is masked, has weights of 0.
+    """
+
+    score: Graph
+    zero_nan: bool
+
+    def infer(self, q: Value, kt: Value, v: Value, *extras: Value) -> Type:
+        return Type(q.dtype, (*self.score.outputs[0].shape[:-1], v.shape[-1]))
+
+    def spell(self, *inputs: Value) -> Value:
+        q, kt, v, *extras = inputs
+        [scores] = self.score.inline([matmul(q, kt), *extras])
+        weights = softmax(scores, -1)
+        return matmul(where(is_nan(weights), 0, weights) if self.zero_nan else weights, v)
+
+
+@widened
+def matmul(a: Value, b: Value) -> Value:
+    """NumPy's `matmul`."""
+    b = as_value(b, a.dtype)
+    if 0 in (a.rank, b.rank) or _differ(a.shape[-1], b.shape[-min(b.rank, 2)]):
+        raise ModelError(f"cannot multiply {list(a.shape)} by {list(b.shape)}")
+    if b.rank == 1:
+        return squeeze(matmul(a, unsqueeze(b, 1)), -1)
+    if a.rank == 1:
+        return squeeze(matmul(unsqueeze(a, 0), b), -2)
+    depth = b.shape[-2] if isinstance(b.shape[-2], int) else a.shape[-1]
+    batch = views.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+
+    def fitted(x: Value, rows: Dim, columns: Dim) -> Value:
+        x = with_rank(expect_shape(x, (*x.shape[:-2], rows, columns)), len(batch) + 2)
+        leading = [1 if have == 1 else want for have, want in zip(x.shape, batch, strict=False)]
+        return broadcast(x, (*leading, rows, columns))
+
+    result = MatMul()(fitted(a, a.shape[-2], depth), fitted(b, depth, b.shape[-1]))
+    return full(result.shape, 0, a.dtype) if depth == 0 else result
+
+
+def _differ(a: Dim, b: Dim) -> bool:
+    return isinstance(a - b, int) and a != b
+
+
+@widened
+def conv(
+    x: Value,
+    weights: Value,
+    *,
+    strides: Sequence[int],
+    dilations: Sequence[int],
+    pads: Sequence[tuple[Dim, Dim]],
+    groups: int = 1,
+) -> Value:
+    """Channels first: [n, c, *space] with weights [filters, c / groups, *window]."""
+    if x.rank < 3 or weights.rank != x.rank:
+        raise ModelError(f"cannot convolve {list(x.shape)} with weights {list(weights.shape)}")
+    if {len(strides), len(dilations), len(pads)} != {x.rank - 2}:
+        raise ModelError(f"strides, dilations and pads must each cover {x.rank - 2} axes")
+    if dims.symbols(*weights.shape):
+        raise ModelError(f"the weights need a fixed shape, not {list(weights.shape)}")
+    if min(*strides, *dilations, groups) < 1 or 0 in weights.shape[1:]:
+        raise ModelError("strides, dilations, groups and the window must be positive")
+    if weights.shape[0] % groups:
+        raise ModelError(f"{weights.shape[0]} filters do not divide into {groups} groups")
+    x = expect_shape(x, views.replaced(x.shape, 1, weights.shape[1] * groups), "the input")
+    if not all(dims.at_most(0, width) for pair in pads for width in pair):
+        x, pads = pad(x, [(0, 0), (0, 0), *pads]), [(0, 0)] * len(pads)
+    weights = views.transpose(as_value(weights, x.dtype), (*range(2, x.rank), 1, 0))
+    op = Conv(tuple(strides), tuple(dilations), tuple(pads), groups)
+    result = op(move_axis(x, 1, -1), weights)
+    return move_axis(full(result.shape, 0, x.dtype) if x.size == 0 else result, -1, 1)

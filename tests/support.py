@@ -1,0 +1,74 @@
+"""Builds small ONNX models in code, and runs them on graphsink and on ONNX Runtime."""
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+
+from graphsink import ir
+from graphsink.frontends.onnx import translate
+from graphsink.ops.interpreter import interpret
+
+
+def random(*shape, dtype=np.float32, seed=None):
+    generator = np.random.default_rng([*shape, 1] if seed is None else seed)
+    return generator.standard_normal(shape).astype(dtype)
+
+
+def node(op_type, inputs, outputs="y", **attributes):
+    """Names are separated by blanks; `_` is an omitted one."""
+    names = [["" if n == "_" else n for n in text.split()] for text in (inputs, outputs)]
+    return helper.make_node(op_type, *names, **attributes)
+
+
+def model(nodes, feeds, weights=None, outputs="y", *, opset=21, shapes=None):
+    """`shapes` replaces the declared shapes of some feeds; a string in one is an open dim."""
+    inputs = [
+        helper.make_tensor_value_info(
+            name,
+            helper.np_dtype_to_tensor_dtype(array.dtype),
+            (shapes or {}).get(name, array.shape),
+        )
+        for name, array in feeds.items()
+    ]
+    results = [helper.make_value_info(name, onnx.TypeProto()) for name in outputs.split()]
+    tensors = [numpy_helper.from_array(np.asarray(a), n) for n, a in (weights or {}).items()]
+    graph = helper.make_graph(nodes, "test", inputs, results, tensors)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+
+
+def run_onnxruntime(proto, feeds):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    session = onnxruntime.InferenceSession(proto.SerializeToString(), options)
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(None, feeds), strict=True))
+
+
+def run_interpreter(proto, feeds):
+    source, named = translate(proto), {}
+    inputs = []
+    for x in source.inputs:
+        shape = [d if isinstance(d, int) else named.setdefault(d, ir.Symbol(d)) for d in x.shape]
+        inputs.append(ir.Parameter(x.name, ir.Type(x.dtype, tuple(shape)))())
+    outputs = source.build(inputs)
+    graph = ir.Graph.trace(inputs, list(outputs.values()))
+    return dict(zip(outputs, interpret(graph, [feeds[x.name] for x in source.inputs]), strict=True))
+
+
+def assert_close(got, expected, rtol=1e-4, atol=1e-5):
+    assert list(got) == list(expected)
+    for name, want in expected.items():
+        assert (got[name].dtype, got[name].shape) == (want.dtype, want.shape), name
+        if want.dtype.kind in "biu":
+            np.testing.assert_array_equal(got[name], want, err_msg=name)
+        else:
+            wide = got[name].astype(np.float64), want.astype(np.float64)
+            np.testing.assert_allclose(*wide, rtol=rtol, atol=atol, err_msg=name)
+
+
+def check(proto, *feed_sets, **tolerances):
+    """graphsink must agree with ONNX Runtime on each set of feeds."""
+    for feeds in feed_sets:
+        assert_close(run_interpreter(proto, feeds), run_onnxruntime(proto, feeds), **tolerances)
