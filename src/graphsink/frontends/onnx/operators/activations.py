@@ -1,0 +1,136 @@
+"""Activation functions, and the softmax family."""
+
+from collections.abc import Callable
+
+from graphsink import ops
+from graphsink.errors import ModelError
+from graphsink.frontends.onnx.operators.arithmetic import through_floats
+from graphsink.frontends.onnx.registry import operator
+from graphsink.ir import Value, dims
+from graphsink.ops.composites import functions
+from graphsink.ops.composites.ranking import arg_extreme, positions_along
+
+operator("Sigmoid")(ops.sigmoid)
+operator("Softplus")(functions.softplus)
+
+
+@operator("Relu")
+def relu(x: Value) -> Value:
+    return ops.maximum(x, 0)
+
+
+@operator("LeakyRelu")
+@ops.widened
+def leaky_relu(x: Value, *, alpha: float) -> Value:
+    return ops.where(x < 0, x * alpha, x)
+
+
+@operator("PRelu")
+@ops.widened
+def parametric_relu(x: Value, slope: Value) -> Value:
+    return ops.where(x < 0, x * ops.broadcast(slope, x.shape), x)
+
+
+@operator("ThresholdedRelu")
+def thresholded_relu(x: Value, *, alpha: float) -> Value:
+    return ops.where(x > alpha, x, 0)
+
+
+@operator("Elu")
+@ops.widened
+def elu(x: Value, *, alpha: float) -> Value:
+    return ops.where(x < 0, ops.expm1(x) * alpha, x)
+
+
+@operator("Selu")
+@ops.widened
+def selu(x: Value, *, alpha: float, gamma: float) -> Value:
+    return elu(x, alpha=alpha) * gamma
+
+
+@operator("Celu")
+@ops.widened
+def celu(x: Value, *, alpha: float) -> Value:
+    if alpha == 0:
+        raise ModelError("alpha must not be 0")
+    return ops.where(x < 0, ops.expm1(x / alpha) * alpha, x)
+
+
+@operator("Gelu")
+def gelu(x: Value, *, approximate: str) -> Value:
+    if approximate not in ("none", "tanh"):
+        raise ModelError(f"approximate must be 'none' or 'tanh', not '{approximate}'")
+    return ops.gelu(x) if approximate == "none" else functions.tanh_gelu(x)
+
+
+@operator("Swish")
+@ops.widened
+def swish(x: Value, *, alpha: float) -> Value:
+    return x * ops.sigmoid(x if alpha == 1 else x * alpha)
+
+
+@operator("GeGLU")
+@ops.widened
+def geglu(gate: Value, x: Value, *, approximate: str) -> Value:
+    return gelu(gate, approximate=approximate) * ops.expect_shape(x, gate.shape, "B")
+
+
+@operator("SwiGLU")
+@ops.widened
+def swiglu(gate: Value, x: Value, *, alpha: float) -> Value:
+    return swish(gate, alpha=alpha) * ops.expect_shape(x, gate.shape, "B")
+
+
+@operator("HardSigmoid")
+@ops.widened
+def hard_sigmoid(x: Value, *, alpha: float, beta: float) -> Value:
+    return ops.clamp(x * alpha + beta, 0, 1)
+
+
+@operator("HardSwish")
+@ops.widened
+def hard_swish(x: Value) -> Value:
+    return x * hard_sigmoid(x, alpha=1 / 6, beta=0.5)
+
+
+@operator("Mish")
+@ops.widened
+def mish(x: Value) -> Value:
+    # tanh(log(1 + e)) is n / (n + 2) with n = e * (e + 2). Beyond 20 that rounds to 1.
+    e = ops.exp(ops.minimum(x, 20))
+    n = e * (e + 2)
+    return x * (n / (n + 2))
+
+
+@operator("Softsign")
+@ops.widened
+def softsign(x: Value) -> Value:
+    return x / (ops.absolute(x) + 1)
+
+
+@operator("Shrink")
+def shrink(x: Value, *, bias: float, lambd: float) -> Value:
+    return through_floats(
+        lambda x: ops.where(x < -lambd, x + bias, ops.where(x > lambd, x - bias, 0)), x
+    )
+
+
+def hardmax(x: Value, axis: int) -> Value:
+    return ops.cast(ops.equal(positions_along(x, axis), arg_extreme(x, "max", axis)), x.dtype)
+
+
+def _register_along_axis(name: str, function: Callable[[Value, int], Value]) -> None:
+    @operator(name)
+    def over_trailing_axes(x: Value, *, axis: int) -> Value:
+        axis = ops.axis_of(axis, x.rank)
+        rows = ops.reshape(x, (*x.shape[:axis], dims.product(x.shape[axis:])))
+        return ops.reshape(function(rows, axis), x.shape)
+
+    @operator(name, since=13)
+    def along_axis(x: Value, *, axis: int) -> Value:
+        return function(x, axis)
+
+
+_register_along_axis("Softmax", ops.softmax)
+_register_along_axis("LogSoftmax", functions.log_softmax)
+_register_along_axis("Hardmax", hardmax)

@@ -1,0 +1,148 @@
+"""Elementwise arithmetic, comparisons, logic and bit operations."""
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+
+import numpy as np
+
+from graphsink import ops
+from graphsink.errors import ModelError
+from graphsink.frontends.onnx.registry import operator
+from graphsink.ir import Value, dtypes
+from graphsink.ops.composites import functions
+
+_UNARY: dict[str, Callable[[Value], Value]] = {
+    "Abs": ops.absolute,
+    "Acos": functions.acos,
+    "Acosh": functions.acosh,
+    "Asin": functions.asin,
+    "Asinh": functions.asinh,
+    "Atan": ops.atan,
+    "Atanh": functions.atanh,
+    "BitwiseNot": lambda x: ~x,
+    "Ceil": ops.ceil,
+    "Cos": ops.cos,
+    "Cosh": functions.cosh,
+    "Exp": ops.exp,
+    "Expm1": ops.expm1,
+    "Floor": ops.floor,
+    "IsNaN": ops.is_nan,
+    "Log": ops.log,
+    "Log1p": ops.log1p,
+    "Neg": lambda x: -x,
+    "Not": lambda x: ~x,
+    "Reciprocal": lambda x: 1 / x,
+    "Round": ops.round_even,
+    "Sign": functions.sign,
+    "Sin": ops.sin,
+    "Sinh": functions.sinh,
+    "Sqrt": ops.sqrt,
+    "Tan": functions.tan,
+    "Tanh": ops.tanh,
+}
+_BINARY: dict[str, Callable[[Value, Value], Value]] = {
+    "Add": lambda a, b: a + b,
+    "And": lambda a, b: a & b,
+    "BitwiseAnd": lambda a, b: a & b,
+    "BitwiseOr": lambda a, b: a | b,
+    "BitwiseXor": lambda a, b: a ^ b,
+    "Div": lambda a, b: a / b,
+    "Equal": ops.equal,
+    "Greater": lambda a, b: a > b,
+    "GreaterOrEqual": lambda a, b: a >= b,
+    "Less": lambda a, b: a < b,
+    "LessOrEqual": lambda a, b: a <= b,
+    "Mul": lambda a, b: a * b,
+    "Or": lambda a, b: a | b,
+    "Sub": lambda a, b: a - b,
+    "Xor": lambda a, b: a ^ b,
+}
+
+for _name, _function in {**_UNARY, **_BINARY, "Where": ops.where}.items():
+    operator(_name)(_function)
+
+
+def through_floats(function: Callable[[Value], Value], x: Value) -> Value:
+    """`function` of any numbers. Integers go through float64, and the result is truncated."""
+    wide = ops.widen(x) if dtypes.is_float(x.dtype) else ops.cast(x, dtypes.FLOAT64)
+    return ops.cast(function(wide), x.dtype)
+
+
+operator("Erf")(partial(through_floats, ops.erf))
+
+
+@operator("Pow")
+@ops.widened
+def power(base: Value, exponent: Value) -> Value:
+    if base.dtype == exponent.dtype or _holds_exactly(base, exponent):
+        return ops.power(base, ops.cast(exponent, base.dtype))
+    whole = dtypes.is_integer(base.dtype) and dtypes.is_integer(exponent.dtype)
+    common = dtypes.INT64 if whole else dtypes.FLOAT64
+    return ops.power(ops.cast(base, common), ops.cast(exponent, common))
+
+
+def _holds_exactly(base: Value, exponent: Value) -> bool:
+    """Whether the type of `base` can hold the exponent."""
+    numbers = ops.known_or_none(exponent)
+    if numbers is None or numbers.dtype == object:
+        return np.can_cast(exponent.dtype, base.dtype)
+    with np.errstate(all="ignore"):
+        return bool(numbers.astype(base.dtype).tolist() == numbers.tolist())
+
+
+@operator("Mod")
+def mod(a: Value, b: Value, *, fmod: int) -> Value:
+    if fmod not in (0, 1):
+        raise ModelError(f"fmod must be 0 or 1, not {fmod}")
+    return ops.remainder(a, b) if fmod else functions.floored_remainder(a, b)
+
+
+@operator("BitShift")
+def bit_shift(x: Value, distance: Value, *, direction: str) -> Value:
+    if direction not in ("LEFT", "RIGHT"):
+        raise ModelError(f"the direction must be LEFT or RIGHT, not '{direction}'")
+    return (ops.shift_left if direction == "LEFT" else ops.shift_right)(x, distance)
+
+
+@operator("Sum")
+@ops.widened
+def total(first: Value, *rest: Value) -> Value:
+    return sum(rest, first)
+
+
+@operator("Mean")
+@ops.widened
+def mean(first: Value, *rest: Value) -> Value:
+    return sum(rest, first) / (1 + len(rest))
+
+
+@operator("Max")
+def maximum(*inputs: Value) -> Value:
+    return reduce(ops.maximum, inputs)
+
+
+@operator("Min")
+def minimum(*inputs: Value) -> Value:
+    return reduce(ops.minimum, inputs)
+
+
+@operator("Clip")
+def clip_by_attributes(x: Value, *, min: float, max: float) -> Value:
+    return ops.clamp(x, min, max)
+
+
+@operator("Clip", since=11)
+def clip(x: Value, low: Value | None = None, high: Value | None = None) -> Value:
+    """A side without a bound keeps its infinity, as in the operator's function body."""
+    x = x if low is None else ops.maximum(x, ops.reshape(low, ()))
+    return x if high is None else ops.minimum(x, ops.reshape(high, ()))
+
+
+@operator("IsInf")
+def is_inf(x: Value, *, detect_negative: int, detect_positive: int) -> Value:
+    if detect_negative and detect_positive:
+        return ops.equal(ops.absolute(ops.widen(x)), math.inf)
+    if detect_negative or detect_positive:
+        return ops.equal(x, math.inf if detect_positive else -math.inf)
+    return ops.full(x.shape, False, dtypes.BOOL)

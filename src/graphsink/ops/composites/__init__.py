@@ -1,0 +1,1 @@
+"""Operators that several front ends share, written in terms of the primitives."""

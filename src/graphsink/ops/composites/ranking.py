@@ -1,0 +1,39 @@
+"""The positions of the largest and the smallest elements."""
+
+from graphsink import ops
+from graphsink.ir import Dim, Requirement, Value, dims, dtypes
+
+
+def positions_along(x: Value, axis: int) -> Value:
+    """0, 1, ... along `axis`, in a shape that broadcasts against `x`."""
+    axis = ops.axis_of(axis, x.rank)
+    return ops.reshape(ops.iota(x.shape[axis]), (x.shape[axis], *[1] * (x.rank - 1 - axis)))
+
+
+def arg_extreme(x: Value, combine: str, axis: int, *, last: bool = False) -> Value:
+    """Where the "max" or "min" lies. The axis stays, with length 1. As in NumPy, NaN wins."""
+    x, axis = ops.widen(x), ops.axis_of(axis, x.rank)
+    length = x.shape[axis]
+    hit = ops.equal(x, ops.reduce(x, combine, [axis]))
+    if dtypes.is_float(x.dtype):
+        hit |= ops.is_nan(x)
+    positions = positions_along(x, axis)
+    if dims.at_most(length, dims.LARGEST_DIM):
+        positions = ops.cast(positions, dtypes.INT32)  # twice as many fit in a vector
+    candidates = ops.where(hit, positions, 0 if last else length)
+    return ops.cast(ops.reduce(candidates, "max" if last else "min", [axis]), dtypes.INT64)
+
+
+def top_k(x: Value, k: Dim, axis: int, *, largest: bool = True) -> tuple[Value, Value]:
+    """The `k` best values in order, and their positions. Ties go to the earlier position."""
+    x = ops.move_axis(x, axis, -1)
+    *leading, length = x.shape
+    message = "k is {}, but the axis has {} elements"
+    x = ops.require(x, Requirement(dims.minimum(k, length - k), message, (k, length)))
+    if k == 1 and largest:
+        positions = arg_extreme(x, "max", -1)
+    else:
+        positions = ops.slice_axis(ops.argsort(x, -1, descending=largest), -1, 0, k)
+    starts = ops.reshape(ops.iota(dims.product(leading)), (*leading, 1)) * length
+    values = ops.take(ops.reshape(x, (x.size,)), starts + positions)
+    return ops.move_axis(values, -1, axis), ops.move_axis(positions, -1, axis)
