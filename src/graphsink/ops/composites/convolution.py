@@ -1,0 +1,143 @@
+"""Convolutions of [n, c, *space] that come down to the plain one."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from graphsink import ops
+from graphsink.errors import ModelError
+from graphsink.ir import Dim, Value, dims, dtypes
+from graphsink.ops.composites.pooling import Slide, Window
+from graphsink.ops.views import window_count
+
+
+def convolve(x: Value, weights: Value, window: Window, groups: int) -> Value:
+    return ops.conv(
+        x,
+        weights,
+        strides=[slide.stride for slide in window],
+        dilations=[slide.dilation for slide in window],
+        pads=[(slide.before, slide.after) for slide in window],
+        groups=groups,
+    )
+
+
+def conv_transpose(x: Value, weights: Value, window: Window, groups: int) -> Value:
+    """Weights are [c, filters / groups, *window]. Pads crop the result; negative ones extend it.
+
+    Along an axis whose stride divides the window, the outputs fall into stride-many phases, each
+    a convolution with its own share of the taps. Along any other, the input is spread with zeros.
+    """
+    if groups < 1 or weights.shape[0] % groups != 0:
+        raise ModelError(f"{weights.shape[0]} channels do not divide into {groups} groups")
+    x = ops.move_axis(x, 1, -1)  # reshapes happen channels last, where no transpose must cross them
+    slides, phases, crops = [], [], []
+    for axis, (length, stride, dilation, before, after) in enumerate(window, 1):
+        count = stride if length % stride == 0 and dilation == 1 else 1
+        gap = stride // count - 1
+        x = _spread(x, axis, gap)
+        reach = (length // count - 1) * dilation
+        pads = reach - before // count, reach - after // count - gap
+        slides.append(Slide(length // count, 1, dilation, *pads))
+        phases.append(count)
+        crops.append((-(before % count), -(after % count)))
+    weights = _phase_filters(weights, phases, groups)
+    y = convolve(ops.move_axis(x, -1, 1), weights, Window(tuple(slides)), groups)
+    y = _interleave(ops.move_axis(y, 1, -1), phases, groups)
+    return ops.move_axis(ops.pad(y, [(0, 0), *crops, (0, 0)]), -1, 1)
+
+
+def _spread(x: Value, axis: int, gap: int) -> Value:
+    """`x` with `gap` zeros after each element along `axis`."""
+    if not gap:
+        return x
+    spaced = ops.pad_axis(ops.unsqueeze(x, axis + 1), axis + 1, 0, gap)
+    return ops.reshape(spaced, (*x.shape[:axis], x.shape[axis] * (gap + 1), *x.shape[axis + 1 :]))
+
+
+def _phase_filters(weights: Value, phases: list[int], groups: int) -> Value:
+    """The mirrored weights of a plain convolution, with filters ordered [group, *phase, filter]."""
+    channels, filters, *lengths = weights.shape
+    taps = [length // count for length, count in zip(lengths, phases, strict=True)]
+    pairs = itertools.chain(*zip(taps, phases, strict=True))
+    weights = ops.reshape(weights, (groups, channels // groups, filters, *pairs))
+    tap_axes, phase_axes = range(3, weights.rank, 2), range(4, weights.rank, 2)
+    for axis in tap_axes:
+        weights = ops.flip(weights, axis)
+    weights = ops.transpose(weights, (0, *phase_axes, 2, 1, *tap_axes))
+    total = groups * dims.product(phases) * filters
+    return ops.reshape(weights, (total, channels // groups, *taps))
+
+
+def _interleave(y: Value, phases: list[int], groups: int) -> Value:
+    """Moves each phase from the channels of [n, *space, channels] into its spatial axis."""
+    if max(phases) == 1:
+        return y
+    batch, *space, channels = y.shape
+    rank, filters = len(space), channels // dims.product(phases)
+    y = ops.reshape(y, (batch, *space, groups, *phases, filters // groups))
+    pairs = itertools.chain(*((1 + axis, rank + 2 + axis) for axis in range(rank)))
+    y = ops.transpose(y, (0, *pairs, rank + 1, y.rank - 1))
+    return ops.reshape(y, (batch, *(n * p for n, p in zip(space, phases, strict=True)), filters))
+
+
+def deform_conv(
+    x: Value,
+    weights: Value,
+    offsets: Value,
+    mask: Value | None,
+    window: Window,
+    groups: int,
+    offset_groups: int,
+) -> Value:
+    """Taps are moved by `offsets` [n, offset_groups * taps * rank, *out] and scaled by `mask`."""
+    batch, _, *space = x.shape
+    channels = weights.shape[1] * groups
+    if offset_groups < 1 or channels % offset_groups != 0:
+        raise ModelError(f"{channels} channels do not divide into {offset_groups} offset groups")
+    x = ops.expect_shape(x, (batch, channels, *space), "the input")
+    rank, taps = len(space), dims.product(slide.length for slide in window)
+    pairs = zip(window, space, strict=True)
+    out = [window_count(s.before + extent + s.after, s.span, s.stride) for s, extent in pairs]
+
+    def per_tap(value: Value, width: int, what: str) -> Value:
+        value = ops.expect_shape(value, (batch, offset_groups * taps * width, *out), what)
+        return ops.reshape(value, (batch, offset_groups, taps, width, *out))
+
+    offsets = per_tap(offsets, rank, "the offset")
+    tap_index = np.indices([slide.length for slide in window]).reshape(rank, -1, *[1] * rank)
+    points = []
+    for axis, slide in enumerate(window):
+        starts = ops.reshape(ops.iota(out[axis]), (out[axis], *[1] * (rank - 1 - axis)))
+        regular = starts * slide.stride + ops.constant(tap_index[axis] * slide.dilation)
+        points.append(ops.cast(regular - slide.before, x.dtype) + ops.select(offsets, 3, axis))
+    planes = ops.reshape(x, (batch, offset_groups, channels // offset_groups, *space))
+    samples = _interpolate(ops.move_axis(planes, 2, -1), points)
+    if mask is not None:
+        samples *= ops.move_axis(per_tap(mask, 1, "the mask"), 3, -1)
+    samples = ops.transpose(samples, (0, *range(3, 3 + rank), 1, 3 + rank, 2))
+    columns = ops.move_axis(ops.reshape(samples, (batch, *out, channels * taps)), -1, 1)
+    weights = ops.reshape(weights, (weights.shape[0], weights.shape[1] * taps, *[1] * rank))
+    return convolve(columns, weights, Window((Slide(1),) * rank), groups)
+
+
+def _interpolate(x: Value, points: list[Value]) -> Value:
+    """Linear samples of [n, g, *space, c], zero outside, at coordinates shaped [n, g, ...]."""
+    batch, groups, *space, depth = x.shape
+    rows = ops.reshape(x, (dims.product(x.shape[:-1]), depth))
+    plane_shape: tuple[Dim, ...] = (batch, groups, *[1] * (points[0].rank - 2))
+    plane = ops.reshape(ops.iota(batch * groups), plane_shape)
+    total = ops.as_value(0, x.dtype)
+    for corner in itertools.product((0, 1), repeat=len(space)):
+        row, share, inside = plane, ops.as_value(1, x.dtype), ops.constant(True)
+        for point, extent, upper in zip(points, space, corner, strict=True):
+            fraction = point - ops.floor(point)
+            index = ops.cast(ops.floor(point), dtypes.INT64) + upper
+            inside &= (index >= 0) & (index < extent)
+            row = row * extent + ops.clamp(index, 0, extent - 1)
+            share *= fraction if upper else 1 - fraction
+        sample = ops.take(rows, row) * ops.unsqueeze(share, -1)
+        total += ops.where(ops.unsqueeze(inside, -1), sample, 0)
+    return total
