@@ -3,7 +3,7 @@
 //
 // A polynomial marked "minimax" was fitted with Lawson's reweighted least squares on 800 Chebyshev
 // nodes, rounding one coefficient at a time to f32 and refitting the rest. The error above each
-// function is the largest measured against f64, over every 1021st f32.
+// function is the largest measured against f64, over every 61st f32 (for pow, random pairs).
 #pragma once
 
 #include "vector.h"
@@ -69,7 +69,7 @@ INLINE vf vf_exp_nonpositive(vf x) {
     return vf_exp_rest(split.rest, 2) * vf_from_exponent(split.biased);
 }
 
-// 1.5 ulp. Minimax, to 1.4e-8 relative.
+// 1.6 ulp. Minimax, to 1.4e-8 relative.
 INLINE vf vf_expm1(vf x) {
     vf_octaves split = vf_split_octaves(vf_at_most(vf_at_least(x, -18.0f), 89.0f), 126);
     vf r = split.rest, half = vf_from_exponent(split.biased);  // 2^n itself can overflow
@@ -78,20 +78,20 @@ INLINE vf vf_expm1(vf x) {
     return vf_where(vf_abs(x) < 0x1p-25f, x, y);
 }
 
-// 3.2 ulp.
+// 3.3 ulp.
 INLINE vf vf_sigmoid(vf x) {
     vf_octaves split = vf_split_octaves(vf_at_least(-vf_abs(x), -105.0f), 0);
     vf e = vf_scale(vf_exp_rest(split.rest, 1), split.n);
     return vf_where(x < 0, e, 1.0f) / (1 + e);
 }
 
-// 2.4 ulp.
+// 2.5 ulp.
 INLINE vf vf_tanh(vf x) {
     vf e = vf_expm1(2 * vf_at_most(vf_abs(x), 10.0f));
     return vf_copysign(e / (e + 2), x);
 }
 
-// 0.9 ulp. Minimax: erf below 1, to 1.6e-9 relative; log(erfc) above, to 1e-8 of the result.
+// 1.1 ulp. Minimax: erf below 1, to 1.6e-9 relative; log(erfc) above, to 1e-8 of the result.
 INLINE vf vf_erf(vf x) {
     vf a = vf_at_most(vf_abs(x), 4.0f);
     vf near = VF_POLYNOMIAL(a * a, 0.12837917f, -0.37612626f, 0.11283579f, -0.026853345f,
@@ -101,7 +101,7 @@ INLINE vf vf_erf(vf x) {
     return vf_copysign(vf_where(a < 1, vf_fma(a, near, a), 1 - vf_exp_nonpositive(far)), x);
 }
 
-// Within 1.5e-7 * max(1, |x|). The normal distribution's tail is the eighth power of a polynomial,
+// Within 1.6e-7 * max(1, |x|). The normal distribution's tail is the eighth power of a polynomial,
 // which needs neither exp nor a division. Minimax, to 3e-8 of the tail, which is below that at 5.4.
 INLINE vf vf_gelu(vf x) {
     vf a = vf_abs(x);
@@ -131,7 +131,7 @@ INLINE vf vf_log_plus(vf x, vf nudge) {
     return vf_where(x == INFINITY, x, y);
 }
 
-// 1.1 ulp.
+// 1.2 ulp.
 INLINE vf vf_log(vf x) { return vf_log_plus(x, -0.0f); }
 
 // 1.2 ulp.
