@@ -131,6 +131,7 @@ class Scope:
                 raise UnsupportedError(f"the attribute '{unread[0]}' is not supported")
             given = {k: self._decode(a) for k, a in (defaults | attributes).items()}
             given |= {"opset": self.opsets[domain], "outputs": len(node.output)}
+            given["output_name"] = self.prefix + next(filter(None, node.output), "")
             keywords = {key: item for key, item in given.items() if key in entry.keywords}
             outputs = _apply(entry, inputs, keywords)
         if any(node.output[len(outputs) :]):
