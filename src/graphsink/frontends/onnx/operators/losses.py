@@ -1,0 +1,59 @@
+"""Classification losses, over scores shaped [n, classes, *space]."""
+
+from graphsink import ops
+from graphsink.errors import ModelError
+from graphsink.frontends.onnx.registry import operator
+from graphsink.ir import Value, dtypes
+
+
+@operator("NegativeLogLikelihoodLoss")
+@ops.widened
+def negative_log_likelihood(
+    x: Value,
+    target: Value,
+    weights: Value | None = None,
+    *,
+    reduction: str,
+    ignore_index: int | None = None,
+) -> Value:
+    if reduction not in ("none", "sum", "mean"):
+        raise ModelError(f"reduction is none, sum or mean, not '{reduction}'")
+    batch, classes, *space = x.shape
+    target = ops.cast(ops.expect_shape(target, (batch, *space), "the target"), dtypes.INT64)
+    ignored = ops.constant(False) if ignore_index is None else ops.equal(target, ignore_index)
+    target = ops.wrap_index(ops.where(ignored, 0, target), classes)
+    rows = ops.reshape(ops.iota(target.size), target.shape)
+    picked = ops.take(ops.reshape(ops.move_axis(x, 1, -1), (x.size,)), rows * classes + target)
+    if weights is None:
+        share = ops.full(target.shape, 1, x.dtype)
+    else:
+        share = ops.take(ops.expect_shape(weights, (classes,), "the weight"), target)
+    losses = ops.where(ignored, 0, -picked * share)
+    if reduction == "none":
+        return losses
+    total, count = (
+        ops.reduce(terms, "add", range(target.rank), keep=False)
+        for terms in (losses, ops.where(ignored, 0, share))
+    )
+    return total if reduction == "sum" else total / count
+
+
+@operator("SoftmaxCrossEntropyLoss")
+def softmax_cross_entropy(
+    x: Value,
+    target: Value,
+    weights: Value | None = None,
+    *,
+    reduction: str,
+    ignore_index: int | None = None,
+) -> list[Value]:
+    shifted = ops.widen(x) - ops.reduce(ops.widen(x), "max", [1])
+    # The peak's own 1 stays out of the sum, where it would round a small loss away.
+    at_peak = ops.equal(shifted, 0)
+    ties = ops.reduce(ops.cast(at_peak, shifted.dtype), "add", [1]) - 1
+    below = ops.reduce(ops.where(at_peak, 0, ops.exp(shifted)), "add", [1])
+    log_shares = shifted - ops.log1p(below + ties)
+    loss = negative_log_likelihood(
+        log_shares, target, weights, reduction=reduction, ignore_index=ignore_index
+    )
+    return [ops.cast(loss, x.dtype), ops.cast(log_shares, x.dtype)]

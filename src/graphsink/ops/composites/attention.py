@@ -1,0 +1,103 @@
+"""The pieces of attention, on tensors shaped [batch, heads, length, width]."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from graphsink import ops
+from graphsink.errors import ModelError
+from graphsink.ir import Dim, Value, dims
+from graphsink.ops.views import replaced
+
+
+def split_heads(x: Value, heads: Dim) -> Value:
+    """From [batch, length, heads * width]."""
+    if x.rank != 3 or dims.at_most(heads, 0) or dims.at_most(1, x.shape[2] % heads):
+        raise ModelError(f"cannot split {list(x.shape)} into {heads} heads")
+    return ops.move_axis(ops.reshape(x, (*x.shape[:2], heads, x.shape[2] // heads)), 2, 1)
+
+
+def merge_heads(x: Value) -> Value:
+    batch, heads, length, width = x.shape
+    return ops.reshape(ops.move_axis(x, 1, 2), (batch, length, heads * width))
+
+
+def repeat_heads(x: Value, heads: Dim) -> Value:
+    """A view with `heads` heads, in which neighbours share one of those of `x`."""
+    batch, distinct, *rest = x.shape
+    if distinct == heads:
+        return x
+    if dims.at_most(1, heads % distinct):
+        raise ModelError(f"{heads} heads cannot share {distinct} heads equally")
+    shared = ops.broadcast(ops.unsqueeze(x, 2), (batch, distinct, heads // distinct, *rest))
+    return ops.reshape(shared, replaced(x.shape, 1, heads))
+
+
+def scaled(x: Value, scale: float | None, width: Dim) -> Value:
+    """The scale defaults to 1 / sqrt(width)."""
+    return x * (1 / ops.sqrt(ops.as_value(width, x.dtype)) if scale is None else scale)
+
+
+def scores_of(q: Value, k: Value, scale: float | None) -> Value:
+    """The scaled product of each query with each key, in the arithmetic type."""
+    keys = ops.move_axis(repeat_heads(ops.widen(k), q.shape[1]), 2, 3)
+    return scaled(ops.matmul(ops.widen(q), keys), scale, q.shape[3])
+
+
+def rotate(x: Value, cos: Value, sin: Value, *, interleaved: bool) -> Value:
+    """Turns a pair of the last axis by each angle, and leaves the elements beyond those pairs.
+
+    A pair is two neighbours if `interleaved`, else one element from each half.
+    """
+    *leading, width = x.shape
+    half = cos.shape[-1]
+    shape, axis = ((half, 2), -1) if interleaved else ((2, half), -2)
+    pairs = ops.reshape(ops.slice_axis(x, -1, 0, 2 * half), (*leading, *shape))
+    cos, sin = ops.unsqueeze(cos, axis), ops.unsqueeze(sin, axis)
+    signs = ops.constant([-1, 1] if interleaved else [[-1], [1]], x.dtype)
+    turned = pairs * cos + ops.flip(pairs, axis) * (sin * signs)
+    rest = ops.slice_axis(x, -1, 2 * half, width - 2 * half)
+    return ops.concat([ops.reshape(turned, (*leading, 2 * half)), rest], -1)
+
+
+def linear_attention(
+    q: Value,
+    k: Value,
+    v: Value,
+    state: Value,
+    decay: Value | None,
+    rate: Value | None,
+    *,
+    keep_states: bool,
+) -> tuple[Value, Sequence[Value]]:
+    """Steps a state [batch, heads, key width, value width] through the tokens.
+
+    `decay` is the log of the share of the state that survives a token, and `rate` turns on the
+    delta rule. Gives the last state, then the outputs and, on request, all states, tokens first.
+    """
+    batch, heads, depth, width = state.shape
+    readers, length = q.shape[1:3]
+
+    def step(turn: Value, states: Sequence[Value]) -> tuple[bool, list[Value], list[Value]]:
+        def token(x: Value) -> Value:
+            x = (
+                ops.pad_axis(x, 2, 0, 1) if length == 0 else x
+            )  # a loop that never turns is built too
+            return ops.take(x, ops.reshape(turn, (1,)), 2)
+
+        [memory], key, update = states, ops.move_axis(token(k), 2, 3), token(v)
+        if decay is not None:
+            memory *= ops.move_axis(ops.exp(token(decay)), 2, 3)
+        if rate is not None:
+            update = token(rate) * (update - ops.reduce(memory * key, "add", [2]))
+        memory += key * update
+        query = ops.reshape(token(q), (batch, heads, readers // heads, depth, 1))
+        read = ops.reduce(query * ops.unsqueeze(memory, 2), "add", [3])
+        output = ops.reshape(read, (batch, readers, width))
+        return True, [memory], [output, memory] if keep_states else [output]
+
+    if length == 1:  # decoding needs no loop
+        _, [last], items = step(ops.constant(0), [state])
+        return last, [ops.unsqueeze(item, 0) for item in items]
+    [last], stacked = ops.loop(length, True, [state], step)
+    return last, stacked
