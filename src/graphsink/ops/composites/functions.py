@@ -71,7 +71,7 @@ def acosh(x: Value) -> Value:
 def _log1p_or_doubled(argument: Value, x: Value) -> Value:
     """log1p(argument), for an argument that tends to 2 * x and may overflow on the way."""
     huge = x > _HUGE
-    return ops.log1p(ops.where(huge, x, argument)) + ops.cast(huge, x.dtype) * math.log(2)
+    return ops.log1p(ops.where(huge, x - 1, argument)) + ops.cast(huge, x.dtype) * math.log(2)
 
 
 @ops.widened

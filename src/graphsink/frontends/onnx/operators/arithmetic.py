@@ -59,7 +59,8 @@ _BINARY: dict[str, Callable[[Value, Value], Value]] = {
     "Xor": lambda a, b: a ^ b,
 }
 
-for _name, _function in {**_UNARY, **_BINARY, "Where": ops.where}.items():
+_DIRECT: dict[str, Callable[..., Value]] = {**_UNARY, **_BINARY, "Where": ops.where}
+for _name, _function in _DIRECT.items():
     operator(_name)(_function)
 
 

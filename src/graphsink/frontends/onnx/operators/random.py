@@ -1,0 +1,101 @@
+"""Operators that draw random numbers.
+
+A compiled model has no state, so a node gives the same draws on every run, and in every turn of a
+loop. They follow from its seed or, if it has none, from the name of its output. Nodes without a
+seed thus differ from each other, while builds stay reproducible.
+"""
+
+from graphsink import ops
+from graphsink.errors import ModelError
+from graphsink.frontends.onnx.registry import operator
+from graphsink.frontends.onnx.tensors import dtype_of
+from graphsink.ir import DType, Value, dtypes
+from graphsink.ops.composites import draws
+from graphsink.ops.views import checked_shape
+
+
+def _key(seed: float | None, output_name: str) -> str:
+    return f"output {output_name}" if seed is None else f"seed {seed}"
+
+
+def _float_type(code: int | None, like: Value | None) -> DType:
+    dtype = like.dtype if code is None and like else dtype_of(code or 0)
+    if not dtypes.is_float(dtype):
+        raise ModelError(f"the result must be floating-point, not {dtype}")
+    return dtype
+
+
+@operator("RandomUniform", "RandomUniformLike")
+def random_uniform(
+    like: Value | None = None,
+    *,
+    low: float,
+    high: float,
+    output_name: str,
+    shape: tuple[int, ...] = (),
+    dtype: int | None = None,
+    seed: float | None = None,
+) -> Value:
+    wanted, size = _float_type(dtype, like), like.shape if like else checked_shape(shape)
+    unit = draws.uniform(size, wanted, _key(seed, output_name))
+    return ops.cast(ops.widen(unit) * (high - low) + low, wanted)
+
+
+@operator("RandomNormal", "RandomNormalLike")
+def random_normal(
+    like: Value | None = None,
+    *,
+    mean: float,
+    scale: float,
+    output_name: str,
+    shape: tuple[int, ...] = (),
+    dtype: int | None = None,
+    seed: float | None = None,
+) -> Value:
+    wanted, size = _float_type(dtype, like), like.shape if like else checked_shape(shape)
+    unit = draws.normal(size, dtypes.arithmetic_type(wanted), _key(seed, output_name))
+    return ops.cast(unit * scale + mean, wanted)
+
+
+@operator("Bernoulli")
+def bernoulli(
+    chance: Value, *, output_name: str, dtype: int | None = None, seed: float | None = None
+) -> Value:
+    wide = ops.widen(chance)
+    hit = draws.uniform(wide.shape, _float_type(None, wide), _key(seed, output_name)) < wide
+    return ops.cast(hit, chance.dtype if dtype is None else dtype_of(dtype))
+
+
+@operator("Multinomial")
+def multinomial(
+    logits: Value, *, dtype: int, sample_size: int, output_name: str, seed: float | None = None
+) -> Value:
+    if sample_size < 0:
+        raise ModelError(f"sample_size must not be negative, but is {sample_size}")
+    classes = draws.categorical(logits, sample_size, _key(seed, output_name))
+    return ops.cast(classes, dtype_of(dtype))
+
+
+@operator("Dropout")
+def inference_dropout(x: Value, *, ratio: float, opset: int) -> tuple[Value, Value]:
+    """These versions cannot ask for training, so the ratio has no effect."""
+    return x, ops.full(x.shape, 1, dtypes.BOOL if opset >= 10 else x.dtype)
+
+
+@operator("Dropout", since=12)
+def dropout(
+    x: Value,
+    ratio: Value | None = None,
+    training: Value | None = None,
+    *,
+    output_name: str,
+    seed: int | None = None,
+) -> tuple[Value, Value]:
+    settled = ops.known_or_none(training) if training else None
+    if training is None or (settled is not None and not settled.any()):
+        return x, ops.full(x.shape, True, dtypes.BOOL)
+    wide = ops.widen(x)
+    rate = ops.cast(ops.reshape(ratio or ops.constant(0.5), ()), wide.dtype)
+    rate = ops.where(ops.reshape(training, ()), rate, 0)
+    kept = draws.uniform(x.shape, _float_type(None, wide), _key(seed, output_name)) >= rate
+    return ops.cast(wide * ops.cast(kept, wide.dtype) * (1 / (1 - rate)), x.dtype), kept
