@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.ir import Dim, Graph, Node, Op, Operand, Parameter, Symbol, Type, Value, dims, dtypes
-from graphsink.ir.graph import definers_of, traced_ancestors
-from graphsink.ops.elementwise import as_value
-from graphsink.ops.static import known, known_or_none
+from graphsink.ir.graph import Requirement, ancestors, definers_of, traced_ancestors
+from graphsink.ops.elementwise import as_value, cast, full, maximum, where
+from graphsink.ops.indexing import Take, expect_shape
+from graphsink.ops.sources import require
+from graphsink.ops.static import known_or_none, to_dim
 from graphsink.ops.views import reshape
 
 
@@ -53,15 +55,12 @@ class _Trace(NamedTuple):
     inputs: Sequence[Value]
     outputs: Sequence[Value]
     nodes: list[Node]
-    start: int
 
     @property
     def outer(self) -> list[Value]:
         read = [*(value for node in self.nodes for value in node.inputs), *self.outputs]
-        return [value for value in read if value.node.serial < self.start]
-
-    def is_outer(self, dim: Dim) -> bool:
-        return all(symbol.serial < self.start for symbol in dims.symbols(dim))
+        made = set(self.nodes)
+        return [value for value in read if value.node not in made]
 
     def close(self, outer: Sequence[Value]) -> Graph:
         copies = {v: Parameter("outer", v.type)() for v in outer} | {v: v for v in self.inputs}
@@ -75,11 +74,31 @@ class _Trace(NamedTuple):
 
 
 def _trace(start: int, inputs: Sequence[Value], outputs: Sequence[Value]) -> _Trace:
-    return _Trace(inputs, outputs, traced_ancestors(outputs, start), start)
+    trace = _Trace(inputs, outputs, traced_ancestors(outputs, start))
+    # Outer constants are copied in, so that a weight can still be folded and packed there.
+    constants = ancestors(value for value in trace.outer if known_or_none(value) is not None)
+    return trace._replace(nodes=constants + trace.nodes)
 
 
-def _flag(condition: Value | bool) -> Value:
+def predates(dim: Dim, start: int) -> bool:
+    """Whether `dim` has a meaning outside a nested graph that was begun at the serial `start`."""
+    return all(symbol.serial < start for symbol in dims.symbols(dim))
+
+
+def flag(condition: Value | bool) -> Value:
+    """A condition of one element as a bool scalar."""
     return reshape(as_value(condition, dtypes.BOOL), ())
+
+
+def holds(condition: Value, message: str) -> Requirement:
+    """The requirement that a bool scalar be true, though it may be computed at run time."""
+    margin = to_dim(cast(condition, dtypes.INT64), 0, 1) - 1
+    return Requirement(margin, message.replace("{", "{{").replace("}", "}}"))
+
+
+def guard(x: Value, condition: Value, message: str) -> Value:
+    """`x`, with an error unless a bool scalar is true."""
+    return require(x, holds(condition, message))
 
 
 def _check_alike(a: Type, b: Type, what: str) -> None:
@@ -97,15 +116,22 @@ Branch = Callable[[], Sequence[Value]]
 
 def branch(condition: Value, then: Branch, otherwise: Branch) -> Sequence[Value]:
     """The results of one of two functions, which may read any value made before."""
-    if (settled := known_or_none(condition := _flag(condition))) is not None:
+    if (settled := known_or_none(condition := flag(condition))) is not None:
         return then() if settled else otherwise()
-    a, b = (_trace(next(dims.serials), (), arm()) for arm in (then, otherwise))
+    return choose(condition, next(dims.serials), then(), otherwise())
+
+
+def choose(
+    condition: Value, start: int, then: Sequence[Value], otherwise: Sequence[Value]
+) -> Sequence[Value]:
+    """`branch` for results that are already built. Nodes since `start` move into the branches."""
+    a, b = _trace(start, (), then), _trace(start, (), otherwise)
     if len(a.outputs) != len(b.outputs):
         raise ModelError(f"the branches give {len(a.outputs)} and {len(b.outputs)} results")
     sizes: dict[tuple[Dim, Dim], Symbol] = {}
 
     def merge(x: Dim, y: Dim) -> Dim:
-        return x if x == y and a.is_outer(x) else sizes.setdefault((x, y), Symbol("size"))
+        return x if x == y and predates(x, start) else sizes.setdefault((x, y), Symbol("size"))
 
     types = []
     for position, (x, y) in enumerate(zip(a.outputs, b.outputs, strict=True)):
@@ -127,7 +153,7 @@ def loop(
     A state may change its dims from turn to turn; `body` is then traced again with those open.
     """
     limit = reshape(as_value(2**63 - 1 if turns is None else turns, dtypes.INT64), ())
-    start = _flag(start)
+    start = flag(start)
     varying: set[tuple[int, int]] = set()
     while True:
         first = next(dims.serials)
@@ -144,7 +170,10 @@ def loop(
             varying |= {(i, a) for a, dim in enumerate(old.shape) if dim != new.shape[a]}
         if len(varying) == len(sizes):
             break
-    trace = _trace(first, [turn, *before], [go_on := _flag(go_on), *after, *items])
+    trace = _trace(first, [turn, *before], [go_on := flag(go_on), *after, *items])
+    unbroken = bool(known_or_none(go_on))
+    if turns is None and unbroken and known_or_none(start):
+        raise ModelError("the loop never ends")
     defined = list(sizes.values())
 
     def fresh() -> Symbol:
@@ -152,13 +181,32 @@ def loop(
         return defined[-1]
 
     if items:
-        counted = turns is not None and known_or_none(limit) is not None
-        unbroken = known_or_none(start) and known_or_none(go_on)
-        count = dims.maximum(known(limit).item(), 0) if counted and unbroken else fresh()
+        counted = unbroken and turns is not None
+        count = to_dim(where(start, maximum(limit, 0), 0)) if counted else fresh()
         for item in items:
-            shape = (dim if trace.is_outer(dim) else fresh() for dim in item.shape)
+            shape = (dim if predates(dim, first) else fresh() for dim in item.shape)
             types.append(Type(item.dtype, (count, *shape)))
     outer = list(dict.fromkeys(trace.outer))
     op = Loop(tuple(types), tuple(defined), trace.close(outer), len(states))
     results = op.apply(limit, start, *states, *outer)
     return results[: len(states)], results[len(states) :]
+
+
+Step = Callable[[Sequence[Value], Sequence[Value]], tuple[Sequence[Value], Sequence[Value]]]
+
+
+def scan(
+    states: Sequence[Value], series: Sequence[Value], step: Step
+) -> tuple[Sequence[Value], Sequence[Value]]:
+    """Runs `step(states, rows) -> (states, items)` along the first axis of each of `series`."""
+    length = series[0].shape[0]
+    series = [expect_shape(x, (length, *x.shape[1:]), "a scanned input") for x in series]
+
+    def row(x: Value, turn: Value) -> Value:
+        # A body that never runs is still traced, for the types of its items.
+        return full(x.shape[1:], 0, x.dtype) if length == 0 else Take(0)(x, turn)
+
+    def body(turn: Value, before: Sequence[Value]) -> tuple[bool, Sequence[Value], Sequence[Value]]:
+        return True, *step(before, [row(x, turn) for x in series])
+
+    return loop(length, True, states, body)

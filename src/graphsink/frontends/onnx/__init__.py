@@ -8,9 +8,9 @@ from google.protobuf.message import DecodeError
 
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.onnx import operators  # noqa: F401  (registers them)
-from graphsink.frontends.onnx.tensors import dtype_of
+from graphsink.frontends.onnx.boundary import Boundary
 from graphsink.frontends.onnx.translator import Scope, canonical_domain, opsets_of
-from graphsink.frontends.source import DeclaredInput, Source
+from graphsink.frontends.source import Source
 from graphsink.ir import Value
 
 OLDEST_OPSET = 7
@@ -36,16 +36,14 @@ def translate(model: onnx.ModelProto, folder: Path | None = None) -> Source:
     _check_opset(graph, opsets.get("", OLDEST_OPSET))
     functions = {(canonical_domain(f.domain), f.name, f.overload): f for f in model.functions}
     scope = Scope(folder, opsets, functions)
-    # An input that has an initializer is a weight: older exporters list them all.
-    weights = {tensor.name for tensor in graph.initializer}
-    inputs = [_declare(value) for value in graph.input if value.name not in weights]
+    boundary = Boundary(graph)
 
     def build(values: Sequence[Value]) -> dict[str, Value]:
-        feeds = {declared.name: value for declared, value in zip(inputs, values, strict=True)}
-        results = scope.graph(graph, feeds)
-        return {output.name: value for output, value in zip(graph.output, results, strict=True)}
+        tensors = {x.name: value for x, value in zip(boundary.inputs, values, strict=True)}
+        results = zip(graph.output, scope.graph(graph, boundary.feeds(tensors)), strict=True)
+        return {k: v for y, result in results for k, v in boundary.results(y.name, result).items()}
 
-    return Source(inputs, build)
+    return Source(boundary.inputs, build, boundary.input_containers, boundary.output_containers)
 
 
 def _check_opset(graph: onnx.GraphProto, opset: int) -> None:
@@ -55,25 +53,7 @@ def _check_opset(graph: onnx.GraphProto, opset: int) -> None:
         raise UnsupportedError(message, hint="upgrade graphsink, or export for an older opset")
     # An operator that did not change up to the oldest opset means the same before it.
     for name in dict.fromkeys(node.op_type for node in graph.node if opset < OLDEST_OPSET):
-        if onnx.defs.has(name, OLDEST_OPSET):
-            if onnx.defs.get_schema(name, OLDEST_OPSET).since_version > opset:
-                message = f"{name} is supported from opset {OLDEST_OPSET}; the model uses {opset}"
-                raise UnsupportedError(message, hint="convert it with onnx.version_converter")
-
-
-def _declare(value: onnx.ValueInfoProto) -> DeclaredInput:
-    if not value.type.HasField("tensor_type"):
-        raise UnsupportedError(f"input '{value.name}' is not a tensor")
-    tensor = value.type.tensor_type
-    try:
-        dtype = dtype_of(tensor.elem_type)
-    except ModelError as error:
-        raise type(error)(f"input '{value.name}': {error.message}") from None
-    shape = tuple(map(_declared_dim, tensor.shape.dim)) if tensor.HasField("shape") else None
-    return DeclaredInput(value.name, dtype, shape)
-
-
-def _declared_dim(dim: onnx.TensorShapeProto.Dimension) -> int | str | None:
-    if dim.HasField("dim_value"):
-        return dim.dim_value if dim.dim_value >= 0 else None
-    return None if dim.dim_param in ("", "?", "-1", "None") else dim.dim_param
+        known = onnx.defs.has(name, OLDEST_OPSET)
+        if known and onnx.defs.get_schema(name, OLDEST_OPSET).since_version > opset:
+            message = f"{name} is supported from opset {OLDEST_OPSET}; the model uses {opset}"
+            raise UnsupportedError(message, hint="convert it with onnx.version_converter")

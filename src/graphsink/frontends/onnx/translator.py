@@ -14,10 +14,11 @@ from onnx import AttributeProto, defs
 
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
-from graphsink.frontends.onnx import registry
+from graphsink.frontends.onnx import containers, registry
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
-from graphsink.ir import Array, Value, dims
-from graphsink.ir.graph import traced_ancestors
+from graphsink.ir import Array, Requirement, Value, dims
+from graphsink.ir.graph import bodies, traced_ancestors
+from graphsink.ops.sources import Require
 
 DEEPEST_NESTING = 32
 
@@ -50,7 +51,10 @@ class Subgraph:
         names = [value.name for value in self.proto.input]
         if len(names) != len(inputs):
             raise ModelError(f"its subgraph takes {len(names)} inputs, but gets {len(inputs)}")
-        return self.scope.graph(self.proto, dict(zip(names, inputs, strict=True)))
+        results = self.scope.graph(self.proto, dict(zip(names, inputs, strict=True)))
+        if any(isinstance(result, _Missing) for result in results):
+            raise UnsupportedNodesError([])  # the cause is an outer node, which is already listed
+        return results
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,25 @@ class Scope:
     attributes: Mapping[str, AttributeProto] = field(default_factory=dict)  # of the function call
     prefix: str = ""
     depth: int = 0
+    ranks: Mapping[str, int] = field(default_factory=dict)  # those that the graph declares
+    assumptions: list[Requirement] = field(default_factory=list)  # what the graph was built on
     tensors: dict[int, tuple[object, Array]] = field(default_factory=dict)
 
     def graph(self, proto: onnx.GraphProto, inputs: Mapping[str, Any]) -> list[Any]:
         values: dict[str, Any] = {t.name: self._constant(t) for t in proto.initializer}
         values |= {t.values.name: self._constant(t) for t in proto.sparse_initializer}
-        inner = replace(self, values=self.values.new_child(values | inputs), depth=self.depth + 1)
-        return inner._run(proto.node, [output.name for output in proto.output])
+        types = {value.name: value.type.tensor_type for value in (*proto.value_info, *proto.output)}
+        ranks = {name: len(t.shape.dim) for name, t in types.items() if t.HasField("shape")}
+        visible = self.values.new_child(values | inputs)
+        inner = replace(self, values=visible, depth=self.depth + 1, ranks=ranks, assumptions=[])
+        results = inner._run(proto.node, [output.name for output in proto.output])
+        # A value whose shape alone was read is dead, and so is the check that it carried.
+        for assumption in inner.assumptions:
+            if Require(*assumption) not in (n.op for n in traced_ancestors(_tensors_in(results))):
+                results = [
+                    containers.require(x, assumption) if _tensors_in([x]) else x for x in results
+                ]
+        return results
 
     def _constant(self, proto: onnx.TensorProto | onnx.SparseTensorProto) -> Value:
         # A graph may be built several times. Keeping `proto` alive keeps its id its own.
@@ -97,7 +113,8 @@ class Scope:
                 unsupported += causes  # type: ignore[arg-type]
                 outputs = [_Missing()] * len(node.output)
             for made in traced_ancestors(_tensors_in(outputs), start):
-                made.origins = made.origins or (name,)
+                for part in (made, *(n for body in bodies(made.op).values() for n in body.walk())):
+                    part.origins = part.origins or (name,)
             self.values.update({k: v for k, v in zip(node.output, outputs, strict=False) if k})
         if unsupported:
             raise UnsupportedNodesError(unsupported)
@@ -131,6 +148,7 @@ class Scope:
                 raise UnsupportedError(f"the attribute '{unread[0]}' is not supported")
             given = {k: self._decode(a) for k, a in (defaults | attributes).items()}
             given |= {"opset": self.opsets[domain], "outputs": len(node.output)}
+            given["ranks"] = [self.ranks.get(output) for output in node.output]
             given["output_name"] = self.prefix + next(filter(None, node.output), "")
             keywords = {key: item for key, item in given.items() if key in entry.keywords}
             outputs = _apply(entry, inputs, keywords)
@@ -154,7 +172,7 @@ class Scope:
         """Looks for more unsupported nodes inside one that cannot be built."""
         for attribute in node.attribute:
             if attribute.type == AttributeProto.GRAPH:
-                Subgraph(attribute.g, self)(*[_Missing()] * len(attribute.g.input))
+                self.graph(attribute.g, {value.name: _Missing() for value in attribute.g.input})
         return [_Missing()] * len(node.output)
 
     def _attributes(self, node: onnx.NodeProto) -> dict[str, AttributeProto]:
@@ -220,6 +238,7 @@ class Scope:
             values=ChainMap(dict.fromkeys(function.input) | dict(zip(function.input, inputs))),  # noqa: B905
             attributes={a.name: a for a in function.attribute_proto} | dict(attributes),
             prefix=prefix or "",
+            ranks={},
             depth=self.depth + 1,
         )
         outputs = scope._run(function.node, function.output)
@@ -251,6 +270,11 @@ def _check_against(
         absent = position >= len(inputs) or inputs[position] is None
         if absent and formal.option != defs.OpSchema.FormalParameterOption.Optional:
             raise ModelError(f"its input '{formal.name}' is missing")
+    for position, value in enumerate(inputs):
+        if hasattr(value, "tensors"):
+            formal = schema.inputs[min(position, len(schema.inputs) - 1)]
+            if all(allowed.startswith("tensor") for allowed in formal.types):
+                raise ModelError(f"its input '{formal.name}' must be a tensor")
     declared = schema.attributes
     for name, attribute in attributes.items():
         if name not in declared:

@@ -1,0 +1,112 @@
+"""A graph's inputs and outputs. One that is a sequence or an optional becomes several tensors."""
+
+from collections.abc import Mapping
+
+import onnx
+
+from graphsink import ops
+from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends.onnx.containers import Object, Optional, Ragged, element_of, ragged
+from graphsink.frontends.onnx.tensors import dtype_of
+from graphsink.frontends.source import DeclaredInput
+from graphsink.ir import Value, dtypes
+from graphsink.runtime.containers import Container
+
+
+class Boundary:
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        # An input that has an initializer is a weight: older exporters list them all.
+        weights = {tensor.name for tensor in graph.initializer}
+        given = [value for value in graph.input if value.name not in weights]
+        self._input_names = [value.name for value in given]
+        self._taken = {value.name for value in (*graph.input, *graph.output)}
+        self.input_containers: dict[str, Container] = {}
+        self.inputs = [tensor for value in given for tensor in self._declare(value)]
+        described = {value.name: self._describe(value)[0] for value in graph.output}
+        self.output_containers = {name: c for name, c in described.items() if c}
+
+    def _describe(self, value: onnx.ValueInfoProto) -> tuple[Container | None, onnx.TypeProto]:
+        """The names of its tensors unless it is one itself, and the type of its elements."""
+
+        def named(role: str) -> str:
+            name = f"{value.name}.{role}"
+            while name in self._taken:
+                name += "_"
+            return name
+
+        element, container = value.type, Container(data=named("data"))
+        if element.HasField("optional_type"):
+            element, container["present"] = element.optional_type.elem_type, named("present")
+        if element.HasField("sequence_type"):
+            element, container["shapes"] = element.sequence_type.elem_type, named("shapes")
+        return container if len(container) > 1 else None, element
+
+    def _declare(self, value: onnx.ValueInfoProto) -> list[DeclaredInput]:
+        container, element = self._describe(value)
+        name, tensor = value.name, element.tensor_type
+        if not element.HasField("tensor_type"):
+            raise UnsupportedError(f"input '{name}' is not a tensor, nor a sequence of tensors")
+        try:
+            dtype = dtype_of(tensor.elem_type)
+        except ModelError as error:
+            raise type(error)(f"input '{name}': {error.message}") from None
+        shape = tuple(map(_declared_dim, tensor.shape.dim)) if tensor.HasField("shape") else None
+        if container is None:
+            return [DeclaredInput(name, dtype, shape)]
+        if shape is None:
+            message = f"input '{name}' does not declare the rank of its elements"
+            raise UnsupportedError(message, hint="give their type a shape; its dims may be open")
+        # A dim's name binds nothing here: items differ, and an absent element has no dims.
+        fixed = [dim if isinstance(dim, int) else None for dim in shape]
+        container["dtype"], container["shape"] = dtype.name, fixed
+        self.input_containers[name] = container
+        if "shapes" in container:
+            tensors = [
+                DeclaredInput(container["data"], dtype, (f"{name}.size",)),
+                DeclaredInput(container["shapes"], dtypes.INT64, (f"{name}.length", len(fixed))),
+            ]
+        else:
+            own = tuple(f"{name}.{axis}" if dim is None else dim for axis, dim in enumerate(fixed))
+            tensors = [DeclaredInput(container["data"], dtype, own)]
+        if "present" in container:
+            tensors.append(DeclaredInput(container["present"], dtypes.BOOL, ()))
+        return tensors
+
+    def feeds(self, tensors: Mapping[str, Value]) -> dict[str, Object]:
+        """The graph's inputs, from a value for each of `inputs`."""
+
+        def assemble(container: Container) -> Object:
+            x: Value | Ragged = tensors[container["data"]]
+            if "shapes" in container:
+                form = tuple(container["shape"])
+                x = Ragged(tensors[container["data"]], tensors[container["shapes"]], (form,))
+            return Optional(tensors[container["present"]], x) if "present" in container else x
+
+        containers = self.input_containers
+        return {
+            n: assemble(containers[n]) if n in containers else tensors[n] for n in self._input_names
+        }
+
+    def results(self, name: str, x: Object) -> dict[str, Value]:
+        """The tensors that stand for the output `name`."""
+        container = self.output_containers.get(name, Container(data=name))
+        tensors = {}
+        if "present" in container:
+            present, x = (
+                (x.present, x.payload) if isinstance(x, Optional) else (ops.constant(True), x)
+            )
+            tensors[container["present"]] = present
+        x = element_of(x)
+        if isinstance(x, Value) and "shapes" not in container:
+            return {container["data"]: x, **tensors}
+        if isinstance(x, Value | Optional) or "shapes" not in container:
+            actual = "a tensor" if isinstance(x, Value) else "a sequence"
+            raise ModelError(f"output '{name}' is {actual}, but is not declared as one")
+        sequence = ragged(x)
+        return {container["data"]: sequence.data, container["shapes"]: sequence.shapes, **tensors}
+
+
+def _declared_dim(dim: onnx.TensorShapeProto.Dimension) -> int | str | None:
+    if dim.HasField("dim_value"):
+        return dim.dim_value if dim.dim_value >= 0 else None
+    return None if dim.dim_param in ("", "?", "-1", "None") else dim.dim_param
