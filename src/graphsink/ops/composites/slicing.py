@@ -20,7 +20,7 @@ def clamped_slice(x: Value, axis: int, start: Value, end: Value, step: Value) ->
     step = ops.clamp(step, -LARGEST_DIM, LARGEST_DIM)
     lowest = ops.clamp(step, -1, 0)  # a backward slice ends at -1, and starts one place earlier
     first = ops.to_dim(ops.clamp(_from_start(start, length), 0, lowest + length), -1, length)
-    end = ops.clamp(_from_start(end, length), lowest, lowest + length)
+    end = ops.maximum(ops.minimum(_from_start(end, length), lowest + length), lowest)
     count = ops.to_dim(count_steps(ops.constant(first), end, step), 0, length)
     return ops.slice_axis(x, axis, first, count, ops.to_dim(step, -LARGEST_DIM))
 
