@@ -5,9 +5,11 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-from graphsink import ir
-from graphsink.frontends.onnx import translate
+import graphsink
+from graphsink import frontends
 from graphsink.ops.interpreter import interpret
+from graphsink.options import Options
+from graphsink.runtime.containers import pack_feeds, unpack_results
 
 
 def random(*shape, dtype=np.float32, seed=None):
@@ -46,15 +48,14 @@ def run_onnxruntime(proto, feeds):
     return dict(zip(names, session.run(None, feeds), strict=True))
 
 
-def run_interpreter(proto, feeds):
-    source, named = translate(proto), {}
-    inputs = []
-    for x in source.inputs:
-        shape = [d if isinstance(d, int) else named.setdefault(d, ir.Symbol(d)) for d in x.shape]
-        inputs.append(ir.Parameter(x.name, ir.Type(x.dtype, tuple(shape)))())
-    outputs = source.build(inputs)
-    graph = ir.Graph.trace(inputs, list(outputs.values()))
-    return dict(zip(outputs, interpret(graph, [feeds[x.name] for x in source.inputs]), strict=True))
+def run_interpreter(proto, feeds, **options):
+    """The unoptimised graph on the NumPy references."""
+    module = frontends.read(proto, Options.parse(options))
+    feeds = pack_feeds(module.containers["inputs"], feeds)
+    results = interpret(module.variants[-1].graph, [feeds[name] for name in module.inputs])
+    return unpack_results(
+        module.containers["outputs"], dict(zip(module.outputs, results, strict=True))
+    )
 
 
 def assert_close(got, expected, rtol=1e-4, atol=1e-5):
@@ -70,5 +71,6 @@ def assert_close(got, expected, rtol=1e-4, atol=1e-5):
 
 def check(proto, *feed_sets, **tolerances):
     """graphsink must agree with ONNX Runtime on each set of feeds."""
+    compiled = graphsink.compile(proto)
     for feeds in feed_sets:
-        assert_close(run_interpreter(proto, feeds), run_onnxruntime(proto, feeds), **tolerances)
+        assert_close(compiled.run(feeds), run_onnxruntime(proto, feeds), **tolerances)

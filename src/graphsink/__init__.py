@@ -1,1 +1,42 @@
 """graphsink compiles a model into one file of machine code, and runs it in one native call."""
+
+from typing import Any
+
+from graphsink.errors import (
+    BuildError,
+    Error,
+    FileError,
+    InputError,
+    ModelError,
+    OptionError,
+    RunError,
+    UnsupportedError,
+)
+from graphsink.runtime.model import Model, load
+
+__all__ = [
+    "BuildError",
+    "Error",
+    "FileError",
+    "InputError",
+    "Model",
+    "ModelError",
+    "OptionError",
+    "RunError",
+    "UnsupportedError",
+    "compile",
+    "load",
+]
+
+
+def compile(
+    source: Any, *, threads: int | None = None, target: str = "native", **options: Any
+) -> Model:
+    """Builds a model from the path of an `.onnx` file, or from an `onnx.ModelProto`.
+
+    `target` is "native", "x86-64-v3", "x86-64-v4" or "aarch64". `threads` defaults to the cores
+    that this process may use. docs/options.md lists the options.
+    """
+    from graphsink.compiler import compile_model  # loading a model must not import the compiler
+
+    return compile_model(source, threads, {"target": target, **options})

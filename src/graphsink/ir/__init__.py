@@ -5,7 +5,6 @@ from graphsink.ir.dtypes import DType
 from graphsink.ir.graph import (
     Array,
     Graph,
-    Module,
     Node,
     Op,
     Operand,
@@ -14,6 +13,7 @@ from graphsink.ir.graph import (
     Type,
     Value,
 )
+from graphsink.ir.module import Module
 
 __all__ = [
     "Array",

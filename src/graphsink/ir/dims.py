@@ -146,8 +146,10 @@ class Call(Atom):
             return self.a, self.b
         if self.name == "mod" and upper and bounds(self.b)[0] > 0:
             return [self.b - 1]
-        if self.name == "div" and isinstance(self.a, Symbol) and bounds(self.b)[0] > 0:
-            return [limit // self.b for limit in self.a.limits(upper=upper)]
+        if self.name == "div" and bounds(self.b)[0] > 0:
+            inner = self.a.limits(upper=upper) if isinstance(self.a, Symbol) else []
+            whole = [self.a] if upper and bounds(self.a)[0] >= 0 else []
+            return [*(limit // self.b for limit in inner), *whole, self.bounds[upper]]
         return [self.bounds[upper]]
 
     def __repr__(self) -> str:
@@ -217,6 +219,8 @@ def _never_negative(dim: Dim, effort: int) -> bool:
     least, most = bounds(slope)
     if least < 0 < most:
         return False
+    if isinstance(atom, Call) and atom.name == ("max" if least < 0 else "min"):
+        return all(_never_negative(rest + slope * end, effort - 1) for end in (atom.a, atom.b))
     worst = atom.limits(upper=least < 0)
     return any(_never_negative(rest + slope * limit, effort - 1) for limit in worst)
 

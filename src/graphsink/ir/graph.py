@@ -259,15 +259,3 @@ class Graph:
 def bodies(op: Op) -> dict[str, Graph]:
     """The graphs nested in `op`, by field name."""
     return {name: item for name, item in vars(op).items() if isinstance(item, Graph)}
-
-
-@dataclass(frozen=True)
-class Module:
-    """A whole model: its graph, and the names of the outputs. The inputs carry their own."""
-
-    graph: Graph
-    output_names: tuple[str, ...]
-
-    @property
-    def input_names(self) -> tuple[str, ...]:
-        return tuple(v.op.name for v in self.graph.inputs if isinstance(v.op, Parameter))

@@ -6,9 +6,39 @@ Front ends write their operators in terms of the functions listed here.
 from graphsink.ops.compound import normalize, softmax
 from graphsink.ops.control import branch, loop
 from graphsink.ops.elementwise import (
-    absolute, as_value, atan, bitcast, cast, ceil, clamp, cos, equal, erf, exp, expm1, floor, full,
-    gelu, is_nan, log, log1p, maximum, minimum, power, remainder, round_even, shift_left,
-    shift_right, sigmoid, sin, sqrt, tanh, trunc, where, widen, widened,
+    absolute,
+    as_value,
+    atan,
+    bitcast,
+    cast,
+    ceil,
+    clamp,
+    cos,
+    equal,
+    erf,
+    exp,
+    expm1,
+    floor,
+    full,
+    gelu,
+    is_nan,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    power,
+    remainder,
+    round_even,
+    shift_left,
+    shift_right,
+    sigmoid,
+    sin,
+    sqrt,
+    tanh,
+    trunc,
+    where,
+    widen,
+    widened,
 )  # fmt: skip
 from graphsink.ops.indexing import concat, expect_shape, pad, pad_axis, scatter, take, wrap_index
 from graphsink.ops.products import conv, matmul
@@ -16,8 +46,20 @@ from graphsink.ops.reductions import argsort, cumulative, mean, reduce
 from graphsink.ops.sources import constant, iota, require
 from graphsink.ops.static import known, known_numbers, known_or_none, shape_of, to_dim, to_dims
 from graphsink.ops.views import (
-    axes_of, axis_of, broadcast, broadcast_shapes, flip, move_axis, reshape, select, slice_axis,
-    squeeze, transpose, unsqueeze, windows, with_rank,
+    axes_of,
+    axis_of,
+    broadcast,
+    broadcast_shapes,
+    flip,
+    move_axis,
+    reshape,
+    select,
+    slice_axis,
+    squeeze,
+    transpose,
+    unsqueeze,
+    windows,
+    with_rank,
 )  # fmt: skip
 
 __all__ = [

@@ -20,6 +20,8 @@ from graphsink.ops.indexing import expect_shape, pad
 from graphsink.ops.reductions import reduce
 from graphsink.ops.views import broadcast, move_axis, reshape, squeeze, unsqueeze, with_rank
 
+SHALLOW = 7  # channels; a convolution on so few reads its input in whatever layout it has
+
 
 @dataclass(frozen=True)
 class MatMul(Compound):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +9,6 @@ import numpy as np
 
 from graphsink.errors import UnsupportedError
 from graphsink.ir import Array, Dim, DType, Expr, Op, Requirement, Symbol, Type, Value, dims, dtypes
-
-COMPARED_BY_CONTENT = 1 << 18  # bytes; larger constants are equal only if they are the same memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +21,15 @@ class Constant(Op):
     def reference(self) -> Array:
         return self.array
 
-    def _identity(self) -> Hashable:
-        array = self.array
-        small = array.nbytes <= COMPARED_BY_CONTENT
-        return self.infer(), array.tobytes() if small else (array.ctypes.data, array.strides)
-
     def __eq__(self, other: object) -> bool:
-        return self is other or (type(other) is Constant and self._identity() == other._identity())
+        if type(other) is not Constant or self.infer() != other.infer():
+            return False
+        a, b = (array.view(f"u{array.itemsize}") for array in (self.array, other.array))
+        return (a.ctypes.data, a.strides) == (b.ctypes.data, b.strides) or np.array_equal(a, b)
 
     def __hash__(self) -> int:
-        return hash((self.array.shape, self.array.flat[:8].tobytes()))
+        sample = self.array.flat[:: self.array.size // 16 + 1]
+        return hash((self.array.shape, sample.tobytes()))
 
     def __repr__(self) -> str:
         return f"Constant({self.array.tolist() if self.array.size <= 8 else '...'})"

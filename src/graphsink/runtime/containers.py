@@ -10,6 +10,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from graphsink.errors import InputError
+from graphsink.runtime.tensors import dtype_named
 
 
 class Container(TypedDict):
@@ -26,7 +27,7 @@ def pack_feeds(containers: Mapping[str, Container], feeds: Mapping[str, Any]) ->
     """`feeds` with each container replaced by its tensors. An optional may be left out."""
     packed = {name: feed for name, feed in feeds.items() if name not in containers}
     for name, container in containers.items():
-        feed, dtype, shape = feeds.get(name), _dtype(container["dtype"]), container["shape"]
+        feed, dtype, shape = feeds.get(name), dtype_named(container["dtype"]), container["shape"]
         if "present" in container:
             packed[container["present"]] = np.array(feed is not None)
         elif feed is None:
@@ -80,9 +81,3 @@ def _checked(feed: Any, container: Container, what: str) -> Any:
         wanted = f"{container['dtype']}{shape}".replace("None", "?")
         raise InputError(f"{what} is {array.dtype}{list(array.shape)}, but must be {wanted}")
     return array
-
-
-def _dtype(name: str) -> np.dtype[Any]:
-    if name not in np.sctypeDict:
-        import ml_dtypes  # noqa: F401  (teaches NumPy the narrow types)
-    return np.dtype(name)

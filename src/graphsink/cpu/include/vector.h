@@ -131,3 +131,14 @@ INLINE void vf_transpose(vf rows[GS_LANES]) {
     TRANSPOSE_ROUND(8)
 #endif
 }
+
+// Lanes that lie `step` elements apart.
+#define AT_STEP(lane, step) p[lane * step]
+INLINE vf vf_load_spaced(const f32 *p, i64 step, i64 count) {
+    if (step == 1) return vf_load_part(p, count);
+    if (step == 0) return *p;
+    if (count == GS_LANES) return (vf){EACH_LANE(AT_STEP, step)};
+    f32 lanes[GS_LANES] = {0};
+    ROLLED for (i64 lane = 0; lane < count; lane++) lanes[lane] = p[lane * step];
+    return vf_load(lanes);
+}

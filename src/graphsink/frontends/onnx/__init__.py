@@ -5,6 +5,7 @@ from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
+from onnx import ModelProto as ModelProto
 
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.onnx import operators  # noqa: F401  (registers them)

@@ -1,0 +1,87 @@
+"""Depthwise convolution. Lanes run along the channels; a tile is a strip of neighbouring pixels.
+
+The taps along the strip are unrolled, so that a pixel that several of them read is loaded once.
+"""
+
+from collections import defaultdict
+
+from graphsink.cpu import microkernel
+from graphsink.cpu.expressions import Lanes
+from graphsink.cpu.function import Function, Tiling
+from graphsink.cpu.microkernel import Panel
+from graphsink.cpu.tiles import Tile
+from graphsink.ir import Dim, Symbol, dims
+from graphsink.schedule.elements import ZERO
+from graphsink.schedule.kernels import Depthwise
+from graphsink.schedule.scalars import Guard, Load, Variable, substitute
+
+MOST_UNROLLED_TAPS = 11
+
+
+def emit_depthwise(fn: Function, kernel: Depthwise) -> Tiling:
+    columns, longest = kernel.column.extent, fn.target.registers // 4
+    length = longest
+    if isinstance(columns, int):
+        length = -(-columns // -(-columns // longest))
+    strip = Variable(dims.ceil_div(columns, length))
+    tile = Variable(dims.product(variable.extent for variable in (*kernel.rows, strip)))
+    margins = kernel.x.margins if isinstance(kernel.x, Guard) else ()
+    sideways = [margin for margin in margins if kernel.column in dims.symbols(margin)]
+    with fn.loop(tile, fn.begin, fn.end):
+        fn.declare_all((*kernel.rows, strip), tile)
+        left = strip * length if strip.extent != 1 else 0
+        corners = [
+            {kernel.column: left + x, kernel.taps[-1]: tap}
+            for x, tap in ((0, 0), (length - 1, kernel.taps[-1].high))
+        ]
+        clear = [dims.substitute(margin, corner) for margin in sideways for corner in corners]
+        clear = [m for m in (*clear, columns - left - length) if not dims.at_most(0, m)]
+        if not any(dims.at_most(margin, -1) for margin in clear):
+            with fn.block(f"if ({fn.holds(tuple(clear))})"):
+                _strip(fn, kernel, left, length, [])
+                fn.line("continue;")
+        if clear:
+            _strip(fn, kernel, left, length, [*sideways, columns - 1 - kernel.column])
+    taps = dims.product(variable.extent for variable in kernel.taps)
+    work = tile.extent * length * (taps + 4) * dims.ceil_div(kernel.channel.extent, fn.lanes)
+    flops = 2 * kernel.store.buffer.size * taps
+    return Tiling("AiCore", tile.extent, work, strip.extent, flops=flops)
+
+
+def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[Dim]) -> None:
+    """`edges` are the margins along the strip that may fail; the last is that of the output."""
+    x = kernel.x
+    load = x.inside if isinstance(x, Guard) else x
+    margins = x.margins if isinstance(x, Guard) else ()
+    upright = tuple(margin for margin in margins if kernel.column not in dims.symbols(margin))
+    *outer, last = kernel.taps
+    looped = last.extent == 1 or not dims.at_most(last.extent, MOST_UNROLLED_TAPS)
+    offsets: list[Dim] = [last] if looped else list(range(dims.evaluate(last.extent, {})))
+    readers: dict[Dim, list[tuple[int, int]]] = defaultdict(list)
+    assert isinstance(load, Load)
+    for pixel in range(length):
+        for tap, offset in enumerate(offsets):
+            place = {kernel.column: left + pixel, last: offset}
+            readers[dims.substitute(load.offset, place)].append((pixel, tap))
+    source = Guard(x.dtype, tuple(edges), load, ZERO) if edges else load
+    tile, lanes = Tile(length, 1), Lanes.along(fn, kernel.channel)
+    for block in lanes.each_block():
+        microkernel.clear(fn, tile)
+        with fn.loops((*outer, last) if looped else tuple(outer)):
+            if upright:
+                fn.line(f"if (!({fn.holds(upright)})) continue;")
+            weights = [
+                block.vector(lanes.of(substitute(kernel.weight, {last: o}))) for o in offsets
+            ]
+            for uses in readers.values():
+                pixel, tap = uses[0]  # the leftmost, so the last to pass the end of the output
+                place: dict[Symbol, Dim] = {kernel.column: left + pixel, last: offsets[tap]}
+                value = block.vector(lanes.of(substitute(source, place)))
+                for pixel, tap in uses:
+                    fn.line(f"acc[{pixel}][0] = vf_fma({value}, {weights[tap]}, acc[{pixel}][0]);")
+        store, panel = lanes.of(kernel.store), Panel(fn.index(lanes.block), 1, ragged=False)
+        for _, result in microkernel.each_result(
+            fn, tile, panel, block, kernel.column, left, store
+        ):
+            with fn.block(f"if ({fn.holds(tuple(edges[-1:]))})"):
+                result.store(store)

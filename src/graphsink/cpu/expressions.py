@@ -1,0 +1,331 @@
+"""Spells scalar expressions in C, for one element or for a vector of neighbouring ones.
+
+Vectors hold float32 or bool. Anything else, and any access that is neither contiguous nor evenly
+spaced, is computed lane by lane in scalar code, so every expression has a vector form.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphsink.cpu.function import Function
+from graphsink.cpu.writer import at_node, c_literal, c_type, message
+from graphsink.ir import Dim, DType, Symbol, dims, dtypes
+from graphsink.ir.dtypes import BOOL, FLOAT32
+from graphsink.ops.elementwise import Bitcast, Elementwise
+from graphsink.ops.reductions import identity_of
+from graphsink.schedule.scalars import (
+    Apply,
+    Fold,
+    Guard,
+    Index,
+    Literal,
+    Load,
+    Lookup,
+    Result,
+    Scalar,
+    Store,
+    Variable,
+    coalesce,
+    substitute,
+)
+
+OPERATORS = {"equal": "==", "less": "<", "less_equal": "<=", "and": "&", "or": "|", "xor": "^"}
+PARTIAL_SUMS = 4  # hides the latency of an addition
+
+
+def hoist(fn: Function, expression: Scalar) -> None:
+    """Evaluates here the parts that depend on no loop further in."""
+    seen, pending = set[Scalar](), [expression]
+    while pending:
+        if (part := pending.pop()) in seen or part in fn.known:
+            continue
+        seen.add(part)
+        ready = all(symbol in fn.known for symbol in part.free if isinstance(symbol, Variable))
+        if ready and not any(isinstance(inner, Result | Store) for inner in part.walk()):
+            scalar(fn, part)
+        elif not isinstance(part, Guard):
+            pending += reversed(part.children)
+
+
+def scalar(fn: Function, expression: Scalar) -> str:
+    """Evaluates one element, and gives a C expression without side effects for it."""
+    if expression not in fn.known:
+        fn.known[expression] = _scalar(fn, expression)
+    return fn.known[expression]
+
+
+def _scalar(fn: Function, e: Scalar) -> str:
+    type_ = c_type(e.dtype)
+    match e:
+        case Literal():
+            return c_literal(e.number)
+        case Index():
+            return fn.let(type_, fn.dim(e.dim))
+        case Load():
+            return fn.let(type_, f"{fn.pointer(e.buffer)}[{fn.dim(e.offset)}]")
+        case Store():
+            value = scalar(fn, e.value)
+            fn.line(f"{fn.pointer(e.buffer)}[{fn.dim(e.offset)}] = {value};")
+            return value
+        case Apply():
+            return fn.let(type_, _call(fn, e, [scalar(fn, operand) for operand in e.operands]))
+        case Lookup():
+            fn.declare(e.variable, scalar(fn, e.position))
+            return scalar(fn, e.body)
+        case Guard():
+            arms = [(fn.holds(e.margins), e.inside), ("", e.outside)]
+            return _choose(fn, type_, [(test, lambda x=x: scalar(fn, x)) for test, x in arms])  # type: ignore[misc]
+        case Fold():
+            return _fold(fn, e)
+    raise AssertionError(f"{e} has no scalar form")
+
+
+def _choose(fn: Function, type_: str, arms: list[tuple[str, Callable[[], str]]]) -> str:
+    fn.line(f"{type_} {(name := fn.fresh('t'))};")
+    for position, (test, arm) in enumerate(arms):
+        with fn.block(("else " * bool(position) + (f"if ({test})" if test else "")).strip()):
+            fn.line(f"{name} = {arm()};")
+    return name
+
+
+def _call(fn: Function, e: Apply, operands: list[str]) -> str:
+    source = e.operands[-1].dtype
+    if isinstance(e.op, Bitcast):
+        return f"__builtin_bit_cast({c_type(e.dtype)}, {operands[0]})"
+    if not isinstance(e.op, Elementwise):
+        return _cast(operands[0], source, e.dtype)
+    name = e.op.name
+    if name in OPERATORS:
+        return f" {OPERATORS[name]} ".join(operands)
+    if name == "where":
+        return "{} ? {} : {}".format(*operands)
+    if name == "not":
+        return ("!" if source == BOOL else "~") + operands[0]
+    if name == "wrap_index":
+        text = message(at_node(e.origin), "index {} is out of range for a dim of {}")
+        return f"wrap_index(call, {fn.message_number(text)}, {', '.join(operands)})"
+    if e.op.function.faults and source in dtypes.INTEGERS:
+        text = message(at_node(e.origin), "integer division by zero")
+        operands[1] = f"NONZERO(call, {fn.message_number(text)}, {operands[1]})"
+    return f"{c_type(source)}_{name}({', '.join(operands)})"
+
+
+def _cast(x: str, source: DType, target: DType) -> str:
+    if dtypes.arithmetic_type(source) != source:
+        return f"{source.name}_decode({x})"
+    if dtypes.arithmetic_type(target) != target:
+        return f"{target.name}_encode({x})"
+    if target == BOOL:
+        return f"{x} != 0"
+    if source in dtypes.FLOATS and target in dtypes.INTEGERS:
+        x = f"{'u64' if target == dtypes.UINT64 else 'i64'}_from_f64({x})"
+    return f"({c_type(target)}){x}"
+
+
+def _start(e: Fold) -> str:
+    return c_literal(np.array(identity_of(e.combine, e.dtype), e.dtype))
+
+
+def _is_contiguous(body: Scalar, variable: Symbol) -> bool:
+    return any(isinstance(x, Load) and dims.slope(x.offset, variable) == 1 for x in body.walk())
+
+
+def _fold(fn: Function, e: Fold) -> str:
+    hoist(fn, e.body)
+    order = sorted(e.variables, key=lambda variable: _is_contiguous(e.body, variable))
+    (*outer, inner), body = coalesce(order, e.body)
+    if e.dtype != FLOAT32 or dims.typical(inner.extent) < 4:
+        total = fn.let(c_type(e.dtype), _start(e))
+        with fn.loops((*outer, inner)):
+            fn.line(f"{total} = {c_type(e.dtype)}_{e.combine}({total}, {scalar(fn, body)});")
+        return total
+    totals, combine = fn.fresh("totals"), f"vf_{e.combine}"
+    fn.line(f"vf {totals}[] = {{{', '.join([f'vf_splat({_start(e)})'] * PARTIAL_SUMS)}}};")
+    lanes = Lanes.along(fn, inner)
+    body, rounds = lanes.of(body), Variable(inner.extent // (PARTIAL_SUMS * fn.lanes))
+    with fn.loops(tuple(outer)):
+        if rounds.extent != 0:
+            with (
+                fn.loop(rounds, pragma="ROLLED"),
+                fn.loop(i := Variable(PARTIAL_SUMS), pragma="UNROLL"),
+            ):
+                fn.declare(lanes.block, rounds * PARTIAL_SUMS + i)
+                total = f"{totals}[{fn.dim(i)}]"
+                fn.line(f"{total} = {combine}({total}, {lanes.vector(body)});")
+        if rounds.extent * PARTIAL_SUMS * fn.lanes != inner.extent:
+            with fn.loop(lanes.block, rounds.extent * PARTIAL_SUMS, pragma="ROLLED"):
+                tail = lanes.clipped()
+                value = f"vf_where(vi_first({tail.count}), {tail.vector(body)}, {_start(e)})"
+                fn.line(f"{totals}[0] = {combine}({totals}[0], {value});")
+    pairs = (f"{combine}({totals}[{i}], {totals}[{i + 1}])" for i in (0, 2))
+    return fn.let("f32", f"vf_across_{e.combine}({combine}({', '.join(pairs)}))")
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Evaluates expressions at `variable = block * lanes + lane`, for the first `count` lanes."""
+
+    fn: Function
+    variable: Variable
+    block: Variable
+    lane: Variable
+    count: str
+    result: str = ""  # the vector that a `Result` stands for
+
+    @classmethod
+    def along(cls, fn: Function, variable: Variable) -> Lanes:
+        block = Variable(dims.ceil_div(variable.extent, fn.lanes))
+        return cls(fn, variable, block, Variable(fn.lanes), str(fn.lanes))
+
+    def of(self, expression: Scalar) -> Scalar:
+        return substitute(expression, {self.variable: self.block * self.fn.lanes + self.lane})
+
+    def clipped(self) -> Lanes:
+        """For a block that may reach past the end. The block must be declared."""
+        if self.variable.extent % self.fn.lanes == 0:
+            return self
+        left = self.fn.dim(self.variable.extent - self.block * self.fn.lanes)
+        count = self.fn.let("i64", f"dim_min({left}, {self.fn.lanes})", "count")
+        return Lanes(self.fn, self.variable, self.block, self.lane, count, self.result)
+
+    def holding(self, result: str) -> Lanes:
+        return Lanes(self.fn, self.variable, self.block, self.lane, self.count, result)
+
+    def each_block(self, start: Dim = 0, stop: Dim | None = None) -> Iterator[Lanes]:
+        """Yields once inside a loop over the whole blocks, and once for a last, partial one."""
+        whole = self.variable.extent // self.fn.lanes
+        stop = self.block.extent if stop is None else stop
+        if whole != 0:
+            with self.fn.loop(self.block, start, dims.minimum(stop, whole), pragma="ROLLED"):
+                yield self
+        if whole != self.block.extent:
+            with self.fn.block(f"if ({self.fn.dim(stop)} > {self.fn.dim(whole)})"):
+                self.fn.declare(self.block, whole)
+                yield self.clipped()
+
+    def store(self, store: Scalar) -> None:
+        assert isinstance(store, Store)
+        if store.dtype == FLOAT32 and dims.slope(store.offset, self.lane) == 1:
+            value = self.vector(store.value)
+            self.fn.line(f"vf_store_part({self._address(store)}, {value}, {self.count});")
+        else:
+            with self._lane_by_lane(store):
+                scalar(self.fn, store)
+
+    def vector(self, e: Scalar) -> str:
+        """Evaluates a float32 or bool expression. Lanes past `count` hold anything."""
+        if (key := (e, self.lane)) not in self.fn.known:
+            self.fn.known[key] = self._vector(e) or self._gathered(e)
+        return self.fn.known[key]
+
+    def _vector(self, e: Scalar) -> str | None:
+        fn, type_ = self.fn, "vf" if e.dtype == FLOAT32 else "vi"
+        if isinstance(e, Result):
+            return self.result
+        if self.lane not in e.free:
+            return fn.let(type_, scalar(fn, e) if e.dtype == FLOAT32 else f"-(i32){scalar(fn, e)}")
+        match e:
+            case Load() if (step := dims.slope(e.offset, self.lane)) is not None:
+                if step == 1:
+                    return fn.let(type_, f"{type_}_load_part({self._address(e)}, {self.count})")
+                if e.dtype == FLOAT32:
+                    arguments = f"{self._address(e)}, {fn.dim(step)}, {self.count}"
+                    return fn.let(type_, f"vf_load_spaced({arguments})")
+            case Apply() if _has_vector_form(e):
+                return fn.let(type_, self._call(e, [self.vector(x) for x in e.operands]))
+            case Lookup() if self.lane not in e.position.free:
+                fn.declare(e.variable, scalar(fn, e.position))
+                return self.vector(e.body)
+            case Guard():
+                return self._guarded(e, type_)
+            case Fold() if e.dtype == FLOAT32 and not self._is_better_across(e):
+                hoist(fn, e.body)
+                total = fn.let("vf", _start(e))
+                variables, body = coalesce(e.variables, e.body)
+                with fn.loops(variables):
+                    fn.line(f"{total} = vf_{e.combine}({total}, {self.vector(body)});")
+                return total
+        return None
+
+    def _address(self, access: Load | Store) -> str:
+        return self.fn.address(access.buffer, dims.substitute(access.offset, {self.lane: 0}))
+
+    def _is_better_across(self, e: Fold) -> bool:
+        """Whether the lanes should rather run along the reduced axis."""
+        long = [v for v in e.variables if dims.typical(v.extent) >= 8]
+        stuck = not _is_contiguous(e.body, self.lane) or dims.typical(self.variable.extent) < 4
+        return stuck and any(_is_contiguous(e.body, variable) for variable in long)
+
+    def _call(self, e: Apply, operands: list[str]) -> str:
+        if not isinstance(e.op, Elementwise):
+            return f"{operands[0]} != 0" if e.dtype == BOOL else f"vf_where({operands[0]}, 1, 0)"
+        name = e.op.name
+        if name in OPERATORS:
+            return f" {OPERATORS[name]} ".join(operands)
+        if name == "not":
+            return f"~{operands[0]}"
+        bound = e.operands[-1]
+        if name in ("max", "min") and isinstance(bound, Literal) and not np.isnan(bound.number):
+            name = "at_least" if name == "max" else "at_most"
+        return f"vf_{name}({', '.join(operands)})"
+
+    def _guarded(self, e: Guard, type_: str) -> str | None:
+        """A margin that is linear in the lane holds for all lanes if it holds for both ends."""
+        fn = self.fn
+        if any(dims.slope(margin, self.lane) is None for margin in e.margins):
+            return None
+        inside, outside = (lambda: self.vector(e.inside)), (lambda: self.vector(e.outside))
+        if self.lane not in dims.symbols(*e.margins):
+            return _choose(fn, type_, [(fn.holds(e.margins), inside), ("", outside)])
+        last = fn.index(f"{self.count} - 1", fn.lanes)
+        ends = [[dims.substitute(m, {self.lane: lane}) for lane in (0, last)] for m in e.margins]
+        all_in = fn.holds(tuple(dict.fromkeys(end for pair in ends for end in pair)))
+        all_out = " || ".join(f"({fn.dim(a)} < 0 && {fn.dim(b)} < 0)" for a, b in ends)
+        mixed = ("", lambda: self._gathered(e))
+        return _choose(fn, type_, [(all_in, inside), (all_out, outside), mixed])
+
+    def _gathered(self, e: Scalar) -> str:
+        items = self.fn.fresh("lanes")
+        self.fn.line(f"{c_type(e.dtype)} {items}[GS_LANES] = {{0}};")
+        with self._lane_by_lane(e):
+            self.fn.line(f"{items}[{self.fn.dim(self.lane)}] = {scalar(self.fn, e)};")
+        type_ = "vf" if e.dtype == FLOAT32 else "vi"
+        return self.fn.let(type_, f"{type_}_load_part({items}, GS_LANES)")
+
+    @contextmanager
+    def _lane_by_lane(self, e: Scalar) -> Iterator[None]:
+        """Opens a loop over the lanes. What can still be a vector is computed ahead of it."""
+        fn, ahead = self.fn, dict[Scalar, str]()
+        hoist(fn, e)
+        pending = list(e.children) if isinstance(e, Apply | Store) else []
+        for part in pending:
+            if part in fn.known or part in ahead:
+                continue
+            if part.dtype == FLOAT32 and (type(part) is Fold or _has_vector_form(part)):
+                ahead[part] = self.vector(part)
+            elif isinstance(part, Apply):
+                pending += [child for child in part.children if child not in pending]
+        ahead |= {part: self.result for part in e.walk() if isinstance(part, Result)}
+        arrays = {part: fn.fresh("lanes") for part in ahead}
+        for part, array in arrays.items():
+            fn.line(f"f32 {array}[GS_LANES];")
+            fn.line(f"vf_store({array}, {ahead[part]});")
+        name = fn.fresh("lane")
+        with fn.block(f"for (i64 {name} = 0; {name} < {self.count}; {name}++)"):
+            fn.known[self.lane] = name
+            fn.known.update({part: f"{array}[{name}]" for part, array in arrays.items()})
+            yield
+
+
+def _has_vector_form(e: Scalar) -> bool:
+    if not isinstance(e, Apply) or isinstance(e.op, Bitcast):
+        return False
+    if {e.dtype, *(operand.dtype for operand in e.operands)} - {FLOAT32, BOOL}:
+        return False
+    on_bools = isinstance(e.op, Elementwise) and e.operands[-1].dtype == BOOL
+    return not on_bools or vars(e.op)["name"] in ("and", "or", "xor", "not", "equal")

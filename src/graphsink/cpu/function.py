@@ -1,0 +1,72 @@
+"""The C function of one kernel. Its text names buffers by position, so equal kernels read alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from graphsink.cpu.targets import Target
+from graphsink.cpu.writer import Writer, c_type
+from graphsink.ir import Dim, Symbol
+from graphsink.schedule.scalars import Buffer
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """What the runtime must know to share a kernel among threads; see `gs_launch`."""
+
+    engine: str
+    tiles: Dim
+    work: Dim
+    grain: Dim = 1
+    scratch_bytes: Dim = 0
+    flops: Dim = 0
+
+
+@dataclass(frozen=True)
+class Emitted:
+    source: str  # defines the function KERNEL
+    buffers: list[Buffer]
+    sizes: list[Symbol]
+    messages: list[str]
+    tiling: Tiling
+
+
+class Function(Writer):
+    """Its body computes tiles `begin` to `end`, and may use `scratch`."""
+
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self.target, self.lanes = target, target.lanes
+        self.buffers: dict[Buffer, str] = {}
+        self.messages: list[str] = []
+        self.begin, self.end = Symbol("begin", 0, 2**40), Symbol("end", 0, 2**40)
+        self.known |= {self.begin: "begin", self.end: "end"}
+
+    def pointer(self, buffer: Buffer) -> str:
+        return self.buffers.setdefault(buffer.home, f"p{len(self.buffers)}")
+
+    def address(self, buffer: Buffer, offset: Dim) -> str:
+        return f"{self.pointer(buffer)} + ({self.dim(offset)})"
+
+    def message_number(self, message: str) -> int:
+        self.messages.append(message)
+        return len(self.messages) - 1
+
+    def finish(self, tiling: Tiling) -> Emitted:
+        # Clang honours `restrict` only on parameters, hence the two functions.
+        parameters = ["gs_call *call", "i64 begin", "i64 end", "f32 *restrict scratch"]
+        parameters += [f"{c_type(b.dtype)} *restrict {name}" for b, name in self.buffers.items()]
+        parameters += [f"i64 {name}" for name in self.sizes.values()]
+        arguments = ["call", "begin", "end", "scratch"]
+        arguments += [f"call->buffers[{i}]" for i in range(len(self.buffers))]
+        arguments += [f"call->sizes[{i}]" for i in range(len(self.sizes))]
+        source = [
+            '#include "kernel.h"\n',
+            f"INLINE void body({', '.join(parameters)}) {{",
+            *self.lines,
+            "}\n",
+            "void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {",
+            f"    body({', '.join(arguments)});",
+            "}\n",
+        ]
+        return Emitted("\n".join(source), [*self.buffers], [*self.sizes], self.messages, tiling)

@@ -1,0 +1,176 @@
+"""Matrix products and convolutions.
+
+A tile is one register tile of the result. Tiles are numbered by batch, block of rows, panel of
+columns, then rows, so a run of them reuses one panel from cache while the next is prefetched.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from graphsink.cpu import microkernel
+from graphsink.cpu.expressions import Lanes
+from graphsink.cpu.function import Function, Tiling
+from graphsink.cpu.microkernel import Panel
+from graphsink.cpu.tiles import ROW_POINTERS, Blocks, Tile, choose_blocks, choose_tile
+from graphsink.cpu.weights import Packed
+from graphsink.ir import Dim, Symbol, dims
+from graphsink.schedule.kernels import Product, Weights
+from graphsink.schedule.scalars import Guard, Load, Variable, coalesce, substitute
+
+CACHE_LINE = 64
+
+
+def emit_product(fn: Function, kernel: Product) -> Tiling:
+    kernel = _merge_depth(kernel)
+    rows, columns = kernel.row.extent, kernel.column.extent
+    evenly_spaced = (
+        isinstance(kernel.a, Load) and type(dims.slope(kernel.a.offset, kernel.row)) is int
+    )
+    tile = choose_tile(rows, columns, fn.target, tallest=14 if evenly_spaced else ROW_POINTERS)
+    depth = tuple(variable.extent for variable in kernel.depth)
+    return _Emitter(fn, kernel, tile, choose_blocks(tile, rows, columns, depth, fn.target)).emit()
+
+
+def _merge_depth(kernel: Product) -> Product:
+    """Leaves the longest possible inner loop, and over a guarded operand just one loop of taps."""
+    if not isinstance(kernel.b, Weights):
+        return kernel
+    depth, a = coalesce(kernel.depth, kernel.a)
+    if isinstance(a, Guard) and len(depth) > 2:
+        extents = tuple(variable.extent for variable in depth[:-1])
+        tap = Variable(dims.product(extents))
+        a = substitute(a, dict(zip(depth[:-1], dims.unflatten(tap, extents), strict=True)))
+        depth = (tap, depth[-1])
+    return replace(kernel, depth=depth, a=a)
+
+
+@dataclass
+class _Emitter:
+    fn: Function
+    kernel: Product
+    tile: Tile
+    blocks: Blocks
+
+    def __post_init__(self) -> None:
+        kernel, tile = self.kernel, self.tile
+        self.panel_columns = tile.width * self.fn.lanes
+        self.row_tiles = dims.ceil_div(kernel.row.extent, tile.height)
+        self.panels = dims.ceil_div(kernel.column.extent, self.panel_columns)
+        self.depth = dims.product(variable.extent for variable in kernel.depth)
+        self.inner_depth = dims.product(variable.extent for variable in kernel.depth[1:])
+        # Scratch holds the sums between blocks of the depth, then a panel packed at run time.
+        sums = self.blocks.rows * tile.height * self.panel_columns
+        self.sums = sums if self.blocks.depth else 0
+        self.packed = None
+        if isinstance(kernel.b, Weights):
+            self.packed = Packed.of(kernel.b.array, self.panel_columns, self.fn.lanes)
+
+    def emit(self) -> Tiling:
+        fn, kernel, height = self.fn, self.kernel, self.tile.height
+        batches = dims.product(variable.extent for variable in kernel.batch)
+        per_batch, per_block = self.row_tiles * self.panels, self.blocks.rows * self.panels
+        if isinstance(kernel.a, Guard):
+            fn.line(f"static const f32 zeros[{fn.dim(kernel.depth[-1].extent)}];")
+        number = fn.index(fn.begin, batches * per_batch)
+        with fn.block(f"while ({fn.dim(number)} < end)"):
+            batch, local = dims.divide(number, per_batch)
+            fn.declare_all(kernel.batch, batch)
+            block, place = (fn.index(part) for part in dims.divide(local, per_block))
+            tall = fn.index(
+                dims.minimum(self.row_tiles - block * self.blocks.rows, self.blocks.rows)
+            )
+            panel, first = fn.index(place // tall, self.panels), fn.index(place % tall)
+            count = fn.index(dims.minimum(tall - first, fn.end - number))
+            fn.line(f"{fn.dim(number)} += {fn.dim(count)};")
+            start = fn.index((block * self.blocks.rows + first) * height)
+            stop = fn.index(dims.minimum(start + count * height, kernel.row.extent))
+            for shape in microkernel.each_panel(fn, panel, kernel.column.extent, self.tile.width):
+                self._panel(shape, start, stop, first, tall)
+        steps = (self.blocks.depth or kernel.depth[0].extent) * self.inner_depth
+        scratch = self.sums + (0 if self.packed else steps * self.panel_columns)
+        tiles = batches * per_batch
+        work = tiles * (self.depth + 16) * max(4, height * self.tile.width // 2)
+        flops = 2 * batches * kernel.row.extent * kernel.column.extent * self.depth
+        grain = dims.minimum(self.row_tiles, self.blocks.rows)
+        return Tiling("AiCore", tiles, work, grain, scratch * 4, flops)
+
+    def _panel(
+        self, panel: Panel, start: Symbol, stop: Symbol, first: Symbol, tall: Symbol
+    ) -> None:
+        fn, kernel, outermost = self.fn, self.kernel, self.kernel.depth[0].extent
+        steps = self.blocks.depth or outermost
+        piece = Variable(
+            dims.maximum(1, dims.ceil_div(outermost, steps)) if self.blocks.depth else 1
+        )
+        with fn.loop(piece, pragma="ROLLED"):
+            low = piece * steps if self.blocks.depth else 0
+            length = steps if outermost % steps == 0 else dims.minimum(outermost - low, steps)
+            length = length if self.blocks.depth else outermost
+            self._point_at_panel(panel, low, length)
+            prefetches = self._aim_prefetch(panel, length, first, tall)
+            for top, height in microkernel.each_height(
+                fn, self.tile, kernel.row.extent, start, stop
+            ):
+                tile = Tile(height, panel.width)
+                microkernel.clear(fn, tile)
+                if self.blocks.depth:
+                    with fn.block(f"if ({fn.dim(piece)})"):
+                        self._with_sums(tile, top - start, "{acc} = vf_load({sum});")
+                self._multiply(tile, top, low, length, prefetches)
+                if self.blocks.depth:
+                    with fn.block(f"if ({fn.dim(piece + 1)} < {fn.dim(piece.extent)})"):
+                        self._with_sums(tile, top - start, "vf_store({sum}, {acc});")
+                        fn.line("continue;")
+                lanes = Lanes.along(fn, kernel.column)
+                store = lanes.of(kernel.store)
+                for _, result in microkernel.each_result(
+                    fn, tile, panel, lanes, kernel.row, top, store
+                ):
+                    result.store(store)
+
+    def _point_at_panel(self, panel: Panel, low: Dim, length: Dim) -> None:
+        fn, kernel = self.fn, self.kernel
+        if isinstance(kernel.b, Weights):
+            assert self.packed
+            offset = kernel.b.group * (self.packed.size // len(kernel.b.array))
+            offset += (panel.first * self.depth + low * self.inner_depth * panel.width) * fn.lanes
+            fn.line(f"const f32 *panel = {fn.address(self.packed, offset)};")
+        else:
+            fn.line(f"f32 *panel = scratch + {self.sums};")
+            span = low, low + length
+            microkernel.pack(fn, kernel.b, kernel.depth, span, kernel.column, panel, "panel")
+
+    def _aim_prefetch(self, panel: Panel, length: Dim, first: Symbol, tall: Symbol) -> int:
+        """Spreads the fetching of the next block, which follows this one, over the row tiles."""
+        if not (self.packed and self.blocks.streams):
+            return 0
+        fn, step_bytes = self.fn, panel.width * self.fn.lanes * 4
+        round_bytes, size = (
+            microkernel.UNROLLED_STEPS * step_bytes,
+            length * self.inner_depth * step_bytes,
+        )
+        sharing = min(self.blocks.rows, max(1, dims.typical(self.row_tiles)))
+        prefetches = -(-round_bytes // (CACHE_LINE * sharing))
+        step = dims.minimum(dims.ceil_div(round_bytes // prefetches, tall), CACHE_LINE)
+        fn.line(f"i64 ahead_step = {fn.dim(step)};")
+        fn.line(f"const char *ahead = (const char *)panel + {fn.dim(size + size * first // tall)};")
+        return prefetches
+
+    def _multiply(self, tile: Tile, top: Symbol, low: Dim, length: Dim, prefetches: int) -> None:
+        fn, kernel = self.fn, self.kernel
+        *outer, k = kernel.depth
+        fn.line("const f32 *b = panel;")
+        if not outer:
+            step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, low)
+            microkernel.multiply(fn, tile, length, step, prefetches)
+            return
+        with fn.loop(outer[0], low, low + length, pragma="ROLLED"), fn.loops(tuple(outer[1:])):
+            step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, 0)
+            microkernel.multiply(fn, tile, k.extent, step, prefetches)
+
+    def _with_sums(self, tile: Tile, row: Dim, statement: str) -> None:
+        fn = self.fn
+        with microkernel.each_accumulator(fn, tile) as (r, v):
+            place = f"scratch + {fn.dim((row + r) * self.panel_columns + v * fn.lanes)}"
+            fn.line(statement.format(acc=f"acc[{fn.dim(r)}][{fn.dim(v)}]", sum=place))

@@ -1,0 +1,65 @@
+"""The machines that code can be built for. Every tile size derives from these few facts."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from graphsink.errors import OptionError
+from graphsink.runtime.library import host_instruction_set
+
+KIB = 1024
+
+
+@dataclass(frozen=True)
+class Target:
+    instruction_set: str
+    flags: tuple[str, ...]
+    lanes: int  # float32 elements in a vector
+    registers: int
+    l1_bytes: int
+    l2_bytes: int
+
+
+_X86 = ("-target", "x86_64-linux-gnu")
+
+# The cache sizes are the smallest that are common among CPUs of each kind.
+TARGETS = {
+    target.instruction_set: target
+    for target in (
+        Target("x86-64-v3", (*_X86, "-march=x86-64-v3"), 8, 16, 32 * KIB, 512 * KIB),
+        # Without the last flag, Clang splits 512-bit vectors in two.
+        Target(
+            "x86-64-v4",
+            (*_X86, "-march=x86-64-v4", "-mprefer-vector-width=512"),
+            16,
+            32,
+            32 * KIB,
+            1024 * KIB,
+        ),
+        Target(
+            "aarch64",
+            ("-target", "aarch64-linux-gnu", "-mno-outline-atomics"),
+            4,
+            32,
+            64 * KIB,
+            1024 * KIB,
+        ),
+    )
+}
+
+
+def find_target(name: str) -> Target:
+    if name != "native":
+        return TARGETS[name]
+    if (target := TARGETS.get(host_instruction_set())) is None:
+        message = "this CPU lacks AVX2 or FMA, which graphsink's code needs"
+        raise OptionError(message, hint="name a target to build for another machine")
+    return replace(target, **_host_caches())
+
+
+def _host_caches() -> dict[str, int]:
+    sizes = {}
+    for cache in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size"):
+        level, kind = ((cache.parent / name).read_text().strip() for name in ("level", "type"))
+        if level in ("1", "2") and kind != "Instruction":
+            sizes[f"l{level}_bytes"] = int(cache.read_text().strip().removesuffix("K")) * KIB
+    return sizes

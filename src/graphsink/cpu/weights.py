@@ -1,0 +1,68 @@
+"""The weights section: constants as they are, or packed into the panels that a product reads."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphsink.ir import Array, dims
+from graphsink.ops.sources import Constant
+from graphsink.schedule.memory import aligned
+from graphsink.schedule.scalars import Buffer
+
+PIECE_BYTES = 1 << 24  # the most that is copied at once, so that a large model is never held twice
+
+
+@dataclass(eq=False)
+class Packed(Buffer):
+    """`array`, [groups, *depth, columns], as [group][panel][depth][columns of the panel].
+
+    Each panel has `panel` columns, but for the last, which is filled up to whole vectors.
+    """
+
+    panel: int = 0
+    lanes: int = 0
+
+    @classmethod
+    def of(cls, array: Array, panel: int, lanes: int) -> Packed:
+        columns = -(-array.shape[-1] // lanes) * lanes
+        return cls(array.dtype, array[..., 0].size * columns, array, panel=panel, lanes=lanes)
+
+
+def _pieces(buffer: Buffer) -> Iterator[Array]:
+    array = buffer.array
+    assert array is not None
+    if isinstance(buffer, Packed):
+        for group in array:
+            for first in range(0, array.shape[-1], buffer.panel):
+                part = group[..., first : first + buffer.panel]
+                filling = [(0, 0)] * (part.ndim - 1) + [(0, -part.shape[-1] % buffer.lanes)]
+                yield np.pad(part, filling) if filling[-1][1] else part
+    elif array.nbytes > PIECE_BYTES:
+        yield from np.array_split(array, min(len(array), array.nbytes // PIECE_BYTES + 1))
+    else:
+        yield array
+
+
+class WeightSection:
+    """Weights lie in the order of their first use, each once."""
+
+    def __init__(self) -> None:
+        self.bytes = 0
+        self._placed: dict[Hashable, tuple[int, Buffer]] = {}
+
+    def offset(self, buffer: Buffer) -> int:
+        assert buffer.array is not None
+        key = Constant(buffer.array), getattr(buffer, "panel", None)
+        if key not in self._placed:
+            self._placed[key] = self.bytes, buffer
+            self.bytes += dims.evaluate(aligned(buffer.bytes), {})
+        return self._placed[key][0]
+
+    def __iter__(self) -> Iterator[bytes | memoryview]:
+        for _, buffer in self._placed.values():
+            for piece in _pieces(buffer):
+                yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
+            yield bytes(dims.evaluate(aligned(buffer.bytes) - buffer.bytes, {}))

@@ -1,0 +1,119 @@
+"""Reads the values of the shape options, as atc's strings or as Python values."""
+
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from graphsink.ir.dims import LARGEST_DIM
+
+MOST_GEARS = 100
+LARGEST_BATCH_GEAR = 2048
+
+
+class Range(NamedTuple):
+    low: int
+    high: int
+
+
+OPEN = Range(0, LARGEST_DIM)
+GivenShape = tuple[int | Range, ...]
+Shapes = Mapping[str | int, GivenShape]  # by input name, or by position
+Gears = tuple[tuple[int, ...], ...]
+
+
+def _number(item: Any) -> int:
+    if isinstance(item, str):
+        if not re.fullmatch(r"\s*-?[0-9]{1,20}\s*", item):
+            raise ValueError(f"'{item.strip()}' is not a whole number")
+        return int(item)
+    if isinstance(item, bool) or not hasattr(item, "__index__"):
+        raise ValueError(f"{item!r} is not a whole number")
+    return operator.index(item)
+
+
+def _dim(item: Any) -> int | Range:
+    ends = item.split("~") if isinstance(item, str) else item
+    ends = [-1] if item is None else ends if isinstance(ends, list | tuple) else [item]
+    numbers = [_number(end) for end in ends]
+    if numbers == [-1]:
+        return OPEN
+    if len(numbers) not in (1, 2):
+        raise ValueError(f"{item!r} is not a number, -1 or a range such as 1~8")
+    low, high = numbers[0], LARGEST_DIM if numbers[1:] == [-1] else numbers[-1]
+    if not 0 <= low <= high <= LARGEST_DIM:
+        raise ValueError(
+            f"the dim {item!r} is not -1, nor from 0 to {LARGEST_DIM} with its low end first"
+        )
+    return low if low == high else Range(low, high)
+
+
+def _items(value: Any, separator: str) -> Sequence[Any]:
+    if isinstance(value, str):
+        text = value.strip().removesuffix(separator)
+        return text.split(separator) if text else []
+    if not hasattr(value, "__iter__"):
+        raise ValueError(f"{value!r} is not a string or a list")
+    return list(value)
+
+
+def _shape(value: Any) -> GivenShape:
+    if isinstance(value, str) and (bracketed := re.fullmatch(r"\s*\[(.*)\]\s*", value)):
+        value = bracketed[1]
+    return tuple(map(_dim, _items(value, ",")))
+
+
+def shapes(value: Any) -> Shapes:
+    """`a:1,3;b:-1,1~8`, `a:[1~8,3];b:[]`, `[1~8,3],[]`, `1~8,3;-1`, or a dict or list of shapes."""
+    if isinstance(value, Mapping):
+        return {str(name): _shape(shape) for name, shape in value.items()}
+    if isinstance(value, str) and ":" in value:
+        pairs = [item.rpartition(":") for item in _items(value, ";")]  # names may hold colons
+        if nameless := [dims for name, _, dims in pairs if not name.strip()]:
+            raise ValueError(f"'{nameless[0].strip()}' has no input name before a colon")
+        named: Shapes = {name.strip(): _shape(dims) for name, _, dims in pairs}
+        if len(named) < len(pairs):
+            raise ValueError("an input is named twice")
+        return named
+    if isinstance(value, str):
+        value = re.sub(r"\]\s*,\s*\[", "];[", value)
+    return dict(enumerate(map(_shape, _items(value, ";"))))
+
+
+def _gears(rows: Sequence[Any], fewest: int) -> Gears:
+    gears = tuple(tuple(map(_number, _items(row, ","))) for row in rows)
+    if not fewest <= len(gears) <= MOST_GEARS:
+        raise ValueError(f"there must be {fewest} to {MOST_GEARS} gears, not {len(gears)}")
+    for position, gear in enumerate(gears):
+        spelled = ",".join(map(str, gear))
+        if gear in gears[:position]:
+            raise ValueError(f"the gear {spelled} is listed twice")
+        if len(gear) != len(gears[0]) or not gear:
+            raise ValueError(f"the gear '{spelled}' does not have as many values as the first")
+        if not all(1 <= value <= LARGEST_DIM for value in gear):
+            raise ValueError(f"the gear {spelled} has a value that is not from 1 to {LARGEST_DIM}")
+    return gears
+
+
+def batch_gears(value: Any) -> Gears:
+    gears = _gears([[size] for size in _items(value, ",")], 1)
+    if (largest := max(gears)[0]) > LARGEST_BATCH_GEAR:
+        raise ValueError(f"a batch size must be from 1 to {LARGEST_BATCH_GEAR}, not {largest}")
+    return gears
+
+
+def image_gears(value: Any) -> Gears:
+    gears = _gears(_items(value, ";"), 1)
+    if len(gears[0]) != 2:
+        raise ValueError("each gear must be a height and a width, as in 64,96;128,192")
+    return gears
+
+
+def dim_gears(value: Any) -> Gears:
+    return _gears(
+        [
+            [row] if hasattr(row, "__index__") and not hasattr(row, "__len__") else row
+            for row in _items(value, ";")
+        ],
+        2,
+    )

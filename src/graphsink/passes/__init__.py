@@ -1,0 +1,21 @@
+"""Graph to graph: everything that makes a model cheaper without knowing the target."""
+
+from graphsink.ir import Graph
+from graphsink.passes import attention, folding, layout, patterns, simplify, spelling, weights
+from graphsink.passes.rewrite import Rule, rewrite
+
+_CLEAN_UP = folding.RULES + simplify.RULES
+
+# Each pass also merges common subexpressions and drops dead code.
+PASSES: dict[str, list[Rule]] = {
+    "simplify": _CLEAN_UP,
+    "patterns": _CLEAN_UP + patterns.RULES + attention.RULES,
+    "layout": _CLEAN_UP + layout.RULES,
+    "weights": _CLEAN_UP + weights.RULES,
+}
+
+
+def optimize(graph: Graph) -> Graph:
+    for rules in PASSES.values():
+        graph = rewrite(graph, rules)
+    return rewrite(graph, folding.RULES + spelling.RULES, share=False)

@@ -1,0 +1,35 @@
+"""Spells out the compound operators that have no kernel of their own. Scheduling needs this."""
+
+from dataclasses import replace
+
+from graphsink import ops
+from graphsink.ir import Node, Value, dtypes
+from graphsink.ops.compound import Compound
+from graphsink.ops.products import Attention, Conv, MatMul
+from graphsink.passes.rewrite import rule
+
+
+@rule(Conv)
+def repeat_channels(node: Node, x: Value, weights: Value) -> Value | None:
+    """Several filters on each single channel are a depthwise convolution on repeated channels."""
+    assert isinstance(node.op, Conv)
+    groups, filters = node.op.groups, weights.shape[-1]
+    if weights.shape[-2] != 1 or groups in (1, filters) or not isinstance(filters, int):
+        return None
+    repeated = ops.broadcast(ops.unsqueeze(x, -1), (*x.shape, filters // groups))
+    return replace(node.op, groups=filters)(
+        ops.reshape(repeated, (*x.shape[:-1], filters)), weights
+    )
+
+
+@rule(Compound)
+def spell_out(node: Node, *inputs: Value) -> Value | None:
+    """Only float32 products are tiled, and a product with one column is faster as a sum."""
+    assert isinstance(node.op, Compound)
+    tiled = isinstance(node.op, MatMul | Conv | Attention) and node.output.dtype == dtypes.FLOAT32
+    if tiled and not (isinstance(node.op, MatMul) and node.output.shape[-1] == 1):
+        return None
+    return node.op.spell(*inputs)
+
+
+RULES = [repeat_channels, spell_out]

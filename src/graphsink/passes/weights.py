@@ -1,0 +1,55 @@
+"""Folds per-channel scales and shifts, such as batch normalisation, into weights and biases."""
+
+import numpy as np
+
+from graphsink.ir import Node, Value, dtypes
+from graphsink.ops.products import Conv, MatMul
+from graphsink.ops.views import reshape
+from graphsink.passes.matching import array_of, either_order
+from graphsink.passes.rewrite import rule
+
+
+def _is_per_channel(value: Value, x: Value) -> bool:
+    """A finite constant that varies only along the last axis of `x`."""
+    array = array_of(value)
+    if array is None or array.ndim > x.rank or x.dtype not in dtypes.FLOATS:
+        return False
+    fits = array.size == 1 or array.size == array.shape[-1] == x.shape[-1]
+    return fits and bool(np.isfinite(array).all())
+
+
+def _is_layer(x: Value) -> bool:
+    return isinstance(x.op, Conv | MatMul) and x.uses == 1 and array_of(x.inputs[1]) is not None
+
+
+def _biased_layer(x: Value) -> tuple[Value, Value] | None:
+    for layer, bias in either_order(x, "add"):
+        if x.uses == 1 and _is_layer(layer) and _is_per_channel(bias, layer):
+            return layer, bias
+    return None
+
+
+@rule("mul")
+def scale_weights(node: Node, *inputs: Value) -> Value | None:
+    """(x @ w + b) * s is x @ (w * s) + b * s. Rounding changes."""
+    for x, scale in either_order(node.output, "mul"):
+        # A lone number is cheaper in the epilogue than a scaled copy of the weights.
+        if scale.size == 1 or not _is_per_channel(scale, x):
+            continue
+        if biased := _biased_layer(x):
+            return biased[0] * scale + biased[1] * scale
+        if _is_layer(x):
+            return x.op(x.inputs[0], x.inputs[1] * reshape(scale, [-1]))
+    return None
+
+
+@rule("add")
+def merge_biases(node: Node, *inputs: Value) -> Value | None:
+    """(x @ w + b) + c is x @ w + (b + c). Rounding changes."""
+    for x, shift in either_order(node.output, "add"):
+        if _is_per_channel(shift, x) and (biased := _biased_layer(x)):
+            return biased[0] + (biased[1] + shift)
+    return None
+
+
+RULES = [scale_weights, merge_biases]

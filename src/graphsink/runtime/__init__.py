@@ -1,0 +1,1 @@
+"""Loads and runs `.om` files. Imports NumPy, and nothing of the compiler."""

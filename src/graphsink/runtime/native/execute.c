@@ -1,0 +1,144 @@
+// Runs a loaded model: the services that its code calls, and the memory of one run in flight.
+#define _GNU_SOURCE
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "host.h"
+#include "model.h"
+#include "pool.h"
+
+#define WORK_WORTH_SHARING 8000  // cycles; handing out less than this costs more than it saves
+#define HUGE_PAGE (2 << 20)
+#define MOST_BYTES ((gs_int)1 << 46)
+
+typedef struct {
+    char *data;
+    gs_int bytes;
+} slot;
+
+// Slots only grow, so after the first runs nothing is allocated. The last one is the scratch.
+struct workspace {
+    gs_int count;
+    slot slots[];
+};
+
+typedef struct {
+    gs_run services;  // first, so that the two convert
+    const gs_program *program;
+    workspace *memory;
+    pool *pool;
+    gs_int threads;
+    gs_tensor *outputs;
+    double *seconds;
+    gs_status status;
+    char *error;
+} run_state;
+
+static void fail(gs_run *run, gs_status status, const char *message, const gs_int *shown) {
+    run_state *state = (run_state *)run;
+    char *next = state->error, *end = next + GS_ERROR_BYTES - 32;
+    for (; *message && next < end; message++)
+        if (*message == GS_BLANK) next += sprintf(next, "%ld", *shown++);
+        else *next++ = *message;
+    *next = '\0';
+    state->status = status;
+}
+
+static char *allocate(gs_run *run, gs_int bytes) {
+    void *data = NULL;
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : 128;
+    if (bytes < 0 || bytes > MOST_BYTES || posix_memalign(&data, alignment, bytes ? bytes : 1))
+        return fail(run, GS_RUN_FAILED, "out of memory: the run needs \x01 bytes", &bytes), NULL;
+    if (bytes >= HUGE_PAGE) madvise(data, bytes, MADV_HUGEPAGE);
+    return data;
+}
+
+static char *reserve(gs_run *run, gs_int number, gs_int bytes, gs_int kept) {
+    slot *s = &((run_state *)run)->memory->slots[number];
+    if (s->data && bytes >= 0 && bytes <= s->bytes) return s->data;
+    if (!kept) free(s->data), *s = (slot){0};
+    else if (bytes <= MOST_BYTES) bytes += bytes / 2;  // it is being appended to
+    char *data = allocate(run, bytes);
+    if (!data) return NULL;
+    if (kept) memcpy(data, s->data, kept);
+    free(s->data);
+    *s = (slot){data, bytes};
+    return data;
+}
+
+static char *output(gs_run *run, gs_int position, const gs_int *dims) {
+    run_state *state = (run_state *)run;
+    const gs_port *port = &state->program->outputs[position];
+    gs_tensor *tensor = &state->outputs[position];
+    gs_int bytes = port->item_bytes;
+    for (gs_int axis = 0; axis < port->rank; axis++)
+        if (__builtin_mul_overflow(bytes, tensor->dims[axis] = dims[axis], &bytes))
+            bytes = INT64_MAX;
+    if (tensor->data && tensor->bytes < bytes) {
+        gs_int shown[] = {position, bytes, tensor->bytes};
+        fail(run, GS_BAD_INPUT, "output \x01 needs \x01 bytes, but its buffer has \x01", shown);
+        return NULL;
+    }
+    tensor->rank = port->rank, tensor->bytes = bytes;
+    return tensor->data ? tensor->data : (tensor->data = allocate(run, bytes));
+}
+
+static int launch(gs_run *run, const gs_launch *job) {
+    run_state *state = (run_state *)run;
+    if (job->tiles <= 0) return 0;
+    gs_int step = (job->scratch_bytes + 127) / 128 * 128;
+    char *scratch = reserve(run, state->memory->count - 1, step * state->threads, 0);
+    if (!scratch) return 1;
+    gs_call call = {.buffers = job->buffers, .sizes = job->sizes};
+    pool *pool = job->work >= WORK_WORTH_SHARING ? state->pool : NULL;
+    double start = state->seconds ? host_seconds() : 0;
+    pool_run(pool, job->kernel, &call, job->tiles, job->grain, scratch, step);
+    if (state->seconds) state->seconds[job->number] += host_seconds() - start;
+    if (call.fault) fail(run, GS_RUN_FAILED, job->messages[call.fault - 1], call.shown);
+    return call.fault != 0;
+}
+
+void workspace_free(workspace *memory) {
+    for (gs_int i = 0; memory && i < memory->count; i++) free(memory->slots[i].data);
+    free(memory);
+}
+
+static workspace *take_workspace(gs_model *model) {
+    workspace *memory;
+    for (int i = 0; i < IDLE_WORKSPACES; i++)
+        if ((memory = atomic_exchange(&model->idle[i], NULL))) return memory;
+    gs_int count = model->program->slot_count + 1;
+    if ((memory = calloc(1, sizeof *memory + count * sizeof(slot)))) memory->count = count;
+    return memory;
+}
+
+static void return_workspace(gs_model *model, workspace *memory) {
+    for (int i = 0; memory && i < IDLE_WORKSPACES; i++)
+        memory = atomic_exchange(&model->idle[i], memory);
+    workspace_free(memory);
+}
+
+gs_status gs_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs, double *seconds,
+                     char *error) {
+    char *weights = (char *)model->header + model->header->weights.offset;
+    run_state state = {
+        .services = {weights, inputs, launch, reserve, output, fail},
+        .program = model->program,
+        .memory = take_workspace(model),
+        .outputs = outputs,
+        .seconds = seconds,
+        .error = error,
+    };
+    if (!state.memory) return fail(&state.services, GS_RUN_FAILED, "out of memory", NULL), state.status;
+    state.pool = pool_acquire(model->threads);
+    state.threads = state.pool ? model->threads : 1;
+    model->program->execute(&state.services);
+    pool_release(state.pool);
+    return_workspace(model, state.memory);
+    return state.status;
+}
+
+void gs_free(void *data) { free(data); }

@@ -1,0 +1,33 @@
+// The runtime: opens .om files and runs them. A function that fails writes a message into `error`,
+// which must hold GS_ERROR_BYTES.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi.h"
+
+#define GS_API __attribute__((visibility("default")))
+#define GS_ERROR_BYTES 2048
+
+typedef struct gs_model gs_model;
+
+// Maps the file behind `fd` and verifies its checksums. The caller keeps `fd`.
+GS_API gs_model *gs_open(int fd, gs_int threads, char *error);
+GS_API const char *gs_file_bytes(const gs_model *, gs_int *length);
+GS_API const char *gs_manifest(const gs_model *, gs_int *length);
+
+// Loads the model's code, if this CPU can run it. Needed once, before the first run.
+GS_API const gs_program *gs_load(gs_model *, char *error);
+
+// Thread-safe. For an output whose `data` is null the runtime allocates, and the caller must
+// `gs_free`. If `seconds` is given, each kernel's time is added to its entry.
+GS_API gs_status gs_execute(gs_model *, const gs_tensor *inputs, gs_tensor *outputs,
+                            double *seconds, char *error);
+GS_API void gs_free(void *data);
+GS_API void gs_close(gs_model *);
+
+GS_API gs_int gs_threads(const gs_model *);
+// The best of "x86-64-v4", "x86-64-v3" and "aarch64" that this CPU runs, else "x86-64".
+GS_API const char *gs_host_instruction_set(void);
+GS_API uint32_t gs_crc32c(const void *data, gs_int length);

@@ -1,0 +1,35 @@
+// An open model, as the loader and the executor share it.
+#pragma once
+
+#include "graphsink.h"
+
+#define IDLE_WORKSPACES 16
+
+typedef struct {
+    uint64_t offset, bytes;
+} section;
+
+// The start of an .om file; docs/om-format.md describes it.
+typedef struct {
+    char magic[8];
+    uint32_t format_version, abi_version;
+    char instruction_set[16];
+    section manifest, code, weights, checksums;
+    uint32_t checksums_crc;
+    char zeros[24];
+    uint32_t header_crc;
+} file_header;
+
+typedef struct workspace workspace;
+
+struct gs_model {
+    const file_header *header;  // also the start of the mapping
+    size_t bytes;
+    gs_int threads;
+    int code_fd;
+    void *library;
+    const gs_program *program;
+    _Atomic(workspace *) idle[IDLE_WORKSPACES];
+};
+
+void workspace_free(workspace *);

@@ -1,0 +1,175 @@
+// Each thread starts on its own share of a kernel's tiles, so that it keeps the rows it produced,
+// and then steals from the ends of the others. The caller waits only for tiles that were claimed,
+// never for a worker as such, so a worker that is asleep or descheduled delays nothing.
+#define _GNU_SOURCE
+#include "pool.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "host.h"
+
+#define OWN_LINE _Alignas(128)  // neighbouring cache lines are fetched in pairs
+#define SPINS_PER_YIELD 512
+#define SECONDS_BEFORE_SLEEP 0.0005
+
+typedef struct {
+    OWN_LINE _Atomic uint64_t range;  // the unclaimed tiles: begin in the low half, end in the high
+    pool *owner;
+} share;
+
+struct pool {
+    pool *next;
+    gs_int threads;
+    atomic_flag held;
+
+    // The job. It may be read only while holding tiles of it, which keeps it from being replaced.
+    OWN_LINE _Atomic uint32_t epoch;
+    _Atomic uint32_t grain;
+    gs_kernel *kernel;
+    gs_call *call;
+    char *scratch;
+    gs_int scratch_step;
+
+    OWN_LINE _Atomic gs_int unfinished;
+    OWN_LINE _Atomic int sleepers;
+    share shares[];
+};
+
+static pool *pools;
+static pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void relax(unsigned spins) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("isb");
+#endif
+    if (spins % SPINS_PER_YIELD == 0) sched_yield();
+}
+
+// The owner claims from the front, about a third at a time; a thief takes half from the back.
+static bool claim(share *from, bool own, uint32_t grain, uint32_t *first, uint32_t *last) {
+    uint64_t range = atomic_load_explicit(&from->range, memory_order_relaxed), rest;
+    do {
+        uint32_t begin = range, end = range >> 32, cut;
+        if (begin >= end) return false;
+        if (own) {
+            cut = ((begin + (end - begin) / 3) / grain + 1) * grain;
+            *first = begin, *last = cut < end ? cut : end;
+            rest = (uint64_t)end << 32 | *last;
+        } else {
+            cut = begin + (end - begin) / 2;
+            *first = cut - cut % grain >= begin ? cut - cut % grain : cut, *last = end;
+            rest = (uint64_t)*first << 32 | begin;
+        }
+    } while (!atomic_compare_exchange_weak(&from->range, &range, rest));
+    return true;
+}
+
+static void work(pool *p, gs_int self) {
+    gs_int done = 0;
+    uint32_t first, last, grain = atomic_load_explicit(&p->grain, memory_order_relaxed);
+    for (gs_int i = 0; i < p->threads; i++)
+        while (claim(&p->shares[(self + i) % p->threads], i == 0, grain, &first, &last)) {
+            p->kernel(p->call, first, last, p->scratch + self * p->scratch_step);
+            done += last - first;
+        }
+    if (done) atomic_fetch_sub(&p->unfinished, done);
+}
+
+static void *serve(void *argument) {
+    share *own = argument;
+    pool *p = own->owner;
+    for (;;) {
+        uint32_t seen = p->epoch;
+        work(p, own - p->shares);
+        double deadline = 0;
+        for (unsigned spins = 1; p->epoch == seen; spins++) {
+            relax(spins);
+            if (spins % SPINS_PER_YIELD) continue;
+            if (!deadline) deadline = host_seconds() + SECONDS_BEFORE_SLEEP;
+            if (host_seconds() < deadline) continue;
+            p->sleepers++;
+            syscall(SYS_futex, &p->epoch, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+            p->sleepers--;
+        }
+    }
+    return NULL;
+}
+
+static void announce(pool *p) {
+    p->epoch++;
+    if (p->sleepers) syscall(SYS_futex, &p->epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static pool *create(gs_int threads) {
+    size_t bytes = sizeof(pool) + threads * sizeof(share);
+    pool *p = aligned_alloc(_Alignof(pool), bytes);
+    if (!p) return NULL;
+    memset(p, 0, bytes);
+    p->threads = threads, p->grain = 1, p->next = pools;
+    sigset_t all, before;  // signals go to the program's own threads
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (gs_int i = 1; i < threads; i++) {
+        pthread_t thread;  // if one cannot start, the others steal its share
+        p->shares[i].owner = p;
+        if (!pthread_create(&thread, NULL, serve, &p->shares[i])) pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pools = p;
+}
+
+// A child process has none of its parent's workers.
+static void forget_pools(void) {
+    pools = NULL;
+    pthread_mutex_init(&pools_lock, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_pools);
+}
+
+pool *pool_acquire(gs_int threads) {
+    if (threads < 2) return NULL;
+    pthread_mutex_lock(&pools_lock);
+    pool *p = pools;
+    while (p && p->threads != threads) p = p->next;
+    if (!p) p = create(threads);
+    pthread_mutex_unlock(&pools_lock);
+    return p && !atomic_flag_test_and_set(&p->held) ? p : NULL;
+}
+
+void pool_release(pool *p) {
+    if (p) atomic_flag_clear(&p->held);
+}
+
+void pool_run(pool *p, gs_kernel *kernel, gs_call *call, gs_int tiles, gs_int grain, char *scratch,
+              gs_int scratch_step) {
+    if (!p || tiles < 2 || tiles > INT32_MAX) return kernel(call, 0, tiles, scratch);
+    grain = grain < 1 ? 1 : grain < tiles ? grain : tiles;
+    p->kernel = kernel, p->call = call, p->scratch = scratch, p->scratch_step = scratch_step;
+    atomic_store_explicit(&p->grain, grain, memory_order_relaxed);
+    atomic_store_explicit(&p->unfinished, tiles, memory_order_relaxed);
+    // Shares end on whole grains where that hardly unbalances them.
+    uint64_t unit = tiles >= 16 * grain * p->threads ? grain : 1, begin = 0;
+    for (gs_int i = 1; i <= p->threads; i++) {
+        uint64_t end = i == p->threads ? (uint64_t)tiles : tiles * i / p->threads / unit * unit;
+        atomic_store_explicit(&p->shares[i - 1].range, end << 32 | begin, memory_order_release);
+        begin = end;
+    }
+    announce(p);
+    work(p, 0);
+    for (unsigned spins = 1; p->unfinished; spins++) relax(spins);
+}

@@ -1,0 +1,77 @@
+"""NumPy arrays to and from the runtime's `gs_tensor`."""
+
+import struct
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from graphsink.errors import InputError
+from graphsink.runtime.library import MAX_RANK, bytes_at, native
+
+Array = np.ndarray[Any, Any]
+TENSOR_BYTES = 8 * (3 + MAX_RANK)
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    if name not in np.sctypeDict:
+        import ml_dtypes  # noqa: F401  (teaches NumPy the narrow types)
+    return np.dtype(name)
+
+
+class Port:
+    """One input or output of a model."""
+
+    def __init__(self, entry: Mapping[str, Any], position: int) -> None:
+        self.name: str = entry["name"]
+        self.dtype, self.shape = dtype_named(entry["dtype"]), tuple(entry["shape"])
+        self.fixed = all(isinstance(dim, int) for dim in self.shape)
+        self._layout, self._offset = (
+            struct.Struct(f"{3 + len(self.shape)}q"),
+            position * TENSOR_BYTES,
+        )
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+    def accept(self, feed: Any) -> Array:
+        """`feed` as a dense array. The model's own code checks the dims."""
+        if type(feed) is not np.ndarray:
+            feed = self._convert(feed)
+        if feed.dtype != self.dtype and feed.dtype.newbyteorder() != self.dtype:
+            message = f"input '{self.name}' is {feed.dtype}, but the model takes {self}"
+            raise InputError(message, hint=f"convert it with .astype('{self.dtype}')")
+        if feed.ndim != len(self.shape):
+            message = (
+                f"input '{self.name}' has shape {list(feed.shape)}, but the model takes {self}"
+            )
+            raise InputError(message)
+        dense = feed.flags.c_contiguous and feed.flags.aligned and feed.dtype.isnative
+        return feed if dense else np.array(feed, self.dtype, order="C")
+
+    def _convert(self, feed: Any) -> Array:
+        try:
+            array = np.asarray(feed)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"input '{self.name}' is not an array: {error}") from None
+        # Python's numbers have no width, so they take the model's where that keeps their value.
+        if type(feed) in (list, tuple, bool, int, float) and array.dtype.kind in "biuf":
+            with np.errstate(all="ignore"):
+                converted = array.astype(self.dtype)
+            if array.dtype.kind == self.dtype.kind == "f" or np.array_equal(converted, array):
+                return converted
+        return array
+
+    def describe(self, array: Array, tensors: Any) -> None:
+        fields = array.ctypes.data, array.nbytes, array.ndim, *array.shape
+        self._layout.pack_into(tensors, self._offset, *fields)
+
+    def adopt(self, tensors: Any) -> Array | None:
+        """The output that the runtime allocated, if it came so far. The array then owns it."""
+        address, length, _, *shape = self._layout.unpack_from(tensors, self._offset)
+        if not address:
+            return None
+        memory = bytes_at(address, length)
+        weakref.finalize(memory, native.gs_free, address).atexit = False
+        return np.ndarray(shape, self.dtype, memory)

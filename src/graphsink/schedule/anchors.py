@@ -1,0 +1,164 @@
+"""The loop nests of matrix products, convolution and attention, around which other work fuses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from graphsink.ir import Dim, Node, Shape, Value, dims
+from graphsink.ir.dtypes import FLOAT32
+from graphsink.ops.products import SHALLOW, Attention, Conv, MatMul
+from graphsink.ops.sources import Constant
+from graphsink.schedule.elements import ZERO, element, read
+from graphsink.schedule.kernels import Attend, Depthwise, Kernel, Product, Weights
+from graphsink.schedule.scalars import (
+    Load,
+    Read,
+    Result,
+    Scalar,
+    Store,
+    Variable,
+    guard,
+    loops_over,
+)
+
+
+class Fetch(Protocol):
+    def __call__(self, value: Value, index: Shape, suits: Callable[[Dim], bool], /) -> Load:
+        """An element that lies in memory: behind its views if that offset `suits`, else copied."""
+
+
+class Anchor(NamedTuple):
+    index: Shape  # of the result, in the kernel's variables
+    lane: Variable  # the variable along which the kernel holds results side by side
+    kernel: Callable[[Store], Kernel]
+
+
+def is_anchor(node: Node) -> bool:
+    return isinstance(node.op, MatMul | Conv | Attention)
+
+
+def anchor(node: Node, fetch: Fetch) -> Anchor:
+    if isinstance(node.op, Conv):
+        depthwise = 1 < node.op.groups == node.output.shape[-1] and node.inputs[1].shape[-2] == 1
+        return (_depthwise if depthwise else _conv)(node.op, node, fetch)
+    return _attention(node.op, node, fetch) if type(node.op) is Attention else _matmul(node, fetch)
+
+
+def _linear(*variables: Variable) -> Callable[[Dim], bool]:
+    return lambda offset: all(dims.slope(offset, variable) is not None for variable in variables)
+
+
+def _contiguous(variable: Variable) -> Callable[[Dim], bool]:
+    return lambda offset: variable.extent == 1 or dims.slope(offset, variable) == 1
+
+
+def _matmul(node: Node, fetch: Fetch) -> Anchor:
+    a, b = node.inputs
+    *leading, rows, columns = node.output.shape
+    # Batch axes that share one right operand are just more rows.
+    own = [axis for axis, dim in enumerate(b.shape[:-2]) if dim != 1]
+    shared = [axis for axis in range(len(leading)) if axis not in own]
+    batch, batch_index = loops_over(tuple(leading[axis] for axis in own))
+    row_shape = (*(leading[axis] for axis in shared), rows)
+    row, column, k = Variable(dims.product(row_shape)), Variable(columns), Variable(a.shape[-1])
+    *shared_index, m = dims.unflatten(row, row_shape)
+    place = dict(zip(own + shared, [*batch_index, *shared_index], strict=True))
+    outer = tuple(place[axis] for axis in range(len(leading)))
+    right: Scalar | Weights
+    if isinstance(b.op, Constant):
+        group = dims.flatten(batch_index, [leading[axis] for axis in own])
+        right = Weights(b.op.array.reshape(-1, *b.op.array.shape[-2:]), group)
+    else:
+        right = fetch(b, (*outer, k, column), _linear(k, column))
+    left = fetch(a, (*outer, m, k), _linear(k))
+    kernel = partial(Product, batch=batch, row=row, column=column, depth=(k,), a=left, b=right)
+    return Anchor((*outer, m, column), column, kernel)
+
+
+def _window(op: Conv, x: Value, place: Shape, taps: Shape) -> tuple[Shape, list[Dim]]:
+    """The input position under each tap, and the tests that it is not padding."""
+    index, margins = [place[0]], []
+    for axis, (before, after) in enumerate(op.pads):
+        index.append(place[axis + 1] * op.strides[axis] + taps[axis] * op.dilations[axis] - before)
+        margins += [index[-1]] * (before != 0) + [x.shape[axis + 1] - 1 - index[-1]] * (after != 0)
+    return tuple(index), margins
+
+
+def _conv(op: Conv, node: Node, fetch: Fetch) -> Anchor:
+    x, weights = node.inputs
+    *window, channels, filters = weights.shape
+    width = filters // op.groups
+    batch, (group,) = loops_over((op.groups,))
+    row, column = Variable(dims.product(node.output.shape[:-1])), Variable(width)
+    place = dims.unflatten(row, node.output.shape[:-1])
+    taps, channel = loops_over(tuple(window))[1], Variable(channels)
+    position, margins = _window(op, x, place, taps)
+    any_layout = not margins and dims.at_most(channels, SHALLOW)
+    suits = _linear(channel) if any_layout else _contiguous(channel)
+    a = fetch(x, (*position, group * channels + channel), suits)
+    axes = [*taps, channel]
+    depth = [variable for variable in axes if isinstance(variable, Variable)]
+    if any_layout:  # sum in the order of memory
+        depth.sort(key=lambda v: -dims.typical(dims.slope(a.offset, v) or 0))
+        depth = [v for v in depth if v.extent == 1] + [v for v in depth if v.extent != 1]
+    right: Scalar | Weights
+    if isinstance(weights.op, Constant):
+        kept = [variable for variable in axes if isinstance(variable, Variable)]
+        array = weights.op.array.reshape(*(v.extent for v in kept), op.groups, width)
+        right = Weights(array.transpose(-2, *map(kept.index, depth), -1), group)
+    else:
+        right = fetch(weights, (*axes, group * width + column), _linear(column))
+    left = guard(margins, a, ZERO)
+    kernel = partial(Product, batch=batch, row=row, column=column, a=left, b=right)
+    return Anchor((*place, group * width + column), column, partial(kernel, depth=tuple(depth)))
+
+
+def _depthwise(op: Conv, node: Node, fetch: Fetch) -> Anchor:
+    x, weights = node.inputs
+    rows, outer = loops_over(node.output.shape[:-2])
+    column, channel = map(Variable, node.output.shape[-2:])
+    taps = tuple(map(Variable, weights.shape[:-2]))
+    position, margins = _window(op, x, (*outer, column), taps)
+    source = guard(margins, fetch(x, (*position, channel), _contiguous(channel)), ZERO)
+    weight = fetch(weights, (*taps, 0, channel), _contiguous(channel))
+    kernel = partial(Depthwise, rows=rows, column=column, channel=channel, taps=taps)
+    return Anchor((*outer, column, channel), channel, partial(kernel, x=source, weight=weight))
+
+
+def _attention(op: Attention, node: Node, fetch: Fetch) -> Anchor:
+    q, kt, v, *extras = node.inputs
+    batch, outer = loops_over(node.output.shape[:-2])
+    row, key, depth, column = map(Variable, (q.shape[-2], kt.shape[-1], q.shape[-1], v.shape[-1]))
+    kernel = partial(
+        Attend,
+        batch=batch,
+        row=row,
+        key=key,
+        depth=depth,
+        column=column,
+        q=fetch(q, (*outer, row, depth), _linear(depth)),
+        k=fetch(kt, (*outer, depth, key), _linear(depth, key)),
+        v=fetch(v, (*outer, key, column), _linear(column)),
+        score=_score(op, extras, (*outer, row, key)),
+        zero_nan=op.zero_nan,
+    )
+    return Anchor((*outer, row, column), column, kernel)
+
+
+def _score(op: Attention, extras: Sequence[Value], index: Shape) -> Scalar:
+    scores, *parameters = op.score.inputs
+    arguments = dict(zip(parameters, extras, strict=True))
+    result = Result(FLOAT32, index)
+
+    def expand(scalar: Scalar) -> Scalar:
+        if not isinstance(scalar, Read):
+            return scalar.map(expand, lambda dim: dim)
+        if scalar.value in arguments:
+            return read(arguments[scalar.value], scalar.index)
+        return (
+            result if scalar.value is scores else expand(element(scalar.value.node, scalar.index))
+        )
+
+    return expand(read(op.score.outputs[0], index))

@@ -1,0 +1,153 @@
+"""Turns a graph, and those nested in it, into lists of steps."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from graphsink.ir import Dim, Graph, Node, Parameter, Requirement, Symbol, Value, dims, dtypes
+from graphsink.ops.control import Control, If, Loop
+from graphsink.ops.sources import Size
+from graphsink.schedule import memory
+from graphsink.schedule.fusion import Fusion, storage
+from graphsink.schedule.kernels import Map
+from graphsink.schedule.program import (
+    Assign,
+    Branch,
+    Check,
+    Keep,
+    Launch,
+    Output,
+    Point,
+    ReadSize,
+    Repeat,
+    Step,
+)
+from graphsink.schedule.scalars import Buffer, Load, Store, Variable
+
+
+class Block:
+    """The steps of one graph. Use one `deliver` or `result` for each output, then `finish`."""
+
+    def __init__(self, graph: Graph, inputs: Sequence[Buffer]) -> None:
+        self.fusion = Fusion(graph, dict(zip(graph.inputs, inputs, strict=True)))
+        self.steps: list[Step] = []
+        self.early: list[tuple[frozenset[Symbol], Step]] = []  # run once their sizes are set
+        self.temporaries: dict[Buffer, None] = {}
+        self.checked: set[Dim] = set()
+        for node in graph.nodes:
+            self._add(node)
+
+    def deliver(self, position: int, value: Value) -> None:
+        """Has `value` written into the caller's memory."""
+        buffer = self.fusion.buffer(value)
+        if buffer not in self.temporaries:
+            buffer = self._copy(buffer)
+        del self.temporaries[buffer]
+        self.early.append((dims.symbols(*value.shape), Output(position, value.shape, buffer)))
+
+    def result(self, value: Value) -> Buffer:
+        """Memory that holds `value` until this block runs again."""
+        buffer = self.fusion.buffer(value)
+        return self._copy(buffer) if isinstance(storage(value).op, Parameter) else buffer
+
+    def finish(self, *last: Step) -> list[Step]:
+        """The steps, with checks and arenas each as early as the sizes in them are known."""
+        steps = [*self.steps, *last]
+        set_at = {symbol: time for time, step in enumerate(self.steps, 1) for symbol in step.sets}
+
+        def ready(symbols: frozenset[Symbol]) -> int:
+            return max((set_at.get(symbol, 0) for symbol in symbols), default=0)
+
+        before: dict[int, list[Step]] = defaultdict(list)
+        for symbols, step in self.early:
+            before[ready(symbols)].append(step)
+        memory.reuse_in_place(steps, self.temporaries)
+        arenas: dict[int, memory.Lifetimes] = defaultdict(dict)
+        for buffer, span in memory.lifetimes(steps, self.temporaries).items():
+            arenas[ready(dims.symbols(buffer.size))][buffer] = span
+        for time, spans in arenas.items():
+            before[time].append(memory.plan(spans))
+        ordered = [each for time, step in enumerate(steps) for each in (*before[time], step)]
+        return ordered + before[len(steps)]
+
+    def _add(self, node: Node) -> None:
+        origin = node.origins[-1] if node.origins else ""
+        for requirement in node.op.requirements(*node.inputs):
+            margin = requirement.margin
+            if margin not in self.checked and not dims.at_most(0, margin):
+                self.checked.add(margin)
+                symbols = dims.symbols(margin, *requirement.shown)
+                self.early.append((symbols, Check(requirement, origin)))
+        if group := self.fusion.groups.get(node):
+            self.temporaries[self.fusion.buffer(group.root)] = None
+            members = sorted(group.nodes, key=lambda member: member.serial)
+            origins = tuple(dict.fromkeys(name for member in members for name in member.origins))
+            if group.root.size != 0:
+                self.steps += [Launch(kernel, origins) for kernel in group.kernels]
+        elif isinstance(node.op, Size):
+            self.steps.append(ReadSize(node.op.symbol, self.fusion.buffer(node.output), origin))
+        elif isinstance(node.op, Control):
+            inputs = [self.fusion.buffer(value) for value in node.inputs]
+            outputs = [self.fusion.buffer(value) for value in node.outputs]
+            if isinstance(node.op, If):
+                self.steps.append(_branch(node.op, inputs, outputs))
+            elif isinstance(node.op, Loop):
+                self.steps += _loop(node.op, node, inputs, outputs, origin)
+
+    def _copy(self, source: Buffer) -> Buffer:
+        copy, i = Buffer(source.dtype, source.size), Variable(source.size)
+        self.temporaries[copy] = None
+        if source.size != 0:
+            store = Store(copy.dtype, copy, i, Load(copy.dtype, source, i))
+            self.steps.append(Launch(Map(store, (i,)), ()))
+        return copy
+
+
+def _sizes(
+    op: Control, values: Sequence[Value], first: int = 0, skip: int = 0
+) -> dict[Symbol, Dim]:
+    """The sizes of `op`, taken from the values that become its results from `first` on."""
+    return {
+        symbol: dim
+        for type_, value in zip(op.types[first:], values, strict=False)
+        for symbol, dim in zip(type_.shape[skip:], value.shape, strict=True)
+        if isinstance(symbol, Symbol) and symbol in op.sizes
+    }
+
+
+def _branch(op: If, inputs: list[Buffer], outputs: list[Buffer]) -> Branch:
+    def arm(graph: Graph) -> list[Step]:
+        block = Block(graph, inputs[1:])
+        results = map(Point, outputs, [block.result(value) for value in graph.outputs])
+        return block.finish(*results, Assign(_sizes(op, graph.outputs)))
+
+    return Branch(inputs[0], arm(op.then), arm(op.otherwise))
+
+
+def _loop(
+    op: Loop, node: Node, inputs: list[Buffer], outputs: list[Buffer], origin: str
+) -> list[Step]:
+    limit, start, *rest = inputs
+    states, stacks = outputs[: op.carried], outputs[op.carried :]
+    turn = Symbol("turn", 0, 2**62)
+    repeat = Repeat(turn, Buffer(dtypes.INT64, 1), limit, Buffer(dtypes.BOOL, 1))
+    block = Block(op.body, [repeat.counter, *states, *rest[op.carried :]])
+    go_on, *results = op.body.outputs
+    after, items = results[: op.carried], results[op.carried :]
+    last: list[Step] = []
+    item_sizes = _sizes(op, items, op.carried, skip=1)
+    for symbol, dim in item_sizes.items():
+        same = Requirement.equal(symbol, dim, "an item's dim is {} in one turn and {} in another")
+        last.append(Check(same._replace(margin=dims.maximum(same.margin, -turn)), origin))
+    for stack, item in zip(stacks, items, strict=True):
+        last.append(Keep(stack, block.result(item), turn * item.size))
+    last.append(Keep(repeat.go_on, block.result(go_on)))
+    for state, value in zip(states, after, strict=True):
+        if block.fusion.buffer(value) is not state:
+            last.append(Keep(state, block.result(value)))
+    counts = {type_.shape[0] for type_ in op.types[op.carried :]}
+    counted = {symbol: turn + 1 for symbol in op.sizes if symbol in counts}
+    repeat.body = block.finish(*last, Assign(_sizes(op, after) | item_sizes | counted))
+    first = dict.fromkeys(op.sizes, 0) | _sizes(op, node.inputs[2 : 2 + op.carried])
+    return [*map(Keep, states, rest), Keep(repeat.go_on, start), Assign(first), repeat]

@@ -1,0 +1,319 @@
+"""Groups the nodes of a graph into kernels.
+
+Nodes are visited from last to first, so that every use of a value is known when its turn comes.
+The value is then either computed inside the kernel that wants it, or stored by a kernel of its own.
+A product takes over the loops of the kernel that wants it, whose work becomes its epilogue.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from graphsink.ir import Dim, Graph, Node, Shape, Symbol, Value, dims
+from graphsink.ops.control import Control
+from graphsink.ops.elementwise import Elementwise, Pointwise
+from graphsink.ops.indexing import Concat, Pad, Scatter
+from graphsink.ops.reductions import Argsort, Cumulative, Reduce
+from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
+from graphsink.ops.views import Reshape, Transpose, View
+from graphsink.schedule import anchors
+from graphsink.schedule.elements import element, read
+from graphsink.schedule.kernels import Accumulate, Kernel, Map, Sort, Update
+from graphsink.schedule.scalars import (
+    Apply,
+    Buffer,
+    Fold,
+    Load,
+    Read,
+    Result,
+    Scalar,
+    Store,
+    Variable,
+    loops_over,
+    substitute,
+)
+
+MOST_FUSED = 48  # computed nodes in one kernel; bounds the time to compile it
+RUN = 16  # an epilogue must store at least this many neighbouring results side by side
+
+
+def storage(value: Value) -> Value:
+    """The value whose bytes are also those of `value`."""
+    while isinstance(value.op, Reshape | Require | Size):
+        value = value.inputs[0]
+    return value
+
+
+@dataclass(eq=False)
+class Group:
+    """The kernels that store `root`, and the nodes that they compute on the way."""
+
+    root: Value
+    kernels: list[Kernel] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    computed: dict[tuple[Value, Shape], Scalar] = field(default_factory=dict)
+    operations: int = 0
+    renamed: dict[Symbol, Dim] = field(default_factory=dict)  # the root's loops, after a take-over
+
+
+@dataclass(frozen=True)
+class Use:
+    """The circumstances in which a kernel wants an element."""
+
+    loops: tuple[Variable, ...]
+    times: float  # how often it is wanted, at typical sizes
+    hoists: bool  # whether a sum can be taken out of the loops that it does not depend on
+    path: tuple[Node, ...] | None  # the nodes up to the root, if each maps one element to one
+
+
+class Fusion:
+    def __init__(self, graph: Graph, buffers: dict[Value, Buffer]) -> None:
+        self.buffers = buffers
+        self.stored = {storage(value) for value in graph.outputs}
+        self.uses: dict[Value, dict[tuple[Group, Shape], Use]] = defaultdict(dict)
+        self.riders: set[Value] = set()  # values that could be part of a product's epilogue
+        statistics: set[Value] = set()  # what uses these belongs with their reduction instead
+        for node in graph.nodes:
+            if anchors.is_anchor(node):
+                self.riders.add(node.output)
+            elif isinstance(node.op, Reduce) or any(x in statistics for x in node.inputs):
+                statistics.update(node.outputs if _is_smaller(node, statistics) else ())
+            elif any(x in self.riders for x in _one_to_one_inputs(node)):
+                self.riders.add(node.output)
+            if isinstance(node.op, Control | Size):
+                self.stored.update(map(storage, node.inputs))
+        self.groups: dict[Node, Group] = {}
+        for node in reversed(graph.nodes):
+            self._place(node)
+        for group in self.groups.values():
+            group.kernels = [self._finish(group, kernel) for kernel in group.kernels]
+
+    def buffer(self, value: Value) -> Buffer:
+        if (value := storage(value)) not in self.buffers:
+            array = value.op.array if isinstance(value.op, Constant) else None
+            self.buffers[value] = Buffer(value.dtype, value.size, array)
+        return self.buffers[value]
+
+    def _place(self, node: Node) -> None:
+        if isinstance(node.op, Control) or (
+            isinstance(node.op, Constant) and node.output.size != 1
+        ):
+            return
+        value = node.output
+        uses = self.uses.pop(value, {})
+        if value not in self.stored and self._computes_in_place(node, uses):
+            for (group, index), use in uses.items():
+                self._inline(node, group, index, use)
+        elif value not in self.stored and len(uses) == 1 and self._takes_over(node, uses):
+            return
+        elif (uses or value in self.stored) and not isinstance(node.op, Constant):
+            self.groups[node] = group = Group(value, nodes=[node])
+            self._open(node, group)
+
+    def _computes_in_place(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> bool:
+        op, value = node.op, node.output
+        if isinstance(op, View | Require | Size | Constant | Iota | Dims):
+            return True
+        if len(uses) != 1 or anchors.is_anchor(node):
+            return False
+        [((group, index), use)] = uses.items()
+        if isinstance(op, Cumulative | Argsort | Scatter) or group.operations >= MOST_FUSED:
+            return False
+        if isinstance(op, Pad):
+            return True
+        if value in self.riders and use.path is None:
+            return False  # it is free in its product's epilogue
+        if isinstance(op, Reduce):
+            few_rows = dims.typical(value.size) < 4 and dims.typical(group.root.size) > 1 << 15
+            # Threads could not share a few rows.
+            if not use.hoists or few_rows or not isinstance(group.kernels[0], Map):
+                return False
+        return _hoisted(use, index).times <= 1.25 * dims.typical(value.size)
+
+    def _inline(self, node: Node, group: Group, index: Shape, use: Use) -> None:
+        if not isinstance(node.op, Constant):  # equal constants of unrelated nodes are shared
+            group.nodes.append(node)
+            group.operations += not isinstance(node.op, View)
+        group.computed[node.output, index] = scalar = element(node, index)
+        if not isinstance(node.op, View | Require | Size):
+            use = _hoisted(use, index)
+        self._want_inputs(node, group, scalar, use)
+
+    def _want_inputs(self, node: Node, group: Group, scalar: Scalar, use: Use) -> None:
+        followed = _one_to_one_inputs(node)
+        if isinstance(scalar, Fold):
+            repeats = dims.typical(dims.product(v.extent for v in scalar.variables))
+            use = Use(use.loops + scalar.variables, use.times * repeats, use.hoists, None)
+        for wanted in _reads(scalar):
+            path = (node, *use.path) if use.path is not None and wanted.value in followed else None
+            inner = replace(use, path=path)
+            if isinstance(node.op, Concat | Pad):
+                share = dims.typical(wanted.value.size) / max(1, dims.typical(node.output.size))
+                inner = replace(inner, times=use.times * share, hoists=False)
+            self._want(group, wanted, inner)
+
+    def _want(self, group: Group, wanted: Read, use: Use) -> None:
+        if earlier := self.uses[wanted.value].get((group, wanted.index)):
+            worst = max(use, earlier, key=lambda each: _hoisted(each, wanted.index).times)
+            path = use.path if earlier.path is not None else None
+            use = replace(worst, hoists=use.hoists and earlier.hoists, path=path)
+        self.uses[wanted.value][group, wanted.index] = use
+
+    def _open(self, node: Node, group: Group) -> None:
+        """Starts the kernels that store the result of `node`."""
+        op, value, out = node.op, node.output, self.buffer(node.output)
+        times = dims.typical(value.size)
+        if anchors.is_anchor(node):
+            nest = anchors.anchor(node, lambda *operand: self._fetch(group, *operand))
+            offset = dims.flatten(nest.index, value.shape)
+            group.kernels = [nest.kernel(_store(out, offset, Result(value.dtype, nest.index)))]
+            self._want_scores(group)
+        elif isinstance(op, Cumulative | Argsort):
+            row, position = Variable(dims.product(value.shape[:-1])), Variable(value.shape[-1])
+            source = read(node.inputs[0], (*dims.unflatten(row, value.shape[:-1]), position))
+            store = _store(out, row * position.extent + position, source)
+            group.kernels = [
+                Accumulate(store, row, position, op.combine)
+                if isinstance(op, Cumulative)
+                else Sort(store, row, position, op.descending)
+            ]
+            self._want(group, source, Use((row, position), times, False, None))
+        elif isinstance(op, Scatter):
+            self._open_scatter(op, node, group)
+        else:
+            variables, index = loops_over(value.shape)
+            scalar = element(node, index)
+            group.kernels = [Map(_store(out, dims.flatten(index, value.shape), scalar), variables)]
+            self._want_inputs(
+                node, group, scalar, Use(variables, times, value not in self.riders, ())
+            )
+
+    def _open_scatter(self, op: Scatter, node: Node, group: Group) -> None:
+        x, rows, updates = node.inputs
+        out, (variables, index) = self.buffer(node.output), loops_over(x.shape)
+        column, position, target = map(Variable, (x.shape[1], rows.size, x.shape[0]))
+        old, place, new = read(x, index), read(rows, (position,)), read(updates, (position, column))
+        offset = target * column.extent + column
+        operands = Load(x.dtype, out, offset), new
+        value = Apply(x.dtype, Elementwise(op.combine), operands, "") if op.combine else new
+        group.kernels = [
+            Map(_store(out, dims.flatten(index, x.shape), old), variables),
+            Update(_store(out, offset, value), column, position, target, place),
+        ]
+        for wanted in (old, place, new):
+            self._want(group, wanted, Use((), dims.typical(wanted.value.size), False, None))
+
+    def _takes_over(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> bool:
+        """Makes the kernel that wants a product into that product's epilogue, if it can be."""
+        [((group, index), use)] = uses.items()
+        kernel = group.kernels[0]
+        if not anchors.is_anchor(node) or use.path is None or not isinstance(kernel, Map):
+            return False
+        # Operands are fetched only once it is settled which kernel reads them.
+        trial = anchors.anchor(node, lambda value, index, suits: self._load(read(value, index)))
+        if not _stores_runs(_root_index(trial.index, use.path), group.root.shape, trial.lane):
+            return False
+        nest = anchors.anchor(node, lambda *operand: self._fetch(group, *operand))
+        group.nodes.append(node)
+        group.computed[node.output, index] = Result(node.output.dtype, nest.index)
+        moving = zip(group.root.shape, _root_index(nest.index, use.path), strict=True)
+        group.renamed = dict(zip(kernel.variables, (i for d, i in moving if d != 1), strict=True))
+        group.kernels = [nest.kernel(kernel.store)]
+        self._want_scores(group)
+        return True
+
+    def _want_scores(self, group: Group) -> None:
+        if (score := getattr(group.kernels[0], "score", None)) is not None:
+            for wanted in _reads(score):
+                self._want(group, wanted, Use((), float("inf"), False, None))
+
+    def _fetch(
+        self, group: Group, value: Value, index: Shape, suits: Callable[[Dim], bool]
+    ) -> Load:
+        wanted = source = read(value, index)
+        views = []
+        while isinstance(source.value.op, View | Require) and source.value not in self.stored:
+            views.append(source.value.node)
+            inner = element(source.value.node, source.index)
+            assert isinstance(inner, Read)
+            source = inner
+        if suits(_offset(source)):
+            group.nodes += views
+        else:
+            source = wanted
+        self.stored.add(storage(source.value))
+        return self._load(source)
+
+    def _load(self, element: Read) -> Load:
+        return Load(element.dtype, self.buffer(element.value), _offset(element))
+
+    def _finish(self, group: Group, kernel: Kernel) -> Kernel:
+        """Replaces each `Read` by what computes or loads it."""
+        done: dict[tuple[Value, Shape], Scalar] = {}
+
+        def resolve(scalar: Scalar) -> Scalar:
+            if not isinstance(scalar, Read):
+                return scalar.map(resolve, lambda dim: dim)
+            if (key := (scalar.value, scalar.index)) not in done:
+                computed = group.computed.get(key)
+                done[key] = resolve(computed) if computed else self._load(scalar)
+            return done[key]
+
+        parts: dict[str, Any] = {
+            name: substitute(resolve(part), group.renamed)
+            for name, part in vars(kernel).items()
+            if isinstance(part, Scalar)
+        }
+        return replace(kernel, **parts)
+
+
+def _store(buffer: Buffer, offset: Dim, value: Scalar) -> Store:
+    return Store(buffer.dtype, buffer, offset, value)
+
+
+def _offset(element: Read) -> Dim:
+    return dims.flatten(element.index, element.value.shape)
+
+
+def _reads(scalar: Scalar) -> Iterable[Read]:
+    return (part for part in scalar.walk() if isinstance(part, Read))
+
+
+def _one_to_one_inputs(node: Node) -> list[Value]:
+    """The inputs each of whose elements goes into exactly one element of the result."""
+    if isinstance(node.op, Pointwise):
+        return [x for x in node.inputs if x.shape == node.output.shape]
+    return list(node.inputs) if isinstance(node.op, Reshape | Transpose | Require) else []
+
+
+def _is_smaller(node: Node, statistics: set[Value]) -> bool:
+    """Whether the result is still one number for each row that was reduced."""
+    sizes = [x.size for x in node.inputs if x in statistics]
+    return isinstance(node.op, Reduce) or node.outputs[0].size in sizes
+
+
+def _hoisted(use: Use, index: Shape) -> Use:
+    """`use` outside the inner loops that `index` does not depend on."""
+    needed = {symbol for symbol in dims.symbols(*index) if isinstance(symbol, Variable)}
+    loops, times = use.loops, use.times
+    while loops and loops[-1] not in needed and needed.issubset(loops):
+        loops, times = loops[:-1], times / max(1, dims.typical(loops[-1].extent))
+    return replace(use, loops=loops, times=times)
+
+
+def _root_index(index: Shape, path: tuple[Node, ...]) -> Shape:
+    for node in path:
+        if isinstance(node.op, Transpose):
+            index = tuple(index[axis] for axis in node.op.perm)
+        elif isinstance(node.op, Reshape):
+            index = Reshape(node.inputs[0].shape).source_index(index, node.output.shape)
+    return index
+
+
+def _stores_runs(index: Shape, shape: Shape, variable: Variable) -> bool:
+    run, lane = Variable(dims.ceil_div(variable.extent, RUN)), Variable(RUN)
+    offset = dims.substitute(dims.flatten(index, shape), {variable: run * RUN + lane})
+    return variable.extent == 1 or dims.slope(offset, lane) == 1

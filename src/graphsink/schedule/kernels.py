@@ -1,0 +1,112 @@
+"""The kinds of kernel. Each says what to compute; a back end decides on tiles and instructions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from graphsink.ir import Array, Dim
+from graphsink.schedule.scalars import Buffer, Load, Scalar, Store, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    store: Store
+
+    @property
+    def operands(self) -> list[Scalar]:
+        """What the kernel reads apart from the expression in `store`."""
+        return [x for x in vars(self).values() if isinstance(x, Scalar) and x is not self.store]
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        parts = (part for scalar in (self.store, *self.operands) for part in scalar.walk())
+        return list(dict.fromkeys(p.buffer for p in parts if isinstance(p, Load | Store)))
+
+
+@dataclass(frozen=True, eq=False)
+class Map(Kernel):
+    """`store` at every value of `variables`."""
+
+    variables: tuple[Variable, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """A constant right operand, [groups, *depth, columns], which the back end may repack."""
+
+    array: Array
+    group: Dim
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Kernel):
+    """Sums `a * b` over `depth`, in float32. This is a matrix product or a convolution.
+
+    `a` does not depend on `column`, nor `b` on `row`. `a` is a load, or a load guarded against 0 by
+    tests that leave out the last depth variable, along which it is then contiguous.
+    """
+
+    batch: tuple[Variable, ...]
+    row: Variable
+    column: Variable
+    depth: tuple[Variable, ...]
+    a: Scalar
+    b: Scalar | Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Depthwise(Kernel):
+    """Sums `x * weight` over `taps`, for each channel on its own. `x` is guarded against 0."""
+
+    rows: tuple[Variable, ...]
+    column: Variable
+    channel: Variable
+    taps: tuple[Variable, ...]
+    x: Scalar
+    weight: Scalar
+
+
+@dataclass(frozen=True, eq=False)
+class Attend(Kernel):
+    """Attention. In `score` the kernel's result is q . k; in `store` it is the weighted sum."""
+
+    batch: tuple[Variable, ...]
+    row: Variable
+    key: Variable
+    depth: Variable
+    column: Variable
+    q: Scalar
+    k: Scalar
+    v: Scalar
+    score: Scalar
+    zero_nan: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep(Kernel):
+    """A kernel that must visit each row from start to end."""
+
+    row: Variable
+    position: Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Accumulate(Sweep):
+    """Stores the running total of the values in `store`."""
+
+    combine: str
+
+
+@dataclass(frozen=True, eq=False)
+class Sort(Sweep):
+    """Stores the positions that sort the values in `store`."""
+
+    descending: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Update(Sweep):
+    """Sets `target` to `place`, then stores. Only different rows are sure not to collide."""
+
+    target: Variable
+    place: Scalar

@@ -1,0 +1,119 @@
+"""The memory plan: which buffers share bytes, settled at build time.
+
+Buffers are packed at their largest sizes. What is kept of that packing is which buffer lies above
+which, so the same plan gives safe offsets at any other size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from itertools import accumulate
+
+from graphsink.ir import Dim, Symbol, dims
+from graphsink.schedule.kernels import Sweep
+from graphsink.schedule.program import Launch, Reserve, Step
+from graphsink.schedule.scalars import Buffer, Fold, Load
+
+ALIGNMENT = 64
+Lifetimes = dict[Buffer, tuple[int, int]]
+
+
+def lifetimes(steps: Sequence[Step], buffers: Collection[Buffer]) -> Lifetimes:
+    """The first and the last step that touch each buffer."""
+    spans: Lifetimes = {}
+    for time, step in enumerate(steps):
+        for buffer in step.buffers:
+            if buffer.home in buffers:
+                spans[buffer.home] = spans.get(buffer.home, (time,))[0], time
+    return spans
+
+
+def reuse_in_place(steps: Sequence[Step], buffers: Collection[Buffer]) -> None:
+    """Lets a kernel write over an operand that dies with it and is read only where it is written."""
+    spans = lifetimes(steps, buffers)
+    for time, step in enumerate(steps):
+        if not isinstance(step, Launch) or isinstance(kernel := step.kernel, Sweep):
+            continue
+        store = kernel.store
+        if store.buffer not in spans or spans[store.buffer][1] == time:
+            continue
+        parts = store.walk()
+        early = [*kernel.operands, *(part for part in parts if isinstance(part, Fold))]
+        loads = [part for part in parts if isinstance(part, Load)]
+        needed = {load.buffer for load in loads if load.offset != store.offset}
+        needed |= {p.buffer for scalar in early for p in scalar.walk() if isinstance(p, Load)}
+        for old in (load.buffer for load in loads if load.buffer not in needed):
+            alike = (old.dtype, old.size) == (store.buffer.dtype, store.buffer.size)
+            if alike and old in spans and spans[old][1] == time:
+                store.buffer.overwrites = old.home
+                break
+
+
+def aligned(size: Dim) -> Dim:
+    return dims.ceil_div(size, ALIGNMENT) * ALIGNMENT
+
+
+def _is_bounded(symbol: Symbol) -> bool:
+    return symbol.bounds[1] < dims.LARGEST_DIM
+
+
+def plan(spans: Lifetimes) -> Reserve:
+    symbols = dims.symbols(*(buffer.size for buffer in spans))
+    largest = {s: s.bounds[1] if _is_bounded(s) else dims.typical(s) for s in symbols}
+    size = {buffer: max(0, dims.evaluate(aligned(buffer.bytes), largest)) for buffer in spans}
+    neighbours = _overlapping(spans)
+    orders: list[Callable[[Buffer], tuple[int, ...]]] = [
+        lambda b: (-size[b], spans[b][0]),
+        lambda b: (-size[b] * (spans[b][1] - spans[b][0] + 1),),
+        lambda b: (-size[b] - sum(size[other] for other in neighbours[b]),),
+        lambda b: (spans[b][0] - spans[b][1], -size[b]),
+        lambda b: spans[b],
+        lambda b: (-spans[b][1],),
+    ]
+    live, packings = _most_alive(spans, size), []
+    for order in orders:
+        offsets = _pack(sorted(spans, key=order), size, neighbours)
+        packings.append((max(offsets[b] + size[b] for b in spans), offsets))
+        if packings[-1][0] == live:
+            break
+    total, offsets = min(packings, key=lambda packing: packing[0])
+    rank = {b: i for i, b in enumerate(sorted(spans, key=lambda b: (offsets[b], size[b])))}
+    above = {b: [other for other in neighbours[b] if rank[other] < rank[b]] for b in rank}
+    if not all(map(_is_bounded, symbols)):
+        return Reserve(above, None, None, None)
+    return Reserve(above, None if symbols else offsets, total, live)
+
+
+def _overlapping(spans: Lifetimes) -> dict[Buffer, list[Buffer]]:
+    neighbours: dict[Buffer, list[Buffer]] = {}
+    alive: list[Buffer] = []
+    for buffer in sorted(spans, key=spans.__getitem__):
+        alive = [other for other in alive if spans[other][1] >= spans[buffer][0]]
+        neighbours[buffer] = list(alive)
+        for other in alive:
+            neighbours[other].append(buffer)
+        alive.append(buffer)
+    return neighbours
+
+
+def _most_alive(spans: Lifetimes, size: dict[Buffer, int]) -> int:
+    starts = [(first, size[buffer]) for buffer, (first, _) in spans.items()]
+    ends = [(last + 1, -size[buffer]) for buffer, (_, last) in spans.items()]
+    return max(accumulate(change for _, change in sorted(starts + ends)))
+
+
+def _pack(
+    order: Sequence[Buffer], size: dict[Buffer, int], neighbours: dict[Buffer, list[Buffer]]
+) -> dict[Buffer, int]:
+    """Puts each buffer in the lowest gap between those that are alive with it."""
+    offsets: dict[Buffer, int] = {}
+    for buffer in order:
+        offset = 0
+        for start, length in sorted(
+            (offsets[b], size[b]) for b in neighbours[buffer] if b in offsets
+        ):
+            if start >= offset + size[buffer]:
+                break
+            offset = max(offset, start + length)
+        offsets[buffer] = offset
+    return offsets

@@ -1,0 +1,171 @@
+"""A program: the steps of one run, in order, with every buffer in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from graphsink.ir import Dim, Module, Requirement, Shape, Symbol
+from graphsink.schedule.kernels import Kernel
+from graphsink.schedule.scalars import Buffer
+
+
+@dataclass(eq=False)
+class Step:
+    @property
+    def blocks(self) -> list[list[Step]]:
+        """The step lists nested in this one."""
+        return []
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        """All the memory that the step touches."""
+        own = [item for item in vars(self).values() if isinstance(item, Buffer)]
+        return own + [buffer for steps in self.blocks for step in steps for buffer in step.buffers]
+
+    @property
+    def sets(self) -> list[Symbol]:
+        return [symbol for steps in self.blocks for step in steps for symbol in step.sets]
+
+
+@dataclass(eq=False)
+class Launch(Step):
+    kernel: Kernel
+    origins: tuple[str, ...]
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        return self.kernel.buffers
+
+
+@dataclass(eq=False)
+class Check(Step):
+    requirement: Requirement
+    origin: str
+
+
+@dataclass(eq=False)
+class ReadSize(Step):
+    """Sets `symbol` to the int64 in `source`, which must lie in its range."""
+
+    symbol: Symbol
+    source: Buffer
+    origin: str
+
+    @property
+    def sets(self) -> list[Symbol]:
+        return [self.symbol]
+
+
+@dataclass(eq=False)
+class Assign(Step):
+    """Sets all the symbols at once."""
+
+    values: dict[Symbol, Dim]
+
+    @property
+    def sets(self) -> list[Symbol]:
+        return list(self.values)
+
+
+@dataclass(eq=False)
+class Reserve(Step):
+    """Obtains an arena. Each buffer starts at the highest end of those that it lies `above`."""
+
+    above: dict[Buffer, list[Buffer]]  # lower buffers come first
+    offsets: dict[Buffer, int] | None  # the result, where every size is fixed
+    most_bytes: int | None  # None if there is no bound
+    live_bytes: int | None
+
+
+@dataclass(eq=False)
+class Output(Step):
+    """Makes `buffer` the caller's memory for an output."""
+
+    position: int
+    shape: Shape
+    buffer: Buffer
+
+
+@dataclass(eq=False)
+class Point(Step):
+    """Makes `buffer` another name for `target`."""
+
+    buffer: Buffer
+    target: Buffer
+
+
+@dataclass(eq=False)
+class Keep(Step):
+    """Copies `source` to element `position` of `buffer`, which has memory of its own and grows."""
+
+    buffer: Buffer
+    source: Buffer
+    position: Dim = 0
+
+
+@dataclass(eq=False)
+class Branch(Step):
+    condition: Buffer
+    then: list[Step]
+    otherwise: list[Step]
+
+    @property
+    def blocks(self) -> list[list[Step]]:
+        return [self.then, self.otherwise]
+
+
+@dataclass(eq=False)
+class Repeat(Step):
+    """Runs `body` while `go_on` is true, at most `limit` times. `counter` shows `turn`."""
+
+    turn: Symbol
+    counter: Buffer
+    limit: Buffer
+    go_on: Buffer
+    body: list[Step] = field(default_factory=list)
+
+    @property
+    def blocks(self) -> list[list[Step]]:
+        return [self.body]
+
+
+def walk(steps: Iterable[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        for block in step.blocks:
+            yield from walk(block)
+
+
+@dataclass(frozen=True)
+class Routine:
+    """The steps of one variant of the model."""
+
+    inputs: Sequence[Buffer]
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
+class Program:
+    module: Module
+    routines: list[Routine]
+
+    @property
+    def launches(self) -> list[Launch]:
+        steps = walk(step for routine in self.routines for step in routine.steps)
+        return [step for step in steps if isinstance(step, Launch)]
+
+    @property
+    def arena_bytes(self) -> int | None:
+        """At the largest shapes allowed; None if there is no bound."""
+        return self._most(lambda arena: arena.most_bytes)
+
+    @property
+    def live_bytes(self) -> int | None:
+        return self._most(lambda arena: arena.live_bytes)
+
+    def _most(self, measure: Callable[[Reserve], int | None]) -> int | None:
+        sizes = [[measure(s) for s in walk(r.steps) if type(s) is Reserve] for r in self.routines]
+        if any(None in arenas for arenas in sizes):
+            return None
+        return max(sum(size or 0 for size in arenas) for arenas in sizes)
