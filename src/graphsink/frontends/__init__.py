@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from graphsink.errors import FileError, ModelError, UnsupportedError
-from graphsink.frontends import inputs
+from graphsink.frontends import inputs as inputs
 from graphsink.frontends.source import Source
 from graphsink.frontends.tracing import trace
 from graphsink.ir import Module, Type
 from graphsink.options import Options
 from graphsink.runtime.library import MAX_RANK
+from graphsink.runtime.om import is_compiled
 
 
 def read(model: Any, options: Options) -> Module:
-    source = _open(model)
+    source = open_source(model)
     shapes, gears = inputs.resolve(source.inputs, options)
     pairs = zip(source.inputs, shapes, strict=True)
     types = {x.name: Type(x.dtype, shape) for x, shape in pairs}
@@ -29,11 +30,13 @@ def read(model: Any, options: Options) -> Module:
     return module
 
 
-def _open(model: Any) -> Source:
+def open_source(model: Any) -> Source:
     from graphsink.frontends import onnx
 
+    if isinstance(model, Source):
+        return model
     if isinstance(model, str | os.PathLike):
-        if (path := Path(model)).suffix == ".om":
+        if is_compiled(path := Path(model)):
             raise ModelError(f"'{path}' is already compiled", hint="open it with graphsink.load")
         try:
             return onnx.read(path)

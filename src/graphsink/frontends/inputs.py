@@ -7,12 +7,13 @@ open dims with a list of allowed values: one set of kernels serves them all.
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from graphsink.errors import OptionError, UnsupportedError
 from graphsink.frontends.source import DeclaredInput
 from graphsink.ir import Dim, Shape, Symbol
+from graphsink.ir.dims import LARGEST_DIM
 from graphsink.options import GEAR_OPTIONS, Options
 from graphsink.options.shapes import OPEN, Gears, GivenShape, Range, Shapes
 from graphsink.runtime.library import MAX_RANK
@@ -53,18 +54,37 @@ def resolve(
         if axis.size is None and not axis.column:
             axis = leaders.get(axis.name, axis) if axis.name else axis
         size = Range(min(axis.column), max(axis.column)) if axis.column else axis.size
+        low, high = (size, size) if isinstance(size, int) else size or OPEN
+        if (largest := high or low) > LARGEST_DIM:
+            raise OptionError(f"{axis} cannot be {largest}; the limit is {LARGEST_DIM}")
         if isinstance(size, int):
             return size
         label = axis.name or f"{axis.input.name}[{axis.position}]"
         if (key := axis.column or (label, size or OPEN)) not in symbols:
             label += "'" * sum(symbol.name.rstrip("'") == label for symbol in symbols.values())
-            symbols[key] = Symbol(label, *(size or OPEN))
+            symbols[key] = Symbol(label, low, LARGEST_DIM if high is None else high)
         if axis.column:
             columns[symbols[key]] = axis.column
         return symbols[key]
 
     resolved = {id(axis): dim(axis) for axis in ordered}
     return [tuple(resolved[id(axis)] for axis in axes[x.name]) for x in inputs], columns
+
+
+def fitted(
+    inputs: Sequence[DeclaredInput], actual: Mapping[str, Sequence[int]]
+) -> dict[str, Sequence[int]]:
+    """An `input_shape` that gives open dims their `actual` sizes. Misfits are left to the run."""
+    shapes = {}
+    for x in inputs:
+        if (shape := actual.get(x.name)) is None:
+            continue
+        if x.shape is None:
+            shapes[x.name] = shape
+        elif len(x.shape) == len(shape):
+            pairs = zip(x.shape, shape, strict=True)
+            shapes[x.name] = [own if isinstance(own, int) else size for own, size in pairs]
+    return shapes
 
 
 def _given_shapes(inputs: Sequence[DeclaredInput], options: Options) -> dict[str, GivenShape]:
@@ -140,7 +160,7 @@ def _image_columns(blanks: list[_Axis], columns: list[Column], layout: str | Non
         allowed = [places[layout]] if layout else list(places.values())
         if own[0].rank != 4 or [axis.position for axis in own] not in allowed:
             raise OptionError(
-                f"with dynamic_image_size, exactly the height and width of input '{name}' must be -1",
+                f"with dynamic_image_size, just the height and width of input '{name}' must be -1",
                 hint=f"its layout is {layout or 'NCHW or NHWC'}",
             )
     return columns * (len(blanks) // 2)

@@ -1,4 +1,4 @@
-"""The build options. Each is declared once; its keyword, flag and row in the docs derive from it."""
+"""The build options. Each is declared once; its keyword, flag and docs derive from that."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from graphsink.options import shapes
 from graphsink.options.shapes import Gears, Shapes
 
 GEAR_OPTIONS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
+SHAPE_OPTIONS = ("input_shape", "input_shape_range", *GEAR_OPTIONS, "shape_generalized_build_mode")
 
 
 def option(parse: Callable[[Any], Any], example: str, about: str, default: Any = None) -> Any:
@@ -82,7 +83,7 @@ class Options:
             if value is not None and not (isinstance(value, str) and not value.strip()):
                 try:
                     values[name] = declared[name]["parse"](value)
-                except ValueError as error:
+                except (TypeError, ValueError) as error:
                     message = f"{name}={str(value)[:200]!r} is not valid: {error}"
                     raise OptionError(
                         message, hint=f"for example, {declared[name]['example']}"

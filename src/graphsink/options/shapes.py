@@ -5,18 +5,16 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from graphsink.ir.dims import LARGEST_DIM
-
 MOST_GEARS = 100
 LARGEST_BATCH_GEAR = 2048
 
 
 class Range(NamedTuple):
     low: int
-    high: int
+    high: int | None
 
 
-OPEN = Range(0, LARGEST_DIM)
+OPEN = Range(0, None)
 GivenShape = tuple[int | Range, ...]
 Shapes = Mapping[str | int, GivenShape]  # by input name, or by position
 Gears = tuple[tuple[int, ...], ...]
@@ -40,11 +38,9 @@ def _dim(item: Any) -> int | Range:
         return OPEN
     if len(numbers) not in (1, 2):
         raise ValueError(f"{item!r} is not a number, -1 or a range such as 1~8")
-    low, high = numbers[0], LARGEST_DIM if numbers[1:] == [-1] else numbers[-1]
-    if not 0 <= low <= high <= LARGEST_DIM:
-        raise ValueError(
-            f"the dim {item!r} is not -1, nor from 0 to {LARGEST_DIM} with its low end first"
-        )
+    low, high = numbers[0], None if numbers[1:] == [-1] else numbers[-1]
+    if low < 0 or (high is not None and high < low):
+        raise ValueError(f"the dim {item!r} is not -1, a size, or a range with its low end first")
     return low if low == high else Range(low, high)
 
 
@@ -52,7 +48,7 @@ def _items(value: Any, separator: str) -> Sequence[Any]:
     if isinstance(value, str):
         text = value.strip().removesuffix(separator)
         return text.split(separator) if text else []
-    if not hasattr(value, "__iter__"):
+    if not hasattr(value, "__iter__") or isinstance(value, bytes | Mapping):
         raise ValueError(f"{value!r} is not a string or a list")
     return list(value)
 
@@ -90,8 +86,8 @@ def _gears(rows: Sequence[Any], fewest: int) -> Gears:
             raise ValueError(f"the gear {spelled} is listed twice")
         if len(gear) != len(gears[0]) or not gear:
             raise ValueError(f"the gear '{spelled}' does not have as many values as the first")
-        if not all(1 <= value <= LARGEST_DIM for value in gear):
-            raise ValueError(f"the gear {spelled} has a value that is not from 1 to {LARGEST_DIM}")
+        if min(gear) < 1:
+            raise ValueError(f"the gear {spelled} has a value below 1")
     return gears
 
 

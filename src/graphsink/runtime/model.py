@@ -7,7 +7,7 @@ import json
 import os
 import weakref
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -71,6 +71,10 @@ class Model:
     def threads(self) -> int:
         """The number of threads that one run uses."""
         return int(native.gs_threads(self._handle))
+
+    def __reduce__(self) -> NoReturn:
+        # A copy would keep using the handle after this object has closed it.
+        raise TypeError("a Model cannot be copied or pickled; share it, or save and load it")
 
     def _run(self, feeds: Mapping[str, Any], seconds: Array | None) -> dict[str, Any]:
         if self._unloadable:

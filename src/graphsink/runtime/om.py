@@ -4,7 +4,7 @@ import json
 import os
 import struct
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,6 +12,7 @@ from graphsink.errors import FileError
 from graphsink.runtime.library import crc32c
 
 MAGIC = b"\x89GSK\r\n\x1a\n"
+HUAWEI_MAGIC = b"IMOD"
 FORMAT_VERSION = 1
 ABI_VERSION = 1
 HEADER = struct.Struct("<8sII16s8QI24x")  # then a checksum of its own
@@ -53,20 +54,41 @@ def write_container(
     file.flush()
 
 
+def is_compiled(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is meant to be an `.om` file, by its name or by its first bytes."""
+    if Path(path).suffix == ".om":
+        return True
+    if os.path.isfile(path):  # reading from a pipe would consume it
+        with suppress(OSError), open(path, "rb") as file:
+            return file.read(len(MAGIC)).startswith((MAGIC, HUAWEI_MAGIC))
+    return False
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        raise FileError(f"cannot write '{path}': it is not a regular file")
+    if not os.path.isdir(folder):
+        raise FileError(f"cannot write '{path}': there is no folder '{folder}'")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise FileError(f"cannot write '{path}': the folder '{folder}' is not writable")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is whole."""
+    check_destination(path)
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".graphsink-{os.urandom(6).hex()}.partial")
     try:
-        if target.exists() and not target.is_file():
-            raise FileError(f"cannot write '{path}': it is not a regular file")
         with open(partial, "x+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:
+        if error.filename not in (None, str(partial)):  # the caller's trouble with another file
+            raise
         raise FileError(f"cannot write '{path}': {error.strerror}") from None
     finally:
         if os.path.exists(partial):

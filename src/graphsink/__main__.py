@@ -1,0 +1,3 @@
+from graphsink.cli import main
+
+raise SystemExit(main())

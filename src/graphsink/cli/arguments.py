@@ -1,0 +1,85 @@
+"""The command line. Each command is the module of its name; build flags derive from `Options`."""
+
+import math
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from dataclasses import fields
+
+from graphsink.options import Options
+
+_FLAGS = {f"--{option.name}": option for option in fields(Options)}
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    """The arguments, with the build options that were given gathered in `options`."""
+    arguments = _parser().parse_args(_join_negative_values(argv))
+    given = {option.name: vars(arguments).pop(option.name) for option in _FLAGS.values()}
+    arguments.options = {name: value for name, value in given.items() if value and value.strip()}
+    return arguments
+
+
+def _join_negative_values(argv: Sequence[str]) -> list[str]:
+    """argparse would take a value such as `-1,3` for a flag."""
+    joined: list[str] = []
+    for word in argv:
+        if joined and joined[-1] in _FLAGS and re.match(r"-\d", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is not a number of seconds")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a count")
+    return int(text)
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="graphsink",
+        description="Compiles a model into one file of machine code, and runs it.",
+        allow_abbrev=False,
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str, model: str = "a source model or an .om") -> ArgumentParser:
+        usage = f"graphsink {name} MODEL [options]"
+        own = commands.add_parser(
+            name, help=about, description=about, usage=usage, allow_abbrev=False
+        )
+        own.add_argument("model", metavar="MODEL", help=model)
+        group = own.add_argument_group("build options, for a source model")
+        for flag, option in _FLAGS.items():
+            text = "{about} Example: {example}".format_map(option.metadata)
+            group.add_argument(flag, metavar="VALUE", help=text.replace("%", "%%"))
+        return own
+
+    build = command("compile", "build an .om file", model="a source model")
+    build.add_argument("-o", "--output", required=True, metavar="OUT.om", help="required")
+
+    run = command("run", "run a model on the arrays of an .npz file")
+    run.add_argument("--input", metavar="IN.npz", help="one array for each input, by name")
+    run.add_argument("--output", required=True, metavar="OUT.npz", help="required")
+
+    bench = command("bench", "measure latency, throughput and the time of each kernel")
+    bench.add_argument("--input", metavar="IN.npz", help="default: seeded arrays")
+    bench.add_argument("--seconds", type=_seconds, default=2, help="time to spend (default: 2)")
+    bench.add_argument("--top", type=_count, default=20, help="kernels to list (default: 20)")
+
+    for runner in (run, bench):
+        runner.add_argument("--threads", type=int, help="default: the cores that are available")
+
+    inspect = command("inspect", "show what was built")
+    inspect.add_argument("--json", action="store_true", help="print Model.summary() as JSON")
+    return parser

@@ -1,0 +1,99 @@
+"""`graphsink bench`: latency, throughput and the time of each kernel."""
+
+import time
+from argparse import Namespace
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from rich.table import Table
+
+from graphsink.cli.display import node_names, show, table, tensor_type
+from graphsink.cli.models import obtain
+from graphsink.cli.npz import read_arrays
+from graphsink.cli.process import interruptible
+from graphsink.errors import InputError, RunError
+from graphsink.runtime.model import Model
+from graphsink.runtime.tensors import Array, dtype_named
+
+FEWEST_RUNS = 3
+
+
+def main(arguments: Namespace) -> None:
+    given = None if arguments.input is None else read_arrays(arguments.input)
+    model = obtain(arguments, given)
+    feeds = seeded_feeds(model) if given is None else given
+    kernels = model.summary()["kernels"]
+    totals = np.zeros(len(kernels))
+    with interruptible():
+        try:
+            _repeat(lambda: model.run(feeds), 0.1 * arguments.seconds)  # warms up
+        except (InputError, RunError) as error:
+            if given is None:
+                error.hint = "these inputs were made up; give real ones with --input"
+            raise
+        latencies = _repeat(lambda: model.run(feeds), 0.6 * arguments.seconds)
+        # Reading the clock around every kernel costs time, so those are separate runs.
+        profiled = _repeat(lambda: model._run(feeds, totals), 0.3 * arguments.seconds)
+    best, median, slow = np.percentile(latencies, [0, 50, 99]) * 1e3
+    rate = len(latencies) / sum(latencies)
+    show(
+        *(f"input       {name} {tensor_type(x.dtype, x.shape)}" for name, x in feeds.items()),
+        f"threads     {model.threads}",
+        f"latency     {median:.3f} ms median, {best:.3f} best, {slow:.3f} at the 99th percentile",
+        f"throughput  {rate:.1f} runs/s over {len(latencies)} runs, one at a time",
+        kernel_table(kernels, totals / len(profiled), arguments.top),
+    )
+
+
+def kernel_table(kernels: Sequence[Mapping[str, Any]], seconds: Array, top: int) -> Table:
+    """The `top` slowest kernels, given each one's mean time in a run, and one row for the rest."""
+
+    def times(spent: float) -> tuple[str, str]:
+        return f"{spent * 1e3:.3f}", f"{spent / (seconds.sum() or 1):.1%}"
+
+    def rate(amount: int | None, spent: float) -> str:
+        return f"{amount / spent / 1e9:.1f}" if amount and spent else "-"
+
+    order = np.argsort(-seconds, kind="stable")
+    rows = []
+    for number in order[:top]:
+        kernel, spent = kernels[number], seconds[number]
+        rates = rate(kernel["flops"], spent), rate(kernel["bytes"], spent)
+        rows.append((number, kernel["name"], *times(spent), *rates, node_names(kernel["nodes"])))
+    if len(rest := order[top:]):
+        rows.append(("", f"{len(rest)} more", *times(seconds[rest].sum()), "", "", ""))
+    numbers = ("ms", "share", "GFLOP/s", "GB/s")
+    return table(("#", "kernel", *numbers, "nodes"), rows, numbers=("#", *numbers))
+
+
+def seeded_feeds(model: Model) -> dict[str, Array]:
+    """Inputs at the largest gear, or at the top of each range."""
+    if names := list(model._containers["inputs"]):
+        message = f"cannot make up input '{names[0]}', which is a sequence or an optional"
+        raise InputError(message, hint="time the model from Python")
+    summary, generator = model.summary(), np.random.default_rng(0)
+    sizes = {name: high for name, (_, high) in summary["dims"].items()}
+    sizes |= max(summary["gears"], key=lambda gear: np.prod([*gear.values()]), default={})
+    feeds = {}
+    for port in summary["inputs"]:
+        dtype, shape = dtype_named(port["dtype"]), [sizes.get(d, d) for d in port["shape"]]
+        if None in shape:
+            raise InputError(
+                f"dim {shape.index(None)} of input '{port['name']}' has no largest size to time",
+                hint="give arrays with --input, or build with --input_shape",
+            )
+        # Positive numbers suit roots and logarithms; 1 suits indices, divisors and masks.
+        real = "float" in dtype.name
+        values = generator.uniform(0.1, 1, shape) if real else np.ones(shape)
+        feeds[port["name"]] = values.astype(dtype)
+    return feeds
+
+
+def _repeat(run: Callable[[], object], seconds: float) -> list[float]:
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end or len(times) < FEWEST_RUNS:
+        run()
+        times.append(time.perf_counter() - start)
+    return times

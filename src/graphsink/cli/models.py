@@ -1,0 +1,55 @@
+"""Turns a command's MODEL, compiled or not, into a `Model`."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from graphsink.errors import FileError, OptionError
+from graphsink.options import SHAPE_OPTIONS, Options
+from graphsink.runtime.model import Model, check_threads, open_model
+from graphsink.runtime.om import check_destination, is_compiled
+from graphsink.runtime.tensors import Array
+
+
+def obtain(arguments: Namespace, feeds: Mapping[str, Array] | None = None) -> Model:
+    """Without a shape option, a source model's open dims take their sizes from `feeds`."""
+    path, options, threads = arguments.model, arguments.options, vars(arguments).get("threads")
+    if is_compiled(path):
+        if options:
+            message = f"--{next(iter(options))} is a build option, but '{path}' is already compiled"
+            raise OptionError(message, hint="leave it out, or name the source model")
+        return open_model(path, threads)
+
+    check_threads(threads)
+    Options.parse(options)  # refuses a bad one before the model is read
+    with progress_bar() as report:
+        from graphsink import compiler, frontends
+
+        source = frontends.open_source(path)
+        if feeds and options.keys().isdisjoint(SHAPE_OPTIONS):
+            shapes = {name: feed.shape for name, feed in feeds.items()}
+            options = {**options, "input_shape": frontends.inputs.fitted(source.inputs, shapes)}
+        return compiler.compile_model(source, threads, options, report)
+
+
+def check_output(arguments: Namespace) -> None:
+    """Refuses, before any long work, an output that cannot or must not be written."""
+    check_destination(arguments.output)
+    if os.path.realpath(arguments.output) == os.path.realpath(arguments.model):
+        raise FileError(f"cannot write '{arguments.output}': it is the model itself")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), "{task.description}"
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("reading the model", total=1)
+        yield lambda stage, done: bar.update(task, description=stage, completed=done)
