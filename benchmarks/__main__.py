@@ -1,0 +1,86 @@
+"""Measures graphsink beside ONNX Runtime and OpenVINO. Without a command, it measures speed."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import accuracy, builds, models, ranges, report, speed, startup
+from benchmarks.harness import Failure
+
+
+def positive(kind):
+    def number(text: str):
+        if not (value := kind(text)) > 0:
+            raise argparse.ArgumentTypeError(f"{text} is not above 0")
+        return value
+
+    return number
+
+
+def model_names(word: str) -> list[str]:
+    if word not in models.SETS | models.MODELS:
+        raise argparse.ArgumentTypeError(f"no set or model '{word}'; there are {KNOWN}")
+    return list(models.SETS.get(word, [word]))
+
+
+KNOWN = ", ".join([*models.SETS, *models.MODELS])
+FLAGS = {
+    "threads": {"type": positive(int), "help": "threads of every engine"},
+    "target": {
+        "choices": ["native", "x86-64-v3", "x86-64-v4"],
+        "help": "x86-64-v3 also limits the peers to AVX2, where they allow it",
+    },
+    "rounds": {"type": positive(int), "help": "measurements behind each median"},
+    "seconds": {"type": positive(float), "help": "length of one engine's turn in a round"},
+}
+TIMING = {"threads": 2, "rounds": 5, "seconds": 0.6}
+COMMANDS = {  # the function, and the arguments that it takes with their defaults
+    "speed": (speed.run, {"models": list(models.MAIN), "target": "native", **TIMING}),
+    "accuracy": (accuracy.run, {"models": list(models.MAIN)}),
+    "startup": (startup.run, {"models": ["resnet50", "bert"], "threads": 2, "rounds": 5}),
+    "compile": (builds.cold_and_warm, {"models": ["resnet50", "bert"], "rounds": 3}),
+    "scaling": (builds.scaling, {"rounds": 1}),
+    "gears": (builds.gears, {"rounds": 1}),
+    "ranges": (ranges.run, TIMING),
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    commands = main.add_subparsers(required=True)
+    for name, (function, defaults) in COMMANDS.items():
+        about = function.__doc__ or sys.modules[function.__module__].__doc__
+        command = commands.add_parser(name, help=about, description=about)
+        command.set_defaults(function=function)
+        for key, default in defaults.items():
+            if key == "models":
+                about = f"any of {KNOWN} (default: {' '.join(default)})"
+                command.add_argument(
+                    key, nargs="*", type=model_names, default=[default], help=about
+                )
+            else:
+                about = f"{FLAGS[key]['help']} (default: {default})"
+                command.add_argument(f"--{key}", **FLAGS[key] | {"help": about}, default=default)
+    return main
+
+
+def main(words: list[str]) -> int | str:
+    if not words or words[0] not in (*COMMANDS, "-h", "--help"):
+        words = ["speed", *words]
+    arguments = vars(parser().parse_args(words))
+    if "models" in arguments:
+        arguments["models"] = list(dict.fromkeys(n for names in arguments["models"] for n in names))
+        for name in arguments["models"]:  # before the table starts
+            models.fetch(name)
+    with tempfile.TemporaryDirectory(prefix="graphsink-bench-") as scratch:
+        try:
+            all_agreed = arguments.pop("function")(Path(scratch), **arguments)
+        except Failure as failure:
+            return f"error: {failure}"
+    report.machine()
+    return 0 if all_agreed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,76 @@
+"""The benchmark models. Each is downloaded or exported once, into a cache outside the checkout.
+
+A model is a function that writes an ONNX file and returns the feeds to run it on. Both of torch's
+exporters are used, since they spell the same layers differently.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.models import seeded, speech, text, vision
+from benchmarks.models.sources import Feeds
+
+CACHE = Path(os.environ.get("GRAPHSINK_BENCH_CACHE", "~/.cache/graphsink-bench"))
+CACHE = CACHE.expanduser().resolve()  # workers run in another directory
+
+
+def _by_name(*makers: Callable[[Path], Feeds]) -> dict[str, Callable[[Path], Feeds]]:
+    return {make.__name__: make for make in makers}
+
+
+MAIN = _by_name(
+    vision.resnet50,
+    vision.mobilenetv2,
+    vision.vit,
+    text.minilm,
+    text.bert,
+    text.distilgpt2,
+    seeded.dlrm,
+)
+SECOND = _by_name(  # shows whether a gain is general, so nothing is tuned on it
+    vision.detr,
+    speech.whisper_decoder,
+    speech.whisper_encoder,
+    speech.piper,
+    text.smollm2,
+    seeded.lstm,
+    seeded.unet,
+    text.minilm_int8,
+    seeded.conv1d,
+    vision.convnext,
+    seeded.odd_channels,
+    vision.resnet50_batch8,
+    text.bert_batch8,
+    text.distilgpt2_decode,
+)
+MODELS = MAIN | SECOND | _by_name(seeded.large)
+SETS = {"main": MAIN, "second": SECOND, "all": MODELS}
+QUANTISED_FROM = {"minilm_int8": "minilm"}
+
+
+def paths(name: str) -> tuple[Path, Path]:
+    return CACHE / name / "model.onnx", CACHE / name / "inputs.npz"
+
+
+def fetch(name: str) -> tuple[Path, Path]:
+    """The paths of a model and of its inputs, made on first use."""
+    model, inputs = paths(name)
+    if not inputs.exists():  # written last, so an interrupted export starts again
+        print(f"making {model}", file=sys.stderr)
+        # In a process of its own, so that torch's threads, memory and warnings go with it.
+        result = subprocess.run(
+            [sys.executable, "-m", "benchmarks.models", name],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | {"GRAPHSINK_BENCH_CACHE": str(CACHE)},
+            capture_output=True,
+            text=True,
+        )
+        if result.returncode:
+            sys.exit(
+                f"{result.stderr}error: cannot make {name} (exit status {result.returncode})\n"
+                "  hint: it needs the Hugging Face Hub, and pip install -e '.[bench]'"
+            )
+    return model, inputs

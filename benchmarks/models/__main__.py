@@ -1,0 +1,16 @@
+"""Downloads or exports the named models, in place of any that the cache holds."""
+
+import argparse
+
+import numpy as np
+
+from benchmarks.models import MODELS, paths
+
+parser = argparse.ArgumentParser("python -m benchmarks.models", description=__doc__)
+parser.add_argument("names", nargs="+", choices=MODELS)
+for name in parser.parse_args().names:
+    model, inputs = paths(name)
+    model.parent.mkdir(parents=True, exist_ok=True)
+    inputs.unlink(missing_ok=True)
+    np.savez(inputs, **MODELS[name](model))
+    print(model, inputs)
