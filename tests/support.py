@@ -1,5 +1,7 @@
 """Builds small ONNX models in code, and runs them on graphsink and on ONNX Runtime."""
 
+from functools import lru_cache
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -48,6 +50,16 @@ def run_onnxruntime(proto, feeds):
     return dict(zip(names, session.run(None, feeds), strict=True))
 
 
+@lru_cache(maxsize=4)
+def _compiled(serialized):
+    return graphsink.compile(onnx.ModelProto.FromString(serialized))
+
+
+def run_compiled(proto, feeds):
+    """Successive runs of one model share its build."""
+    return _compiled(proto.SerializeToString()).run(feeds)
+
+
 def run_interpreter(proto, feeds, **options):
     """The unoptimised graph on the NumPy references."""
     module = frontends.read(proto, Options.parse(options))
@@ -71,6 +83,5 @@ def assert_close(got, expected, rtol=1e-4, atol=1e-5):
 
 def check(proto, *feed_sets, **tolerances):
     """graphsink must agree with ONNX Runtime on each set of feeds."""
-    compiled = graphsink.compile(proto)
     for feeds in feed_sets:
-        assert_close(compiled.run(feeds), run_onnxruntime(proto, feeds), **tolerances)
+        assert_close(run_compiled(proto, feeds), run_onnxruntime(proto, feeds), **tolerances)

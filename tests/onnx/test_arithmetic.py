@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from onnx import TensorProto
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import ModelError
 
@@ -14,7 +14,7 @@ EXACT = {"rtol": 0, "atol": 0}
 
 def run(nodes, feeds, weights=None, **keywords):
     outputs = " ".join(name for n in nodes for name in n.output)
-    return run_interpreter(model(nodes, feeds, weights, outputs, **keywords), feeds)
+    return run_compiled(model(nodes, feeds, weights, outputs, **keywords), feeds)
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [(np.float32, 2e-6), (np.float64, 1e-14)])

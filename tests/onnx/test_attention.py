@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import ModelError
 
@@ -11,7 +11,7 @@ def check_reference(proto, *feed_sets):
     names = [output.name for output in proto.graph.output]
     for feeds in feed_sets:
         expected = dict(zip(names, ReferenceEvaluator(proto).run(None, feeds), strict=True))
-        assert_close(run_interpreter(proto, feeds), expected)
+        assert_close(run_compiled(proto, feeds), expected)
 
 
 @pytest.mark.parametrize("opset", [23, 24])
@@ -54,7 +54,7 @@ def test_a_masked_row_is_zero_but_a_nan_query_stays_nan():
     feeds["mask"] = np.array([[False, False], [True, True], [False, True]])
     proto = model([node("Attention", "q k v mask")], feeds, opset=23)
     expected = np.array([[[np.zeros(5), np.full(5, np.nan), feeds["v"][0, 0, 1]]]], np.float32)
-    assert_close(run_interpreter(proto, feeds), {"y": expected})
+    assert_close(run_compiled(proto, feeds), {"y": expected})
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_masked_row_is_zero_but_a_nan_query_stays_nan():
 def test_bad_attention(inputs, attributes, complaint):
     feeds = {"x": random(1, 3, 6), "long": random(3, 5)}
     with pytest.raises(ModelError, match=complaint):
-        run_interpreter(model([node("Attention", inputs, **attributes)], feeds, opset=24), feeds)
+        run_compiled(model([node("Attention", inputs, **attributes)], feeds, opset=24), feeds)
 
 
 @pytest.mark.parametrize("interleaved", [0, 1])

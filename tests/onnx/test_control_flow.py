@@ -1,7 +1,7 @@
 import numpy as np
 import onnx.parser
 import pytest
-from support import assert_close, check, node, random, run_interpreter
+from support import assert_close, check, node, random, run_compiled
 
 from graphsink import ir, ops
 from graphsink.errors import ModelError, RunError, UnsupportedError
@@ -60,7 +60,7 @@ def test_squeeze_of_an_open_dim_takes_the_intended_branch(declared, fits, other)
     proto = parse(SQUEEZE.format(declared))
     check(proto, {"x": random(fits, 3)})
     with pytest.raises(RunError, match=r"another rank|squeezed dim"):
-        run_interpreter(proto, {"x": random(other, 3)})
+        run_compiled(proto, {"x": random(other, 3)})
 
 
 def test_the_intended_branch_is_checked_though_only_its_shape_is_read():
@@ -69,7 +69,7 @@ def test_the_intended_branch_is_checked_though_only_its_shape_is_read():
     proto.graph.output[0].CopyFrom(onnx.ValueInfoProto(name="z", type=onnx.TypeProto()))
     check(proto, {"x": random(1, 3)})
     with pytest.raises(RunError, match="another rank"):
-        run_interpreter(proto, {"x": random(2, 3)})
+        run_compiled(proto, {"x": random(2, 3)})
 
 
 def test_a_rank_that_depends_on_data_is_refused():
@@ -79,7 +79,7 @@ def test_a_rank_that_depends_on_data_is_refused():
             else_branch = f () => (p) { p = Identity(x) }>
     }""")
     with pytest.raises(UnsupportedError, match="differ in rank"):
-        run_interpreter(proto, {"c": YES, "x": random(2, 3)})
+        run_compiled(proto, {"c": YES, "x": random(2, 3)})
 
 
 def test_a_branch_that_does_not_fit_fails_only_when_taken():
@@ -89,9 +89,9 @@ def test_a_branch_that_does_not_fit_fails_only_when_taken():
             else_branch = f () => (p) { p = Neg(x) }>
     }""")
     x = random(2, 3)
-    assert_close(run_interpreter(proto, {"c": NO, "x": x}), {"y": -x})
+    assert_close(run_compiled(proto, {"c": NO, "x": x}), {"y": -x})
     with pytest.raises(RunError, match=r"then branch.*cannot multiply"):
-        run_interpreter(proto, {"c": YES, "x": x})
+        run_compiled(proto, {"c": YES, "x": x})
 
 
 def test_unsupported_nodes_are_listed_from_around_and_inside_both_branches():
@@ -105,7 +105,7 @@ def test_unsupported_nodes_are_listed_from_around_and_inside_both_branches():
             else_branch = f () => (p) { p = Neg(x) }>
     }""")
     with pytest.raises(UnsupportedError, match=r"(?s)3 nodes.*Outer.*Left.*Right"):
-        run_interpreter(proto, {"c": YES, "x": random(2)})
+        run_compiled(proto, {"c": YES, "x": random(2)})
 
 
 COUNTED = """g (int64 m, bool c, float[n] x) => (float[?] y, float[?, ?] z) {
@@ -125,7 +125,7 @@ def test_counted_loop():
 @pytest.mark.parametrize(("turns", "start"), [(0, YES), (-2, YES), (3, NO)])
 def test_loop_of_no_turns(turns, start):
     x = random(3)
-    got = run_interpreter(parse(COUNTED), {"m": np.array(turns), "c": start, "x": x})
+    got = run_compiled(parse(COUNTED), {"m": np.array(turns), "c": start, "x": x})
     assert_close(got, {"y": x, "z": np.zeros((0, 3), np.float32)})
 
 
@@ -187,7 +187,7 @@ def test_a_loop_without_a_condition_ignores_that_of_its_body():
             j = Identity(i)
         }>
     }""")
-    assert_close(run_interpreter(proto, {"m": np.array(3)}), {"y": np.arange(3)})
+    assert_close(run_compiled(proto, {"m": np.array(3)}), {"y": np.arange(3)})
 
 
 def test_items_must_keep_their_shape():
@@ -198,7 +198,7 @@ def test_items_must_keep_their_shape():
         }>
     }""")
     with pytest.raises(RunError, match="same shape"):
-        run_interpreter(proto, {"m": np.array(4)})
+        run_compiled(proto, {"m": np.array(4)})
 
 
 SCAN_BODY = """body = b (float[2] s, float[2] p, float[2] q)
@@ -219,7 +219,7 @@ def test_scan_axes_and_directions(opset, axis):
     proto = parse(text, opset)
     check(proto, *({"x": random(2), "a": random(n, 2), "b": random(2, n)} for n in (1, 5)))
     with pytest.raises(RunError, match="scanned input"):
-        run_interpreter(proto, {"x": random(2), "a": random(3, 2), "b": random(2, 4)})
+        run_compiled(proto, {"x": random(2), "a": random(3, 2), "b": random(2, 4)})
 
 
 @pytest.mark.parametrize("lengths", ["lengths", '""'])
@@ -236,4 +236,4 @@ def test_bad_scan_attributes(attributes):
         y, z, w = Scan(x, a, a) <{SCAN_BODY}, num_scan_inputs = {attributes}>
     }}""")
     with pytest.raises(ModelError, match="Scan"):
-        run_interpreter(proto, {"x": random(2), "a": random(3, 2)})
+        run_compiled(proto, {"x": random(2), "a": random(3, 2)})

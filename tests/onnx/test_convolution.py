@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import ModelError
 
@@ -86,7 +86,7 @@ def test_deform_conv_with_groups_and_open_dims():
     proto = model([deform], feeds(2, 5, 6), weights, shapes=shapes)
     for given in feeds(2, 5, 6), feeds(1, 4, 7):
         [expected] = ReferenceEvaluator(proto).run(None, given)
-        assert_close(run_interpreter(proto, given), {"y": expected})
+        assert_close(run_compiled(proto, given), {"y": expected})
 
 
 def test_causal_conv_carries_its_state_across_chunks():
@@ -97,7 +97,7 @@ def test_causal_conv_carries_its_state_across_chunks():
     history = np.concatenate([feeds["past"], x], 2)
     whole = sum(history[..., 2 * tap : 2 * tap + 7] * w[:, :, tap] for tap in range(3))
     for start, end in (0, 1), (1, 1), (1, 7):
-        got = run_interpreter(proto, feeds | {"x": x[..., start:end]})
+        got = run_compiled(proto, feeds | {"x": x[..., start:end]})
         assert_close(got, {"y": whole[..., start:end], "state": history[..., end : end + 4]})
         feeds["past"] = got["state"]
 
@@ -117,4 +117,4 @@ def test_causal_conv_carries_its_state_across_chunks():
 def test_bad_conv_attributes(attributes, complaint):
     proto = model([node("Conv", "x w", **attributes)], IMAGES[0], {"w": random(2, 4, 3, 3)})
     with pytest.raises(ModelError, match=complaint):
-        run_interpreter(proto, IMAGES[0])
+        run_compiled(proto, IMAGES[0])

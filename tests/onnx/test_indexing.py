@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import RunError
 
@@ -20,7 +20,7 @@ def test_gather_with_constant_indices():
     proto = model(nodes, feeds[0], weights, outputs, shapes={"x": [2, "n", 3]})
     check(proto, *feeds)
     with pytest.raises(RunError):
-        run_interpreter(proto, {"x": random(2, 4, 3)})
+        run_compiled(proto, {"x": random(2, 4, 3)})
 
 
 def test_indexing_open_dims():
@@ -47,20 +47,20 @@ def test_indexing_open_dims():
 def test_each_index_component_is_checked(bad):
     feeds = {"x": random(3, 3), "i": np.array([[0, 3]])}
     with pytest.raises(RunError, match="out of range"):
-        run_interpreter(model([bad], feeds), feeds)
+        run_compiled(model([bad], feeds), feeds)
 
 
 def test_integer_mean_floors_and_does_not_overflow():
     feeds = {"x": np.array([2**62, -3, 7]), "u": np.array([2**62, 2**62 + 4, 0])}
     nodes = [node("ScatterElements", "x i u", reduction="mean")]
-    got = run_interpreter(model(nodes, feeds, {"i": [0, 0, 1]}, opset=29), feeds)
+    got = run_compiled(model(nodes, feeds, {"i": [0, 0, 1]}, opset=29), feeds)
     assert_close(got, {"y": np.array([2**62 + 1, -2, 7])})
 
 
 def test_one_hot_ignores_negative_indices_before_opset_11():
     feeds = {"i": np.array([-1, 1])}
     proto = model([node("OneHot", "i n v")], feeds, {"n": 2, "v": [0, 1]}, opset=9)
-    assert_close(run_interpreter(proto, feeds), {"y": np.array([[0, 0], [0, 1]])})
+    assert_close(run_compiled(proto, feeds), {"y": np.array([[0, 0], [0, 1]])})
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.float32])
@@ -97,7 +97,7 @@ def test_unique_of_nothing_and_of_nan(x, shape):
     nodes = [node("Unique", "x", "y i j c")]
     proto = model(nodes, feeds, None, "y i j c", shapes=shape and {"x": shape})
     expected = dict(zip("yijc", np.unique(feeds["x"], True, True, True), strict=True))
-    assert_close(run_interpreter(proto, feeds), expected)
+    assert_close(run_compiled(proto, feeds), expected)
 
 
 @pytest.mark.parametrize("centred", [0, 1])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import ModelError
 
@@ -14,7 +14,7 @@ def test_matmul_broadcasts_open_and_empty_dims():
     proto = model(nodes, feeds(2, 4), outputs="y z u", shapes=shapes)
     for given in feeds(2, 4), feeds(1, 0), feeds(0, 3):
         a, b, v = given.values()
-        assert_close(run_interpreter(proto, given), {"y": a @ b, "z": a @ v, "u": v @ b})
+        assert_close(run_compiled(proto, given), {"y": a @ b, "z": a @ v, "u": v @ b})
 
 
 @pytest.mark.parametrize("opset", [7, 13])
@@ -33,7 +33,7 @@ def test_gemm_factors_transposes_and_biases(opset):
 def test_integer_gemm_keeps_every_bit():
     feeds = {"a": np.array([[2**55 + 1, 3]]), "b": np.array([[1], [2]]), "c": np.array([7])}
     proto = model([node("Gemm", "a b c", alpha=3.0, beta=-1.0)], feeds)
-    assert_close(run_interpreter(proto, feeds), {"y": 3 * feeds["a"] @ feeds["b"] - 7})
+    assert_close(run_compiled(proto, feeds), {"y": 3 * feeds["a"] @ feeds["b"] - 7})
 
 
 @pytest.mark.parametrize(
@@ -55,24 +55,24 @@ def test_einsum(equation, shapes):
     opened = {name: [f"d{n}" if n > 1 else n for n in x.shape] for name, x in feeds.items()}
     proto = model([node("Einsum", " ".join(feeds), equation=equation)], feeds, shapes=opened)
     expected = np.asarray(np.einsum(equation, *feeds.values()))
-    assert_close(run_interpreter(proto, feeds), {"y": expected})
+    assert_close(run_compiled(proto, feeds), {"y": expected})
 
 
 @pytest.mark.parametrize("equation", ["ij,jk", "ijk", "i", "ij->k", "ij->ii", "i1", "i..j"])
 def test_bad_einsum_equations(equation):
     feeds = {"x": random(2, 2)}
     with pytest.raises(ModelError, match=r"equation for|does not fit rank|repeats a label"):
-        run_interpreter(model([node("Einsum", "x", equation=equation)], feeds), feeds)
+        run_compiled(model([node("Einsum", "x", equation=equation)], feeds), feeds)
 
 
 def test_det_pivots_and_meets_singular_matrices():
     special = [np.eye(3)[[1, 0, 2]], np.eye(3)[[1, 2, 0]], np.zeros((3, 3)), np.ones((3, 3))]
     proto = model([node("Det", "x")], {"x": random(1, 1, 1)}, shapes={"x": ["b", "n", "n"]})
     for x in np.array(special, np.float32), random(3, 7, 7), random(2, 1, 1), random(2, 0, 0):
-        assert_close(run_interpreter(proto, {"x": x}), {"y": np.linalg.det(x)})
+        assert_close(run_compiled(proto, {"x": x}), {"y": np.linalg.det(x)})
     x = random(1, 3, 3)
     x[0, 2, 1] = np.nan
-    assert np.isnan(run_interpreter(proto, {"x": x})["y"]).all()
+    assert np.isnan(run_compiled(proto, {"x": x})["y"]).all()
 
 
 def test_grouped_matmul_with_open_tokens():
@@ -83,4 +83,4 @@ def test_grouped_matmul_with_open_tokens():
     for tokens in 2, 0:
         x, g = feeds["x"][:tokens], feeds["g"][:tokens]
         expected = np.einsum("mk,msnk->msn", x, w[g]) + b[g]
-        assert_close(run_interpreter(proto, {"x": x, "g": g}), {"y": expected})
+        assert_close(run_compiled(proto, {"x": x, "g": g}), {"y": expected})

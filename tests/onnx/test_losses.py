@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import RunError
 
@@ -25,10 +25,10 @@ def test_cross_entropy_with_ties_and_impossible_classes():
     feeds = {"x": x, "t": np.array([0, 0, 2])}
     proto = model([node("SoftmaxCrossEntropyLoss", "x t", reduction="none")], feeds)
     expected = np.array([np.log(2), np.exp(-30), np.inf], np.float32)
-    assert_close(run_interpreter(proto, feeds), {"y": expected}, atol=0)
+    assert_close(run_compiled(proto, feeds), {"y": expected}, atol=0)
 
 
 def test_a_target_beyond_the_classes_is_an_error():
     feeds = {"x": random(2, 3), "t": np.array([3, 0])}
     with pytest.raises(RunError, match="out of range"):
-        run_interpreter(model([node("NegativeLogLikelihoodLoss", "x t")], feeds), feeds)
+        run_compiled(model([node("NegativeLogLikelihoodLoss", "x t")], feeds), feeds)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import ModelError
 
@@ -60,7 +60,7 @@ def test_a_large_mean_does_not_cancel_the_variance():
     ]
     proto = model(nodes, feeds, {"s": np.ones(4, np.float32)}, "y z")
     expected = (np.array([[-1.5, -0.5, 0.5, 1.5]]) / np.sqrt(1.25)).astype(np.float32)
-    assert_close(run_interpreter(proto, feeds), dict.fromkeys("yz", expected))
+    assert_close(run_compiled(proto, feeds), dict.fromkeys("yz", expected))
 
 
 @pytest.mark.parametrize(("opset", "count"), [(18, 2), (21, 4)])
@@ -73,17 +73,27 @@ def test_group_normalization_scales_groups_then_channels(opset, count):
         x = feeds["x"].reshape(len(feeds["x"]), 2, -1)
         y = (x - x.mean(2, keepdims=True)) / np.sqrt(x.var(2, keepdims=True) + 0.01)
         expected = y.reshape(feeds["x"].shape) * scale + bias
-        assert_close(run_interpreter(proto, feeds), {"y": expected})
+        assert_close(run_compiled(proto, feeds), {"y": expected})
 
 
 def test_lrn_of_even_size_reaches_further_up():
     feeds = {"x": np.array([[1, 2, 3]], np.float32)}
     proto = model([node("LRN", "x", size=2, alpha=2.0, beta=1.0, bias=0.0)], feeds)
-    assert_close(run_interpreter(proto, feeds), {"y": feeds["x"] / np.float32([5, 13, 9])})
+    assert_close(run_compiled(proto, feeds), {"y": feeds["x"] / np.float32([5, 13, 9])})
 
 
 def test_a_scale_may_not_widen_the_input():
     feeds = {"x": random(1, 8)}
     proto = model([node("LayerNormalization", "x s")], feeds, {"s": random(3, 8)})
     with pytest.raises(ModelError, match="cannot broadcast"):
-        run_interpreter(proto, feeds)
+        run_compiled(proto, feeds)
+
+
+@pytest.mark.parametrize("opset", [7, 9])
+def test_omitted_statistics_do_not_select_training(opset):
+    x, scale, bias, mean = random(2, 3, 4), *random(3, 3)
+    weights = {"scale": scale, "bias": bias, "mean": mean, "variance": np.float32([1, 4, 9])}
+    nodes = [node("BatchNormalization", "x scale bias mean variance", "y _ _", epsilon=0.0)]
+    expected = ((x.mT - mean) / np.float32([1, 2, 3]) * scale + bias).mT
+    got = run_compiled(model(nodes, {"x": x}, weights, opset=opset), {"x": x})
+    assert_close(got, {"y": expected})

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 OPEN = {"x": ["n", 3, "h", "w"]}
 # Negative data shows any padding that takes part in a maximum.
@@ -48,7 +48,7 @@ def test_max_pool_keeps_nan_and_never_points_at_padding():
     feeds = {"x": np.array([[[-np.inf, 1, np.nan]]], np.float32)}
     nodes = [node("MaxPool", "x", "y i", kernel_shape=[2], strides=[2], pads=[1, 0])]
     expected = {"y": feeds["x"][..., ::2], "i": np.array([[[0, 2]]])}
-    assert_close(run_interpreter(model(nodes, feeds, outputs="y i"), feeds), expected)
+    assert_close(run_compiled(model(nodes, feeds, outputs="y i"), feeds), expected)
 
 
 def test_global_pools_with_open_dims():
@@ -64,7 +64,7 @@ def test_global_pools_with_open_dims():
 def test_float16_averages_do_not_overflow():
     feeds = {"x": np.full((1, 1, 4, 4), 60000, np.float16)}
     nodes = [node("AveragePool", "x", kernel_shape=[4, 4]), node("GlobalAveragePool", "x", "z")]
-    got = run_interpreter(model(nodes, feeds, outputs="y z"), feeds)
+    got = run_compiled(model(nodes, feeds, outputs="y z"), feeds)
     assert_close(got, dict.fromkeys("yz", feeds["x"][..., :1, :1]))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 from onnx.reference import ReferenceEvaluator
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import UnsupportedError
 from graphsink.ops.composites.gguf import FORMATS
@@ -44,7 +44,7 @@ def test_integer_matmul_is_exact_beyond_float32(shapes):
     proto = model([node("MatMulInteger", "a b az bz")], feeds, zeros, shapes=shapes)
     a, b = (feeds[name].astype(np.int32) for name in "ab")
     expected = (a - zeros["az"][:, None]) @ (b - zeros["bz"])
-    assert_close(run_interpreter(proto, feeds), {"y": expected})
+    assert_close(run_compiled(proto, feeds), {"y": expected})
 
 
 def test_quantized_matmul_by_column():
@@ -84,7 +84,7 @@ def test_packing_on_open_dims(coding):
     proto = model(nodes, feeds[0], None, "words y", opset=29, shapes={"x": ["n", 2]})
     for given in feeds:
         [words] = ReferenceEvaluator(proto).run(["words"], given)
-        assert_close(run_interpreter(proto, given), {"words": words, "y": given["x"]})
+        assert_close(run_compiled(proto, given), {"words": words, "y": given["x"]})
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -95,11 +95,11 @@ def test_gguf_formats(name):
     proto = model(nodes, feeds, opset=29)
     with np.errstate(all="ignore"):
         [expected] = ReferenceEvaluator(proto).run(None, feeds)
-    assert_close(run_interpreter(proto, feeds), {"y": expected}, rtol=1e-6, atol=0)
+    assert_close(run_compiled(proto, feeds), {"y": expected}, rtol=1e-6, atol=0)
 
 
 def test_gguf_grid_formats_are_refused():
     feeds = {"x": codes(50)}
     nodes = [node("DequantizePacked", "x", format="gguf:iq1_s", shape=[256])]
     with pytest.raises(UnsupportedError, match="iq1_s"):
-        run_interpreter(model(nodes, feeds, opset=29), feeds)
+        run_compiled(model(nodes, feeds, opset=29), feeds)

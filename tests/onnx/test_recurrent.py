@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from onnx.numpy_helper import to_array
-from support import assert_close, check, model, node, random, run_interpreter, run_onnxruntime
+from support import assert_close, check, model, node, random, run_compiled, run_onnxruntime
 
 from graphsink.errors import ModelError, RunError
 
@@ -79,13 +79,13 @@ def test_batch_first_layout(op):
     swapped = {name: x.swapaxes(0, 1).copy() if x.ndim == 3 else x for name, x in feeds.items()}
     proto = layer(op, swapped, open_dims=False, direction="bidirectional", layout=1)
     expected = {name: np.moveaxis(y, -2, 0) for name, y in expected.items()}
-    assert_close(run_interpreter(proto, swapped), expected)
+    assert_close(run_compiled(proto, swapped), expected)
 
 
 @pytest.mark.parametrize("open_dims", [False, True])
 def test_no_steps_leave_the_states(open_dims):
     feeds = feeds_for("LSTM", 1, 0, [0, 0])
-    got = run_interpreter(layer("LSTM", feeds, "x w r b _ h c", open_dims=open_dims), feeds)
+    got = run_compiled(layer("LSTM", feeds, "x w r b _ h c", open_dims=open_dims), feeds)
     nothing = np.zeros((0, 1, 2, HIDDEN), np.float32)
     assert_close(got, {"y": nothing, "yh": feeds["h"], "yc": feeds["c"]})
 
@@ -96,7 +96,7 @@ def test_float16_is_rounded_once():
     weights = {t.name: to_array(t).astype(np.float32) for t in narrow.graph.initializer}
     expected = run_onnxruntime(model(narrow.graph.node, wide_feeds, weights, "y yh"), wide_feeds)
     expected = {name: y.astype(np.float16) for name, y in expected.items()}
-    assert_close(run_interpreter(narrow, feeds), expected, rtol=2**-10)
+    assert_close(run_compiled(narrow, feeds), expected, rtol=2**-10)
 
 
 def test_nan_in_padding_stays_out_of_the_results():
@@ -104,13 +104,13 @@ def test_nan_in_padding_stays_out_of_the_results():
     proto = layer("LSTM", feeds, direction="bidirectional")
     expected = run_onnxruntime(proto, feeds)
     feeds["x"][2:, 1] = np.nan
-    assert_close(run_interpreter(proto, feeds), expected)
+    assert_close(run_compiled(proto, feeds), expected)
 
 
 def test_a_length_beyond_the_input_is_an_error():
     feeds = feeds_for("RNN", 1, 3, [4])
     with pytest.raises(RunError, match="sequence_lens"):
-        run_interpreter(layer("RNN", feeds), feeds)
+        run_compiled(layer("RNN", feeds), feeds)
 
 
 @pytest.mark.parametrize(
@@ -126,4 +126,4 @@ def test_a_length_beyond_the_input_is_an_error():
 def test_bad_attributes(attributes, complaint):
     feeds = feeds_for("GRU", 1, 2, [2])
     with pytest.raises(ModelError, match=complaint):
-        run_interpreter(layer("GRU", feeds, **attributes), feeds)
+        run_compiled(layer("GRU", feeds, **attributes), feeds)

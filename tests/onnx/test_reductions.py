@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import Error
 
@@ -22,13 +22,13 @@ def test_log_sum_exp_of_large_and_infinite_values():
     x = np.float32([[1000, 1000], [-np.inf, -np.inf], [np.inf, 1], [np.nan, 1]])
     proto = model([node("ReduceLogSumExp", "x", axes=[1], keepdims=0)], {"x": x}, opset=13)
     expected = np.float32([1000 + np.log(2), -np.inf, np.inf, np.nan])
-    assert_close(run_interpreter(proto, {"x": x}), {"y": expected})
+    assert_close(run_compiled(proto, {"x": x}), {"y": expected})
 
 
 def test_integer_mean_truncates_and_does_not_overflow():
     feeds = {"x": np.int32([[2**31 - 1, 2**31 - 3], [-3, 0]])}
     proto = model([node("ReduceMean", "x", axes=[1], keepdims=0)], feeds, opset=13)
-    assert_close(run_interpreter(proto, feeds), {"y": np.int32([2**31 - 2, -1])})
+    assert_close(run_compiled(proto, feeds), {"y": np.int32([2**31 - 2, -1])})
 
 
 def test_rankings_break_ties_by_position():
@@ -47,7 +47,7 @@ def test_rankings_break_ties_by_position():
 def test_arg_extremes_find_nan():
     feeds = {"x": np.float32([1, np.nan, 3, np.nan])}
     nodes = [node("ArgMax", "x", "a"), node("ArgMin", "x", "b", select_last_index=1)]
-    got = run_interpreter(model(nodes, feeds, None, "a b"), feeds)
+    got = run_compiled(model(nodes, feeds, None, "a b"), feeds)
     assert_close(got, {"a": np.array([1]), "b": np.array([3])})
 
 
@@ -63,7 +63,7 @@ def test_log_cum_sum_exp_over_a_wide_range():
     feeds = [{"x": random(2, b, 5) * 300} for b in (17, 8, 1, 0)]
     proto = model([node("LogCumSumExp", "x", axis=1)], feeds[0], opset=29, shapes=OPEN)
     for given in feeds:
-        assert_close(run_interpreter(proto, given), {"y": np.logaddexp.accumulate(given["x"], 1)})
+        assert_close(run_compiled(proto, given), {"y": np.logaddexp.accumulate(given["x"], 1)})
 
 
 @pytest.mark.parametrize(
@@ -72,4 +72,4 @@ def test_log_cum_sum_exp_over_a_wide_range():
 def test_too_few_elements_are_an_error(bad, message):
     feeds = {"x": random(0, 3)}
     with pytest.raises(Error, match=message):
-        run_interpreter(model([bad], feeds, {"k": [4]}), feeds)
+        run_compiled(model([bad], feeds, {"k": [4]}), feeds)

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 TRANSFORMS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners"]
 TRANSFORMS += ["asymmetric"]
@@ -36,7 +36,7 @@ def test_resize_to_sizes_lands_exactly_on_a_pixel():
     """The middle of 7 is 3. Dividing by the scale in float32 gives a little less."""
     feeds = {"x": np.arange(7, dtype=np.float32)}
     proto = model([node("Resize", "x _ _ sizes", nearest_mode="floor")], feeds, {"sizes": [1]})
-    assert_close(run_interpreter(proto, feeds), {"y": np.float32([3])})
+    assert_close(run_compiled(proto, feeds), {"y": np.float32([3])})
 
 
 def test_resize_with_antialias_and_aspect_policies():
@@ -73,7 +73,7 @@ def test_resized_integers_round_and_saturate():
     feeds = {"x": np.uint8([0, 0, 255, 255])}
     proto = model([node("Resize", "x _ _ sizes", mode="cubic")], feeds, {"sizes": [8]})
     expected = np.uint8([0, 0, 0, 58, 197, 255, 255, 255])
-    assert_close(run_interpreter(proto, feeds), {"y": expected})
+    assert_close(run_compiled(proto, feeds), {"y": expected})
 
 
 @pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])

@@ -1,25 +1,15 @@
-import json
-
 import numpy as np
 import onnx.parser
 import pytest
-from support import assert_close, random, run_interpreter, run_onnxruntime
+from support import assert_close, random, run_compiled, run_onnxruntime
 
 from graphsink.errors import InputError, ModelError, RunError, UnsupportedError
-from graphsink.frontends.onnx import translate
-from graphsink.runtime.containers import pack_feeds, unpack_results
 
 YES, NO = np.array(True), np.array(False)
 
 
 def parse(text):
     return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {text}')
-
-
-def run(proto, feeds):
-    source = translate(proto)
-    inputs, outputs = json.loads(json.dumps([source.input_containers, source.output_containers]))
-    return unpack_results(outputs, run_interpreter(proto, pack_feeds(inputs, feeds)))
 
 
 def spread(results):
@@ -36,7 +26,7 @@ def spread(results):
 
 def check(proto, *feed_sets):
     for feeds in feed_sets:
-        assert_close(spread(run(proto, feeds)), spread(run_onnxruntime(proto, feeds)))
+        assert_close(spread(run_compiled(proto, feeds)), spread(run_onnxruntime(proto, feeds)))
 
 
 def test_sequence_of_known_length():
@@ -68,7 +58,7 @@ def test_positions_at_run_time():
     check(parse(EDITS), *(feeds | {"p": np.array(p)} for p in (-3, -1, 0, 1, 2)))
     for p in (-4, 3):
         with pytest.raises(RunError, match="outside the sequence"):
-            run(parse(EDITS), feeds | {"p": np.array(p)})
+            run_compiled(parse(EDITS), feeds | {"p": np.array(p)})
 
 
 def test_known_items_at_a_position_at_run_time():
@@ -111,16 +101,16 @@ def test_split_must_add_up():
         s = SplitToSequence(x, split)
     }""")
     with pytest.raises(RunError, match="add up"):
-        run(proto, {"x": random(4), "split": np.array([1, 2])})
+        run_compiled(proto, {"x": random(4), "split": np.array([1, 2])})
 
 
 def test_joined_items_must_fit():
     proto = parse("g (seq(float[?, ?]) s) => (y) { y = ConcatFromSequence<axis = 1>(s) }")
     check(proto, {"s": [random(2, 3), random(2, 0), random(2, 1)]}, {"s": [random(0, 2)]})
     with pytest.raises(RunError, match="do not fit"):
-        run(proto, {"s": [random(2, 3), random(3, 2)]})
+        run_compiled(proto, {"s": [random(2, 3), random(3, 2)]})
     with pytest.raises(RunError, match="empty"):
-        run(proto, {"s": []})
+        run_compiled(proto, {"s": []})
 
 
 def test_sequence_grows_in_a_loop_that_reads_it():
@@ -168,7 +158,7 @@ def test_map():
     s, t, x = [random(2), random(5), random(1)], [random(3), random(0), random(4)], random(1)
     check(proto, {"s": s, "t": t, "x": x}, {"s": [], "t": [], "x": x})
     with pytest.raises(RunError, match="2 and 3 items"):
-        run(proto, {"s": s[:2], "t": t, "x": x})
+        run_compiled(proto, {"s": s[:2], "t": t, "x": x})
 
 
 def test_optional_input():
@@ -180,20 +170,20 @@ def test_optional_input():
     }""")
     x = random(3)
     check(proto, {"o": x * 2, "x": x}, {"x": x})
-    assert_close(run(proto, {"o": None, "x": x}), {"y": -x})
+    assert_close(run_compiled(proto, {"o": None, "x": x}), {"y": -x})
 
 
 def test_an_absent_element_is_an_error():
     proto = parse("g (optional(float[2]) o) => (float[2] y) { y = OptionalGetElement(o) }")
     with pytest.raises(RunError, match="no element"):
-        run(proto, {"o": None})
+        run_compiled(proto, {"o": None})
 
 
 @pytest.mark.parametrize("feed", [None, random(2, 2), [random(3)], [random(2, dtype=np.float64)]])
 def test_bad_feeds(feed):
-    source = translate(parse("g (seq(float[2]) s) => (int64 n) { n = SequenceLength(s) }"))
+    proto = parse("g (seq(float[2]) s) => (int64 n) { n = SequenceLength(s) }")
     with pytest.raises(InputError, match="'s'"):
-        pack_feeds(source.input_containers, {"s": feed})
+        run_compiled(proto, {"s": feed})
 
 
 @pytest.mark.parametrize(
@@ -207,4 +197,4 @@ def test_bad_feeds(feed):
 )
 def test_bad_models(text, error, complaint):
     with pytest.raises(error, match=complaint):
-        run(parse("g " + text), {"s": [random(2)]})
+        run_compiled(parse("g " + text), {"s": [random(2)]})

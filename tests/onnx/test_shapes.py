@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink import ir
 from graphsink.errors import ModelError, RunError
@@ -98,7 +98,7 @@ def test_reshape_to_a_run_time_shape():
     check(proto, *feeds)
     for shape in ([5, 5], [-1, -1], [-2, -12], [-1, 5]):
         with pytest.raises(RunError):
-            run_interpreter(proto, feeds[0] | {"s": np.array(shape)})
+            run_compiled(proto, feeds[0] | {"s": np.array(shape)})
 
 
 BOUNDS = [(1, -1, 1), (-2, END, 1), (-9, 9, 2), (3, 1, 1), (-1, START, -1), (9, 0, -2)]
@@ -157,7 +157,7 @@ def test_pad(mode, shape):
         kept = x[max(-top, 0) : 4 + min(bottom, 0), max(-left, 0) : 5 + min(right, 0)]
         return np.pad(kept, np.maximum([(top, bottom), (left, right)], 0), mode)
 
-    got = run_interpreter(model(nodes, feeds, weights, "a b c d", shapes={"x": shape}), feeds)
+    got = run_compiled(model(nodes, feeds, weights, "a b c d", shapes={"x": shape}), feeds)
     assert_close(got, {name: padded(*p) for name, p in (pads | {"d": pads["b"]}).items()})
 
 
@@ -180,7 +180,7 @@ def test_squeeze_of_all_axes_stops_when_the_rank_would_differ():
     proto = model([node("Squeeze", "x")], {"x": random(3, 1)}, shapes={"x": ["n", 1]})
     check(proto, {"x": random(3, 1)}, {"x": random(0, 1)})
     with pytest.raises(RunError, match="change the rank"):
-        run_interpreter(proto, {"x": random(1, 1)})
+        run_compiled(proto, {"x": random(1, 1)})
 
 
 @pytest.mark.parametrize(
@@ -199,3 +199,9 @@ def test_squeeze_of_all_axes_stops_when_the_rank_would_differ():
 def test_bad_operands_are_named(bad, operand, message):
     with pytest.raises(ModelError, match=message):
         built_shapes(model([bad], {"x": random(2, 3)}, {"k": operand}))
+
+
+def test_an_omitted_output_of_split_still_takes_its_part():
+    x = random(6)
+    got = run_compiled(model([node("Split", "x", "y _ _")], {"x": x}, opset=13), {"x": x})
+    assert_close(got, {"y": x[:2]})

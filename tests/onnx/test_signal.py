@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_close, check, model, node, random, run_interpreter
+from support import assert_close, check, model, node, random, run_compiled
 
 from graphsink.errors import ModelError
 
@@ -32,7 +32,7 @@ def test_transforms_of_short_long_prime_and_open_lengths(declared, lengths):
             "real": np.float32(np.fft.irfft(z)[..., None]),
         }
         proto = model(nodes, feeds, None, " ".join(expected), shapes=shapes)
-        assert_close(run_interpreter(proto, feeds), expected)
+        assert_close(run_compiled(proto, feeds), expected)
 
 
 def test_length_cuts_or_fills_the_default_axis_of_opset_17():
@@ -41,7 +41,7 @@ def test_length_cuts_or_fills_the_default_axis_of_opset_17():
     proto = model(nodes, feeds, {"short": 5, "long": 9}, "a b", opset=17)
     spectra = (parts(np.fft.fft(feeds["x"][..., 0], n, 1), np.float64) for n in (5, 9))
     expected = dict(zip("ab", spectra, strict=True))
-    assert_close(run_interpreter(proto, feeds), expected, rtol=0, atol=1e-13)
+    assert_close(run_compiled(proto, feeds), expected, rtol=0, atol=1e-13)
 
 
 @pytest.mark.parametrize("step_is_fed", [False, True])
@@ -67,4 +67,4 @@ def test_windows_and_mel_bank_of_run_time_sizes():
 def test_one_sided_transform_of_a_complex_signal_is_an_error():
     feeds = {"x": random(1, 4, 2)}
     with pytest.raises(ModelError, match="real signal"):
-        run_interpreter(model([node("DFT", "x", onesided=1)], feeds), feeds)
+        run_compiled(model([node("DFT", "x", onesided=1)], feeds), feeds)

@@ -31,12 +31,7 @@ def read(path: Path) -> Source:
 
 
 def translate(model: onnx.ModelProto, folder: Path | None = None) -> Source:
-    graph, opsets = model.graph, opsets_of(model.opset_import)
-    if not graph.output:
-        raise ModelError("the model has no outputs")
-    _check_opset(graph, opsets.get("", OLDEST_OPSET))
-    functions = {(canonical_domain(f.domain), f.name, f.overload): f for f in model.functions}
-    scope = Scope(folder, opsets, functions)
+    graph, scope = model.graph, _scope(model, folder)
     boundary = Boundary(graph)
 
     def build(values: Sequence[Value]) -> dict[str, Value]:
@@ -45,6 +40,20 @@ def translate(model: onnx.ModelProto, folder: Path | None = None) -> Source:
         return {k: v for y, result in results for k, v in boundary.results(y.name, result).items()}
 
     return Source(boundary.inputs, build, boundary.input_containers, boundary.output_containers)
+
+
+def check_operators(model: onnx.ModelProto) -> None:
+    """Refuses a model that no inputs could make buildable, since it has unknown operators."""
+    _scope(model, None).check(model.graph)
+
+
+def _scope(model: onnx.ModelProto, folder: Path | None) -> Scope:
+    if not model.graph.output:
+        raise ModelError("the model has no outputs")
+    opsets = opsets_of(model.opset_import)
+    _check_opset(model.graph, opsets.get("", OLDEST_OPSET))
+    functions = {(canonical_domain(f.domain), f.name, f.overload): f for f in model.functions}
+    return Scope(folder, opsets, functions)
 
 
 def _check_opset(graph: onnx.GraphProto, opset: int) -> None:

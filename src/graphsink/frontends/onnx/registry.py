@@ -3,9 +3,9 @@
 An operator is a function. Its positional parameters are the node's inputs (None where omitted) and
 its keyword-only parameters are the attributes, so an attribute that it does not name fails the
 import. Attributes that the node leaves out take the default of the schema at the model's opset.
-More keywords are filled on request: `opset`; `outputs`, the node's number of outputs; `ranks`, the
-rank that the graph declares for each, or None; and `output_name`, which tells the node from its
-equals.
+More keywords are filled on request: `opset`; `outputs`, the number of the node's outputs up to its
+last named one; `slots`, their number with all omitted ones; `ranks`, the rank that the graph
+declares for each, or None; and `output_name`, which tells the node from its equals.
 """
 
 import inspect

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from onnx import AttributeProto, defs
 
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
-from graphsink.frontends.onnx import containers, registry
+from graphsink.frontends.onnx import containers, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
 from graphsink.ir import Array, Requirement, Value, dims
 from graphsink.ir.graph import bodies, traced_ancestors
@@ -75,7 +74,7 @@ class Scope:
         values |= {t.values.name: self._constant(t) for t in proto.sparse_initializer}
         types = {value.name: value.type.tensor_type for value in (*proto.value_info, *proto.output)}
         ranks = {name: len(t.shape.dim) for name, t in types.items() if t.HasField("shape")}
-        visible = self.values.new_child(values | inputs)
+        visible = self.values.new_child({**values, **inputs})
         inner = replace(self, values=visible, depth=self.depth + 1, ranks=ranks, assumptions=[])
         results = inner._run(proto.node, [output.name for output in proto.output])
         # A value whose shape alone was read is dead, and so is the check that it carried.
@@ -85,6 +84,11 @@ class Scope:
                     containers.require(x, assumption) if _tensors_in([x]) else x for x in results
                 ]
         return results
+
+    def check(self, proto: onnx.GraphProto) -> None:
+        """Looks for unsupported nodes without knowing the graph's inputs."""
+        weights = {tensor.name for tensor in proto.initializer}
+        self.graph(proto, {x.name: _Missing() for x in proto.input if x.name not in weights})
 
     def _constant(self, proto: onnx.TensorProto | onnx.SparseTensorProto) -> Value:
         # A graph may be built several times. Keeping `proto` alive keeps its id its own.
@@ -134,20 +138,22 @@ class Scope:
         if function := self.functions.get((domain, node.op_type, node.overload)):
             return self._call(function, inputs, attributes, f"{name}/")
         schema, entry = self._lookup(node)
-        _check_against(schema, inputs, attributes)
+        schemas.check_node(schema, inputs, attributes)
         if any(isinstance(value, _Missing) for value in inputs):
             return self._skip(node)
         defaults = {
             k: a.default_value for k, a in schema.attributes.items() if a.default_value.name
         }
         if entry is None:
-            body = self._body(schema, node, inputs, attributes)
+            body = schemas.function_body(schema, self.opsets[domain], node, inputs, attributes)
             outputs = self._call(body, inputs, defaults | attributes, None, name)
         else:
             if unread := sorted(attributes.keys() - entry.keywords):
                 raise UnsupportedError(f"the attribute '{unread[0]}' is not supported")
             given = {k: self._decode(a) for k, a in (defaults | attributes).items()}
-            given |= {"opset": self.opsets[domain], "outputs": len(node.output)}
+            named = [position for position, output in enumerate(node.output, 1) if output]
+            given |= {"opset": self.opsets[domain], "outputs": max(named, default=1)}
+            given["slots"] = len(node.output)
             given["ranks"] = [self.ranks.get(output) for output in node.output]
             given["output_name"] = self.prefix + next(filter(None, node.output), "")
             keywords = {key: item for key, item in given.items() if key in entry.keywords}
@@ -159,12 +165,12 @@ class Scope:
     def _lookup(self, node: onnx.NodeProto) -> tuple[defs.OpSchema, registry.Operator | None]:
         domain = canonical_domain(node.domain)
         opset = self.opsets.get(domain)
-        schema = _schema(node.op_type, opset, domain) if opset else None
+        schema = schemas.find(node.op_type, opset, domain) if opset else None
         if opset is None or schema is None:
             place = f"the domain '{domain}'" if domain else f"ONNX opset {opset}"
             raise UnsupportedError(f"this operator of {place} is not known")
         entry = registry.find(domain, node.op_type, opset)
-        if not (entry or schema.has_function or schema.has_context_dependent_function):  # type: ignore[attr-defined]
+        if not (entry or schemas.has_body(schema)):
             raise UnsupportedError(f"this operator is not supported at opset {opset}")
         return schema, entry
 
@@ -189,36 +195,6 @@ class Scope:
         if attribute.type == AttributeProto.STRINGS:
             return [text.decode(errors="replace") for text in item]
         return item.decode(errors="replace") if isinstance(item, bytes) else item
-
-    def _body(
-        self,
-        schema: Any,
-        node: onnx.NodeProto,
-        inputs: Sequence[Any],
-        attributes: Mapping[str, AttributeProto],
-    ) -> onnx.FunctionProto:
-        """The function by which ONNX itself defines the operator."""
-        dependent = schema.has_context_dependent_function
-        versions = (
-            schema.context_dependent_function_opset_versions
-            if dependent
-            else schema.function_opset_versions
-        )
-        opset = self.opsets[schema.domain]
-        version = max((v for v in versions if v <= opset), default=min(versions))
-        if not dependent:
-            return onnx.FunctionProto.FromString(schema.get_function_with_opset_version(version))
-        resolved = onnx.NodeProto(op_type=node.op_type, input=node.input, output=node.output)
-        for name, attribute in attributes.items():
-            resolved.attribute.append(attribute)
-            resolved.attribute[-1].name = name
-        types = [_type_proto(value).SerializeToString() for value in inputs]
-        body = schema.get_context_dependent_function_with_opset_version(
-            version, resolved.SerializeToString(), types
-        )
-        if not body:
-            raise UnsupportedError("ONNX defines no body for these inputs and attributes")
-        return onnx.FunctionProto.FromString(body)
 
     def _call(
         self,
@@ -256,35 +232,6 @@ def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
     return {canonical_domain(entry.domain): entry.version for entry in imports}
 
 
-@cache
-def _schema(name: str, opset: int, domain: str) -> defs.OpSchema | None:
-    return defs.get_schema(name, opset, domain) if defs.has(name, opset, domain) else None
-
-
-def _check_against(
-    schema: defs.OpSchema, inputs: Sequence[Any], attributes: Mapping[str, AttributeProto]
-) -> None:
-    if len(inputs) > schema.max_input:
-        raise ModelError(f"it takes at most {schema.max_input} inputs, but gets {len(inputs)}")
-    for position, formal in enumerate(schema.inputs[: schema.min_input]):
-        absent = position >= len(inputs) or inputs[position] is None
-        if absent and formal.option != defs.OpSchema.FormalParameterOption.Optional:
-            raise ModelError(f"its input '{formal.name}' is missing")
-    for position, value in enumerate(inputs):
-        if hasattr(value, "tensors"):
-            formal = schema.inputs[min(position, len(schema.inputs) - 1)]
-            if all(allowed.startswith("tensor") for allowed in formal.types):
-                raise ModelError(f"its input '{formal.name}' must be a tensor")
-    declared = schema.attributes
-    for name, attribute in attributes.items():
-        if name not in declared:
-            raise ModelError(f"it has no attribute '{name}' at this opset")
-        if attribute.type != declared[name].type.value:
-            raise ModelError(f"its attribute '{name}' must be of type {declared[name].type.name}")
-    if missing := [name for name, a in declared.items() if a.required and name not in attributes]:
-        raise ModelError(f"its attribute '{missing[0]}' is missing")
-
-
 def _apply(entry: registry.Operator, inputs: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
     try:
         entry.signature.bind(*inputs, **keywords)
@@ -301,14 +248,6 @@ def _apply(entry: registry.Operator, inputs: Sequence[Any], keywords: dict[str, 
 def _tensors_in(items: Iterable[Any]) -> list[Value]:
     """The tensors among `items`, and those that make up its sequences and optionals."""
     return [v for x in items for v in ([x] if isinstance(x, Value) else getattr(x, "tensors", ()))]
-
-
-def _type_proto(value: Any) -> onnx.TypeProto:
-    if not isinstance(value, Value):
-        return onnx.TypeProto()
-    shape = [dim if isinstance(dim, int) else None for dim in value.shape]
-    code = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
-    return onnx.helper.make_tensor_type_proto(code, shape)
 
 
 def _in_order(nodes: Iterable[onnx.NodeProto]) -> list[onnx.NodeProto]:

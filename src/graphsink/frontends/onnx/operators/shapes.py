@@ -107,9 +107,9 @@ def concat(*parts: Value, axis: int) -> Value:
     return ops.concat(parts, axis)
 
 
-def _split(x: Value, axis: int, lengths: Sequence[Dim], outputs: int) -> list[Value]:
-    if len(lengths) != outputs:
-        raise ModelError(f"it splits into {len(lengths)} parts, but has {outputs} outputs")
+def _split(x: Value, axis: int, lengths: Sequence[Dim], slots: int) -> list[Value]:
+    if len(lengths) != slots:
+        raise ModelError(f"it splits into {len(lengths)} parts, but has {slots} outputs")
     *starts, total = accumulate(lengths, initial=0)
     message = "the parts add up to {}, but the axis has {} elements"
     x = ops.require(x, Requirement.equal(total, x.shape[axis], message))
@@ -118,24 +118,24 @@ def _split(x: Value, axis: int, lengths: Sequence[Dim], outputs: int) -> list[Va
 
 @operator("Split", since=2)
 def split_by_attribute(
-    x: Value, *, axis: int, outputs: int, split: Sequence[Dim] | None = None
+    x: Value, *, axis: int, slots: int, split: Sequence[Dim] | None = None
 ) -> list[Value]:
     axis = ops.axis_of(axis, x.rank)
-    return _split(x, axis, split or [x.shape[axis] // outputs] * outputs, outputs)
+    return _split(x, axis, split or [x.shape[axis] // slots] * slots, slots)
 
 
 @operator("Split", since=13)
 def split(
-    x: Value, split: Value | None = None, *, axis: int, outputs: int, num_outputs: int | None = None
+    x: Value, split: Value | None = None, *, axis: int, slots: int, num_outputs: int | None = None
 ) -> list[Value]:
     length = x.shape[ops.axis_of(axis, x.rank)]
     if num_outputs is None:
         lengths = None if split is None else sizes(split, 0, length)
-        return split_by_attribute(x, axis=axis, outputs=outputs, split=lengths)
-    if split is not None or num_outputs != outputs:
-        raise ModelError(f"num_outputs must be {outputs}, and excludes the input 'split'")
-    lengths = [dims.ceil_div(length, outputs)] * (outputs - 1)
-    return _split(x, axis, [*lengths, length - sum(lengths)], outputs)
+        return split_by_attribute(x, axis=axis, slots=slots, split=lengths)
+    if split is not None or num_outputs != slots:
+        raise ModelError(f"num_outputs must be {slots}, and excludes the input 'split'")
+    lengths = [dims.ceil_div(length, slots)] * (slots - 1)
+    return _split(x, axis, [*lengths, length - sum(lengths)], slots)
 
 
 @operator("Slice")

@@ -1,0 +1,181 @@
+"""graphsink as an `onnx.backend.base.Backend`. Every run is that of a natively compiled model.
+
+Keywords are those of `graphsink.compile`.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx.backend import base
+
+from graphsink.compiler import compile_model
+from graphsink.errors import Error, InputError, ModelError, OptionError, UnsupportedError
+from graphsink.frontends import read
+from graphsink.frontends.onnx import check_operators
+from graphsink.frontends.onnx.specialization import Needs, as_feed, type_of
+from graphsink.options import Options
+from graphsink.runtime.model import Model, check_threads
+
+__all__ = [
+    "Backend",
+    "PreparedModel",
+    "is_compatible",
+    "prepare",
+    "run_model",
+    "run_node",
+    "supports_device",
+]
+
+_KEPT_BUILDS = 32
+
+
+class PreparedModel(base.BackendRep):
+    """Builds at once if it can, and else when it sees the feeds that the build depends on."""
+
+    def __init__(self, model: onnx.ModelProto, threads: int | None, **options: Any) -> None:
+        self._model, self._threads, self._options = onnx.ModelProto(), threads, options
+        self._model.CopyFrom(model)  # later builds must not see the caller's edits
+        self._needs = Needs.of(self._model)
+        self._builds: dict[object, Model] = {}  # the least recently used comes first
+        self._lock = threading.Lock()
+        self._results = base.namedtupledict("Outputs", [y.name for y in model.graph.output])
+        if not self._needs:
+            try:
+                self._build(self._needs, {})
+            except UnsupportedError as error:
+                self._needs = self._needs.after(error, self._model)
+        if self._needs:
+            check_operators(model)
+
+    def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Takes a list, a dict by name or a single array. Outputs go by position or by name."""
+        if kwargs:
+            message = f"run takes no option '{next(iter(kwargs))}'"
+            raise OptionError(message, hint="give options to prepare")
+        feeds = self._named(inputs)
+        with self._lock:
+            while True:
+                needs = self._needs.overriding(self._model, feeds)
+                try:
+                    compiled = self._build(needs, feeds)
+                    break
+                except UnsupportedError as error:
+                    self._needs = self._needs.after(error, self._model)
+        results = compiled.run({k: feed for k, feed in feeds.items() if k not in needs.values})
+        return self._results(*(results[y.name] for y in self._model.graph.output))
+
+    def _named(self, inputs: Any) -> dict[str, Any]:
+        if not isinstance(inputs, Mapping):
+            names = [x.name for x in self._model.graph.input]
+            if len(_listed(inputs)) != len(names):
+                weights = {tensor.name for tensor in self._model.graph.initializer}
+                names = [name for name in names if name not in weights]
+            inputs = _by_name(names, inputs, "model")
+        return {name: as_feed(feed) for name, feed in inputs.items()}
+
+    def _build(self, needs: Needs, feeds: Mapping[str, Any]) -> Model:
+        facts = needs.facts(self._model, feeds)
+        compiled = self._builds.pop(facts.key, None) or compile_model(
+            facts.applied_to(self._model), self._threads, self._options
+        )
+        self._builds[facts.key] = compiled
+        if len(self._builds) > _KEPT_BUILDS:
+            del self._builds[next(iter(self._builds))]
+        return compiled
+
+
+class Backend(base.Backend):
+    @classmethod
+    def supports_device(cls, device: str) -> bool:
+        return device in ("CPU", "CPU:0")
+
+    @classmethod
+    def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
+        """Whether the model imports, as far as can be told without feeds. Compiles nothing."""
+        check_threads(kwargs.pop("threads", None))
+        options = Options.parse(kwargs)
+        try:
+            check_operators(model)
+            if not (needs := Needs.of(model)):
+                try:
+                    read(model, options)
+                except UnsupportedError as error:
+                    needs.after(error, model)
+        except Error:
+            return False
+        return cls.supports_device(device)
+
+    @classmethod
+    def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> PreparedModel:
+        if not cls.supports_device(device):
+            raise OptionError(f"the device '{device}' is not supported", hint="use 'CPU'")
+        if not isinstance(model, onnx.ModelProto):
+            message = f"prepare takes an onnx.ModelProto, not {type(model).__name__}"
+            raise ModelError(message, hint="read the file with onnx.load")
+        check_threads(threads := kwargs.pop("threads", None))
+        Options.parse(kwargs)  # the build may come much later
+        return PreparedModel(model, threads, **kwargs)
+
+    @classmethod
+    def run_model(
+        cls, model: onnx.ModelProto, inputs: Any, device: str = "CPU", **kwargs: Any
+    ) -> tuple[Any, ...]:
+        return cls.prepare(model, device, **kwargs).run(inputs)
+
+    @classmethod
+    def run_node(
+        cls,
+        node: onnx.NodeProto,
+        inputs: Any,
+        device: str = "CPU",
+        outputs_info: Sequence[tuple[Any, tuple[int, ...]]] | None = None,
+        **kwargs: Any,
+    ) -> tuple[Any, ...]:
+        """Runs one node, at the newest opset unless `opset_version` is given.
+
+        Omitted inputs and outputs, whose names are empty, take no place in the lists.
+        """
+        if not isinstance(inputs, Mapping):
+            inputs = _by_name([name for name in node.input if name], inputs, "node")
+        feeds = {name: as_feed(feed) for name, feed in inputs.items()}
+        given = [onnx.helper.make_value_info(k, type_of(k, feed)) for k, feed in feeds.items()]
+        results = [onnx.ValueInfoProto(name=name) for name in node.output if name]
+        newest = 1 if node.domain not in ("", "ai.onnx") else onnx.defs.onnx_opset_version()
+        opset = onnx.helper.make_opsetid(node.domain, kwargs.pop("opset_version", newest))
+        graph = onnx.helper.make_graph([node], node.op_type, given, results)
+        model = onnx.helper.make_model(graph, opset_imports=[opset])
+        # An output that is a sequence or an optional must be declared as one.
+        with suppress(onnx.shape_inference.InferenceError):  # the importer says it better
+            model = onnx.shape_inference.infer_shapes(model)
+        outputs = cls.run_model(model, feeds, device, **kwargs)
+        if outputs_info is not None:
+            actual = [(np.asarray(y).dtype, np.shape(y)) for y in outputs]
+            if actual != [(np.dtype(dtype), tuple(shape)) for dtype, shape in outputs_info]:
+                raise OptionError(f"outputs_info does not fit the outputs, which are {actual}")
+        return outputs
+
+
+def _listed(inputs: Any) -> Sequence[Any]:
+    return inputs if isinstance(inputs, list | tuple) else [inputs]
+
+
+def _by_name(names: Sequence[str], inputs: Any, owner: str) -> dict[str, Any]:
+    if len(inputs := _listed(inputs)) != len(names):
+        raise InputError(
+            f"the {owner} takes {len(names)} inputs, but gets {len(inputs)}",
+            hint=f"they are {', '.join(map(repr, names)) or 'none'}",
+        )
+    return dict(zip(names, inputs, strict=True))
+
+
+is_compatible = Backend.is_compatible
+prepare = Backend.prepare
+run_model = Backend.run_model
+run_node = Backend.run_node
+supports_device = Backend.supports_device
