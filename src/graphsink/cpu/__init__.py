@@ -1,6 +1,7 @@
 """Program to machine code. Only this package knows the instruction set."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from graphsink.schedule.program import Launch, Program
 EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Map: emit_map,
     kernels.Product: emit_product,
+    kernels.Stencil: emit_product,
     kernels.Depthwise: emit_depthwise,
     kernels.Attend: emit_attention,
     kernels.Accumulate: emit_accumulate,
@@ -35,13 +37,16 @@ class Sources:
     weights: WeightSection
 
 
-def generate(program: Program, target: Target) -> Sources:
-    names: dict[str, str] = {}  # by source, so that equal kernels are compiled once
+def generate(program: Program, target: Target, tuned: Mapping[str, Any] | None = None) -> Sources:
+    """`tuned` gives the plan to use for some problems; see `Function.choose`."""
+    functions = {}  # named by their source, so that equal kernels are compiled once, and cached
     launches = {}
     for launch in program.launches:
-        fn, kind = Function(target), type(launch.kernel)
+        fn, kind = Function(target, tuned or {}), type(launch.kernel)
         emitted = fn.finish(EMITTERS[kind](fn, launch.kernel))
-        name = names.setdefault(emitted.source, f"{kind.__name__.lower()}_{len(names)}")
+        digest = hashlib.sha256(emitted.source.encode()).hexdigest()
+        name = f"{kind.__name__.lower()}_{digest[:12]}"
+        functions[name] = emitted.source
         launches[launch] = name, emitted
     driver = Driver(program, launches, target)
-    return Sources(launches, {n: s for s, n in names.items()}, driver.source(), driver.weights)
+    return Sources(launches, functions, driver.source(), driver.weights)

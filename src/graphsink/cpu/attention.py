@@ -5,23 +5,30 @@ The head's keys and values are packed once for a run of tiles.
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 from graphsink.cpu import microkernel
 from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function, Tiling
-from graphsink.cpu.tiles import ROW_POINTERS, Tile, choose_tile
+from graphsink.cpu.tiles import ROW_POINTERS, Tile, register_tiles
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import Attend
 from graphsink.schedule.scalars import Variable
 
 
 def emit_attention(fn: Function, kernel: Attend) -> Tiling:
-    rows = kernel.row.extent
-    scoring = choose_tile(rows, kernel.key.extent, fn.target, tallest=ROW_POINTERS)
-    mixing = choose_tile(rows, kernel.column.extent, fn.target, tallest=ROW_POINTERS)
-    height = min(scoring.height, mixing.height)
-    return _Emitter(fn, kernel, Tile(height, scoring.width), Tile(height, mixing.width)).emit()
+    rows, keys, columns = kernel.row.extent, kernel.key.extent, kernel.column.extent
+    scorings, mixings = (
+        register_tiles(rows, n, fn.target, ROW_POINTERS)[:2] for n in (keys, columns)
+    )
+    plans = [
+        (Tile(height, scoring.width), Tile(height, mixing.width))
+        for scoring, mixing in itertools.product(scorings, mixings)
+        for height in [min(scoring.height, mixing.height)]
+    ]
+    problem = f"attention {rows} by {keys} over {kernel.depth.extent}, giving {columns}"
+    return _Emitter(fn, kernel, *fn.choose(problem, plans)).emit()
 
 
 @dataclass
@@ -105,7 +112,7 @@ class _Emitter:
                     fn.line(f"{peak} = vf_at_least({peak}, {value});")
 
     def _softmax(self, height: int) -> None:
-        """Leaves exp(score - peak) in `scores`, and the reciprocal of each row's sum in `shares`."""
+        """Leaves exp(score - peak) in `scores`, and 1 / each row's sum in `shares`."""
         fn, blocks = self.fn, self.fn.dim(dims.ceil_div(self.kernel.key.extent, self.fn.lanes))
         fn.line(f"f32 shares[{height}];")
         arguments = f"{height}, {fn.dim(self.score_row)}, {blocks}, {int(self.kernel.zero_nan)}"

@@ -10,7 +10,7 @@ from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function, Tiling
 from graphsink.cpu.microkernel import Panel
 from graphsink.cpu.tiles import Tile
-from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir import Dim, Shape, dims
 from graphsink.schedule.elements import ZERO
 from graphsink.schedule.kernels import Depthwise
 from graphsink.schedule.scalars import Guard, Load, Variable, substitute
@@ -56,13 +56,14 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
     upright = tuple(margin for margin in margins if kernel.column not in dims.symbols(margin))
     *outer, last = kernel.taps
     looped = last.extent == 1 or not dims.at_most(last.extent, MOST_UNROLLED_TAPS)
-    offsets: list[Dim] = [last] if looped else list(range(dims.evaluate(last.extent, {})))
-    readers: dict[Dim, list[tuple[int, int]]] = defaultdict(list)
+    offsets: list[Dim] = [last] if looped else list(range(dims.fixed(last.extent)))
+    readers: dict[Shape, list[tuple[int, int]]] = defaultdict(list)
     assert isinstance(load, Load)
     for pixel in range(length):
         for tap, offset in enumerate(offsets):
             place = {kernel.column: left + pixel, last: offset}
-            readers[dims.substitute(load.offset, place)].append((pixel, tap))
+            same = tuple(dims.substitute(dim, place) for dim in (load.offset, *edges[:-1]))
+            readers[same].append((pixel, tap))
     source = Guard(x.dtype, tuple(edges), load, ZERO) if edges else load
     tile, lanes = Tile(length, 1), Lanes.along(fn, kernel.channel)
     for block in lanes.each_block():
@@ -75,7 +76,7 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
             ]
             for uses in readers.values():
                 pixel, tap = uses[0]  # the leftmost, so the last to pass the end of the output
-                place: dict[Symbol, Dim] = {kernel.column: left + pixel, last: offsets[tap]}
+                place = {kernel.column: left + pixel, last: offsets[tap]}
                 value = block.vector(lanes.of(substitute(source, place)))
                 for pixel, tap in uses:
                     fn.line(f"acc[{pixel}][0] = vf_fma({value}, {weights[tap]}, acc[{pixel}][0]);")

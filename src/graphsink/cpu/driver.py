@@ -1,4 +1,4 @@
-"""The driver: the C function that checks the inputs and launches the kernels, and the descriptor."""
+"""The driver: the C function that checks the inputs and launches the kernels."""
 
 from __future__ import annotations
 
@@ -88,7 +88,8 @@ class Driver(Writer):
             ranges = [dims.bounds(dim) for dim in value.shape]
             lowest = _array("const gs_int", (max(low, 0) for low, _ in ranges))
             highest = _array("const gs_int", (h if h < dims.LARGEST_DIM else -1 for _, h in ranges))
-            head = f'{c_string(name)}, "{value.dtype.name}", {value.dtype.itemsize}, {len(value.shape)}'
+            dtype, rank = value.dtype, len(value.shape)
+            head = f'{c_string(name)}, "{dtype.name}", {dtype.itemsize}, {rank}'
             return f"\n        {{{head}, {lowest}, {highest}}}"
 
         return _array("const gs_port", map(port, types, types.values()))
@@ -192,8 +193,8 @@ class Driver(Writer):
             case Keep():
                 name, kept = self._pointer(step.buffer), step.position * step.source.dtype.itemsize
                 self._obtain(name, step.buffer, kept + step.source.bytes, kept)
-                source, size = self._pointer(step.source), self.dim(step.source.bytes)
-                self.line(f"memcpy({name} + {self.dim(kept)}, {source}, {size});")
+                source, length = self._pointer(step.source), self.dim(step.source.bytes)
+                self.line(f"memcpy({name} + {self.dim(kept)}, {source}, {length});")
             case Branch():
                 with self.block(f"if (*(char *)({self._pointer(step.condition)}))"):
                     self._steps(step.then)

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 from graphsink.cpu.targets import Target
 from graphsink.cpu.writer import Writer, c_type
 from graphsink.ir import Dim, Symbol
 from graphsink.schedule.scalars import Buffer
+
+Plan = TypeVar("Plan")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,17 @@ class Tiling:
     flops: Dim = 0
 
 
+class Choice(NamedTuple):
+    """What tuning can vary in a kernel. Banks store these names and plans, so keep them stable."""
+
+    problem: str
+    plans: list[Any]
+
+
+def _as_json(plan: Any) -> Any:
+    return json.loads(json.dumps(plan, default=vars))
+
+
 @dataclass(frozen=True)
 class Emitted:
     source: str  # defines the function KERNEL
@@ -29,13 +45,16 @@ class Emitted:
     sizes: list[Symbol]
     messages: list[str]
     tiling: Tiling
+    choice: Choice | None
 
 
 class Function(Writer):
     """Its body computes tiles `begin` to `end`, and may use `scratch`."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, tuned: Mapping[str, Any]) -> None:
         super().__init__()
+        self.tuned = tuned
+        self.choice: Choice | None = None
         self.target, self.lanes = target, target.lanes
         self.buffers: dict[Buffer, str] = {}
         self.messages: list[str] = []
@@ -47,6 +66,12 @@ class Function(Writer):
 
     def address(self, buffer: Buffer, offset: Dim) -> str:
         return f"{self.pointer(buffer)} + ({self.dim(offset)})"
+
+    def choose(self, problem: str, plans: Sequence[Plan]) -> Plan:
+        """The first plan, unless `tuned` names another one of them for this problem."""
+        self.choice = Choice(problem, [_as_json(plan) for plan in plans])
+        wanted, known = self.tuned.get(problem), self.choice.plans
+        return plans[known.index(wanted) if wanted in known else 0]
 
     def message_number(self, message: str) -> int:
         self.messages.append(message)
@@ -69,4 +94,6 @@ class Function(Writer):
             f"    body({', '.join(arguments)});",
             "}\n",
         ]
-        return Emitted("\n".join(source), [*self.buffers], [*self.sizes], self.messages, tiling)
+        return Emitted(
+            "\n".join(source), [*self.buffers], [*self.sizes], self.messages, tiling, self.choice
+        )

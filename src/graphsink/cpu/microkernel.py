@@ -15,6 +15,7 @@ from graphsink.cpu.tiles import Tile
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.scalars import Guard, Load, Scalar, Variable, cost, substitute
 
+CACHE_LINE = 64
 UNROLLED_STEPS = 4
 CHEAP_EPILOGUE = 16  # a costlier one is a loop, not a copy for each accumulator
 
@@ -68,6 +69,13 @@ def clear(fn: Function, tile: Tile) -> None:
         fn.line(f"acc[{fn.dim(r)}][{fn.dim(v)}] = 0;")
 
 
+def address_or_zeros(fn: Function, element: Scalar) -> str:
+    """Where a load lies. Padding lies in the array `zeros`, which the kernel must declare."""
+    if isinstance(element, Guard):
+        return f"{fn.holds(element.margins)} ? {address_or_zeros(fn, element.inside)} : zeros"
+    return fn.address(element.buffer, element.offset) if isinstance(element, Load) else "zeros"
+
+
 def point_at_rows(
     fn: Function, tile: Tile, a: Scalar, row: Variable, top: Dim, k: Variable, first: Dim
 ) -> Dim:
@@ -77,13 +85,25 @@ def point_at_rows(
     fn.line(f"const f32 *a[{tile.height}];")
     with fn.loop(r := Variable(tile.height), pragma="UNROLL"):
         fn.declare(row, top + r)
-        address = fn.address(load.buffer, dims.substitute(load.offset, {k: first}))
-        if isinstance(a, Guard):
-            address = f"{fn.holds(a.margins)} ? {address} : zeros"
-        fn.line(f"a[{fn.dim(r)}] = {address};")
+        fn.line(f"a[{fn.dim(r)}] = {address_or_zeros(fn, substitute(a, {k: first}))};")
     step = dims.slope(load.offset, k)
     assert step is not None
     return step
+
+
+def aim_prefetch(
+    fn: Function, base: str, distance: Dim, panel: Panel, tiles: Dim, usual_tiles: int
+) -> int:
+    """Has `tiles` passes over a panel share the fetching of as many bytes, `distance` from `base`.
+
+    Gives the `prefetches` for `multiply`.
+    """
+    round_bytes = UNROLLED_STEPS * panel.width * fn.lanes * 4
+    prefetches = -(-round_bytes // (CACHE_LINE * usual_tiles))
+    step = dims.minimum(dims.ceil_div(round_bytes // prefetches, tiles), CACHE_LINE)
+    fn.line(f"const char *ahead = (const char *){base} + {fn.dim(distance)};")
+    fn.line(f"const i64 ahead_step = {fn.dim(step)};")
+    return prefetches
 
 
 def multiply(fn: Function, tile: Tile, length: Dim, step: Dim, prefetches: int = 0) -> None:
@@ -194,6 +214,5 @@ def _pack_transposed(
         fn.line("vf_transpose(square);")
         with fn.loop(i, pragma="UNROLL"):
             place = fn.dim(((block * fn.lanes + i) * panel.width + v) * fn.lanes)
-            fn.line(
-                f"if ({fn.dim(i)} < {count}) vf_store({destination} + {place}, square[{fn.dim(i)}]);"
-            )
+            with fn.block(f"if ({fn.dim(i)} < {count})"):
+                fn.line(f"vf_store({destination} + {place}, square[{fn.dim(i)}]);")

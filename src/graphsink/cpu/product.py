@@ -12,24 +12,41 @@ from graphsink.cpu import microkernel
 from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function, Tiling
 from graphsink.cpu.microkernel import Panel
-from graphsink.cpu.tiles import ROW_POINTERS, Blocks, Tile, choose_blocks, choose_tile
+from graphsink.cpu.tiles import (
+    ROW_POINTERS,
+    TALLEST,
+    ProductPlan,
+    Tile,
+    WinogradPlan,
+    product_plans,
+    winograd_plans,
+)
 from graphsink.cpu.weights import Packed
+from graphsink.cpu.winograd import WinogradEmitter
 from graphsink.ir import Dim, Symbol, dims
-from graphsink.schedule.kernels import Product, Weights
+from graphsink.schedule.kernels import Product, Stencil, Weights
 from graphsink.schedule.scalars import Guard, Load, Variable, coalesce, substitute
-
-CACHE_LINE = 64
 
 
 def emit_product(fn: Function, kernel: Product) -> Tiling:
-    kernel = _merge_depth(kernel)
+    merged = _merge_depth(kernel)
     rows, columns = kernel.row.extent, kernel.column.extent
-    evenly_spaced = (
-        isinstance(kernel.a, Load) and type(dims.slope(kernel.a.offset, kernel.row)) is int
-    )
-    tile = choose_tile(rows, columns, fn.target, tallest=14 if evenly_spaced else ROW_POINTERS)
-    depth = tuple(variable.extent for variable in kernel.depth)
-    return _Emitter(fn, kernel, tile, choose_blocks(tile, rows, columns, depth, fn.target)).emit()
+    depth = tuple(variable.extent for variable in merged.depth)
+    spacing = dims.slope(kernel.a.offset, kernel.row) if isinstance(kernel.a, Load) else None
+    tallest = TALLEST if isinstance(spacing, int) else ROW_POINTERS
+    plans: list[ProductPlan | WinogradPlan] = [
+        *product_plans(rows, columns, depth, fn.target, tallest)
+    ]
+    problem = f"product {rows} by {columns} over {list(depth)}, at most {tallest} rows"
+    if isinstance(kernel, Stencil):
+        sizes = dims.fixed(kernel.channel.extent), dims.fixed(columns)
+        others, better = winograd_plans(kernel.places, *sizes, fn.target)
+        plans = [*others[:5], *plans[:3]] if better else [*plans, *others[:2]]
+        problem += f", 3x3 at {list(kernel.places)}"
+    if isinstance(plan := fn.choose(problem, plans), WinogradPlan):
+        assert isinstance(kernel, Stencil)
+        return WinogradEmitter(fn, kernel, plan).emit()
+    return _Emitter(fn, merged, plan).emit()
 
 
 def _merge_depth(kernel: Product) -> Product:
@@ -49,27 +66,27 @@ def _merge_depth(kernel: Product) -> Product:
 class _Emitter:
     fn: Function
     kernel: Product
-    tile: Tile
-    blocks: Blocks
+    plan: ProductPlan
 
     def __post_init__(self) -> None:
-        kernel, tile = self.kernel, self.tile
+        kernel, tile = self.kernel, self.plan.tile
         self.panel_columns = tile.width * self.fn.lanes
         self.row_tiles = dims.ceil_div(kernel.row.extent, tile.height)
         self.panels = dims.ceil_div(kernel.column.extent, self.panel_columns)
         self.depth = dims.product(variable.extent for variable in kernel.depth)
         self.inner_depth = dims.product(variable.extent for variable in kernel.depth[1:])
         # Scratch holds the sums between blocks of the depth, then a panel packed at run time.
-        sums = self.blocks.rows * tile.height * self.panel_columns
-        self.sums = sums if self.blocks.depth else 0
+        sums = self.plan.block * tile.height * self.panel_columns
+        self.sums = sums if self.plan.depth else 0
         self.packed = None
         if isinstance(kernel.b, Weights):
-            self.packed = Packed.of(kernel.b.array, self.panel_columns, self.fn.lanes)
+            depth = dims.fixed(self.depth)
+            self.packed = Packed.of(kernel.b.array, self.panel_columns, self.fn.lanes, depth)
 
     def emit(self) -> Tiling:
-        fn, kernel, height = self.fn, self.kernel, self.tile.height
+        fn, kernel, height = self.fn, self.kernel, self.plan.tile.height
         batches = dims.product(variable.extent for variable in kernel.batch)
-        per_batch, per_block = self.row_tiles * self.panels, self.blocks.rows * self.panels
+        per_batch, per_block = self.row_tiles * self.panels, self.plan.block * self.panels
         if isinstance(kernel.a, Guard):
             fn.line(f"static const f32 zeros[{fn.dim(kernel.depth[-1].extent)}];")
         number = fn.index(fn.begin, batches * per_batch)
@@ -77,48 +94,46 @@ class _Emitter:
             batch, local = dims.divide(number, per_batch)
             fn.declare_all(kernel.batch, batch)
             block, place = (fn.index(part) for part in dims.divide(local, per_block))
-            tall = fn.index(
-                dims.minimum(self.row_tiles - block * self.blocks.rows, self.blocks.rows)
-            )
+            tall = fn.index(dims.minimum(self.row_tiles - block * self.plan.block, self.plan.block))
             panel, first = fn.index(place // tall, self.panels), fn.index(place % tall)
             count = fn.index(dims.minimum(tall - first, fn.end - number))
             fn.line(f"{fn.dim(number)} += {fn.dim(count)};")
-            start = fn.index((block * self.blocks.rows + first) * height)
+            start = fn.index((block * self.plan.block + first) * height)
             stop = fn.index(dims.minimum(start + count * height, kernel.row.extent))
-            for shape in microkernel.each_panel(fn, panel, kernel.column.extent, self.tile.width):
+            for shape in microkernel.each_panel(
+                fn, panel, kernel.column.extent, self.plan.tile.width
+            ):
                 self._panel(shape, start, stop, first, tall)
-        steps = (self.blocks.depth or kernel.depth[0].extent) * self.inner_depth
+        steps = (self.plan.depth or kernel.depth[0].extent) * self.inner_depth
         scratch = self.sums + (0 if self.packed else steps * self.panel_columns)
         tiles = batches * per_batch
-        work = tiles * (self.depth + 16) * max(4, height * self.tile.width // 2)
+        work = tiles * (self.depth + 16) * max(4, height * self.plan.tile.width // 2)
         flops = 2 * batches * kernel.row.extent * kernel.column.extent * self.depth
-        grain = dims.minimum(self.row_tiles, self.blocks.rows)
+        grain = dims.minimum(self.row_tiles, self.plan.block)
         return Tiling("AiCore", tiles, work, grain, scratch * 4, flops)
 
     def _panel(
         self, panel: Panel, start: Symbol, stop: Symbol, first: Symbol, tall: Symbol
     ) -> None:
         fn, kernel, outermost = self.fn, self.kernel, self.kernel.depth[0].extent
-        steps = self.blocks.depth or outermost
-        piece = Variable(
-            dims.maximum(1, dims.ceil_div(outermost, steps)) if self.blocks.depth else 1
-        )
+        steps = self.plan.depth or outermost
+        piece = Variable(dims.maximum(1, dims.ceil_div(outermost, steps)) if self.plan.depth else 1)
         with fn.loop(piece, pragma="ROLLED"):
-            low = piece * steps if self.blocks.depth else 0
+            low = piece * steps if self.plan.depth else 0
             length = steps if outermost % steps == 0 else dims.minimum(outermost - low, steps)
-            length = length if self.blocks.depth else outermost
+            length = length if self.plan.depth else outermost
             self._point_at_panel(panel, low, length)
             prefetches = self._aim_prefetch(panel, length, first, tall)
             for top, height in microkernel.each_height(
-                fn, self.tile, kernel.row.extent, start, stop
+                fn, self.plan.tile, kernel.row.extent, start, stop
             ):
                 tile = Tile(height, panel.width)
                 microkernel.clear(fn, tile)
-                if self.blocks.depth:
+                if self.plan.depth:
                     with fn.block(f"if ({fn.dim(piece)})"):
                         self._with_sums(tile, top - start, "{acc} = vf_load({sum});")
                 self._multiply(tile, top, low, length, prefetches)
-                if self.blocks.depth:
+                if self.plan.depth:
                     with fn.block(f"if ({fn.dim(piece + 1)} < {fn.dim(piece.extent)})"):
                         self._with_sums(tile, top - start, "vf_store({sum}, {acc});")
                         fn.line("continue;")
@@ -143,19 +158,12 @@ class _Emitter:
 
     def _aim_prefetch(self, panel: Panel, length: Dim, first: Symbol, tall: Symbol) -> int:
         """Spreads the fetching of the next block, which follows this one, over the row tiles."""
-        if not (self.packed and self.blocks.streams):
+        if not (self.packed and self.plan.streams):
             return 0
-        fn, step_bytes = self.fn, panel.width * self.fn.lanes * 4
-        round_bytes, size = (
-            microkernel.UNROLLED_STEPS * step_bytes,
-            length * self.inner_depth * step_bytes,
-        )
-        sharing = min(self.blocks.rows, max(1, dims.typical(self.row_tiles)))
-        prefetches = -(-round_bytes // (CACHE_LINE * sharing))
-        step = dims.minimum(dims.ceil_div(round_bytes // prefetches, tall), CACHE_LINE)
-        fn.line(f"i64 ahead_step = {fn.dim(step)};")
-        fn.line(f"const char *ahead = (const char *)panel + {fn.dim(size + size * first // tall)};")
-        return prefetches
+        size = length * self.inner_depth * panel.width * self.fn.lanes * 4
+        usual = min(self.plan.block, max(1, dims.typical(self.row_tiles)))
+        distance = size + size * first // tall
+        return microkernel.aim_prefetch(self.fn, "panel", distance, panel, tall, usual)
 
     def _multiply(self, tile: Tile, top: Symbol, low: Dim, length: Dim, prefetches: int) -> None:
         fn, kernel = self.fn, self.kernel

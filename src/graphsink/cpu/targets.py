@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from graphsink.errors import OptionError
 from graphsink.runtime.library import host_instruction_set
@@ -56,7 +57,7 @@ def find_target(name: str) -> Target:
     return replace(target, **_host_caches())
 
 
-def _host_caches() -> dict[str, int]:
+def _host_caches() -> dict[str, Any]:
     sizes = {}
     for cache in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size"):
         level, kind = ((cache.parent / name).read_text().strip() for name in ("level", "type"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,11 +24,19 @@ class Packed(Buffer):
 
     panel: int = 0
     lanes: int = 0
+    transform: Callable[[Array], Array] | None = None  # of each panel, to another depth
 
     @classmethod
-    def of(cls, array: Array, panel: int, lanes: int) -> Packed:
-        columns = -(-array.shape[-1] // lanes) * lanes
-        return cls(array.dtype, array[..., 0].size * columns, array, panel=panel, lanes=lanes)
+    def of(
+        cls,
+        array: Array,
+        panel: int,
+        lanes: int,
+        depth: int,
+        transform: Callable[[Array], Array] | None = None,
+    ) -> Packed:
+        size = len(array) * depth * (-(-array.shape[-1] // lanes) * lanes)
+        return cls(array.dtype, size, array, panel=panel, lanes=lanes, transform=transform)
 
 
 def _pieces(buffer: Buffer) -> Iterator[Array]:
@@ -38,6 +46,7 @@ def _pieces(buffer: Buffer) -> Iterator[Array]:
         for group in array:
             for first in range(0, array.shape[-1], buffer.panel):
                 part = group[..., first : first + buffer.panel]
+                part = buffer.transform(part) if buffer.transform else part
                 filling = [(0, 0)] * (part.ndim - 1) + [(0, -part.shape[-1] % buffer.lanes)]
                 yield np.pad(part, filling) if filling[-1][1] else part
     elif array.nbytes > PIECE_BYTES:
@@ -55,7 +64,8 @@ class WeightSection:
 
     def offset(self, buffer: Buffer) -> int:
         assert buffer.array is not None
-        key = Constant(buffer.array), getattr(buffer, "panel", None)
+        layout = (buffer.panel, buffer.transform) if isinstance(buffer, Packed) else None
+        key = Constant(buffer.array), layout
         if key not in self._placed:
             self._placed[key] = self.bytes, buffer
             self.bytes += dims.evaluate(aligned(buffer.bytes), {})

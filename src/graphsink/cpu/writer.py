@@ -32,7 +32,7 @@ def c_literal(number: Array) -> str:
         return f"({name}){c_integer(bits)}{'u' if name == 'u64' else ''}"
     if not np.isfinite(number):
         return f"({name}){'NAN' if np.isnan(number) else 'INFINITY' if number > 0 else '-INFINITY'}"
-    return np.format_float_scientific(number[()], trim="0") + ("f" if name == "f32" else "")
+    return np.format_float_scientific(number.flat[0], trim="0") + ("f" if name == "f32" else "")
 
 
 def c_string(text: str) -> str:

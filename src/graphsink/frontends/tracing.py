@@ -1,8 +1,8 @@
 """Builds a model's graph, and finds the open input dims that are really one dim.
 
 A decoder's mask, say, is declared with a length of its own, yet it is as long as the cache plus the
-new tokens. Knowing that lets kernels fuse and index simply. Where the model demands such an equality
-it becomes a check on the inputs. Where two dims only broadcast, one of them might be 1 instead, so a
+new tokens. Knowing that lets kernels fuse and index simply. Where the model demands an equality, it
+becomes a check on the inputs. Where two dims only broadcast, one of them might be 1 instead, so a
 second, general variant of the graph is kept for that case.
 """
 
@@ -54,9 +54,9 @@ def trace(
 
 def _equalities(graph: Graph, *, broadcasts: bool) -> Iterator[tuple[Dim, Dim]]:
     for node in graph.nodes:
-        if isinstance(op := node.op, Require) and len(op.shown) == 2:
-            if op.margin == Requirement.equal(op.shown[0], op.shown[1], "").margin:
-                yield op.shown[0], op.shown[1]
+        match node.op:
+            case Require(margin, _, (a, b)) if margin == Requirement.equal(a, b, "").margin:
+                yield a, b
     for node in graph.walk() if broadcasts else ():
         for dim in (dim for value in node.outputs for dim in value.shape):
             if isinstance(dim, dims.Call) and dim.name == "either":

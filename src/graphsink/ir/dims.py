@@ -173,7 +173,7 @@ def bounds(dim: Dim) -> tuple[int, int]:
 
 
 def product(dims: Iterable[Dim]) -> Dim:
-    return math.prod(dims)  # type: ignore[arg-type]
+    return math.prod(dims)
 
 
 def ceil_div(a: Dim, b: Dim) -> Dim:
@@ -312,7 +312,7 @@ FUNCTIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
 }
 
 
-def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
+def substitute(dim: Dim, values: Mapping[Any, Dim]) -> Dim:
     if isinstance(dim, int) or not any(symbol in values for symbol in dim.symbols):
         return dim
     if isinstance(dim, Symbol):
@@ -321,6 +321,11 @@ def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
         return FUNCTIONS[dim.name](substitute(dim.a, values), substitute(dim.b, values))
     parts = (c * product(substitute(a, values) for a in atoms) for atoms, c in dim.terms.items())
     return recombine(sum(parts))
+
+
+def fixed(dim: Dim) -> int:
+    """A dim that is known to be a number."""
+    return evaluate(dim, {})
 
 
 def evaluate(dim: Dim, values: Mapping[Symbol, Dim]) -> int:

@@ -53,6 +53,6 @@ def finite_range(dtype: DType) -> tuple[Any, Any]:
     """The lowest and the highest finite value."""
     if dtype == BOOL:
         return False, True
-    if is_float(dtype):
-        return float(ml_dtypes.finfo(dtype).min), float(ml_dtypes.finfo(dtype).max)
-    return int(ml_dtypes.iinfo(dtype).min), int(ml_dtypes.iinfo(dtype).max)
+    describe: Any = ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo
+    number = float if is_float(dtype) else int
+    return number(describe(dtype).min), number(describe(dtype).max)

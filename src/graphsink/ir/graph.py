@@ -59,7 +59,7 @@ class Op:
         raise NotImplementedError
 
     def requirements(self, *inputs: Any) -> Iterable[Requirement]:
-        """Conditions on dims. Those that cannot be settled at build time are checked at run time."""
+        """Conditions on dims. What the build cannot settle is checked at run time."""
         return ()
 
     @property

@@ -189,7 +189,7 @@ def widened(
 
     @wraps(function)
     def wrapper(x: Value, /, *rest: Any, **keywords: Any) -> Value:
-        wide = [widen(item) if isinstance(item, Value) else item for item in rest]
+        wide: Any = [widen(item) if isinstance(item, Value) else item for item in rest]
         return cast(function(widen(x), *wide, **keywords), x.dtype)
 
     return wrapper

@@ -48,11 +48,12 @@ class Conv(Compound):
     dilations: tuple[int, ...]
     pads: tuple[tuple[Any, Any], ...]
     groups: int
+    exact: bool = False  # whole numbers whose sums fit must give exact results
 
     def _axes(self, x: Value, weights: Value) -> Iterator[tuple[Dim, int, int]]:
         """The padded length, the window's span and the stride of each spatial axis."""
         for axis, (before, after) in enumerate(self.pads):
-            span = (dims.evaluate(weights.shape[axis], {}) - 1) * self.dilations[axis] + 1
+            span = (dims.fixed(weights.shape[axis]) - 1) * self.dilations[axis] + 1
             yield before + x.shape[axis + 1] + after, span, self.strides[axis]
 
     def infer(self, x: Value, weights: Value) -> Type:
@@ -68,7 +69,7 @@ class Conv(Compound):
         patches = pad(x, [(0, 0), *self.pads, (0, 0)])
         for axis, length in enumerate(window):
             steps = self.strides[axis], self.dilations[axis]
-            patches = views.windows(patches, axis + 1, dims.evaluate(length, {}), *steps)
+            patches = views.windows(patches, axis + 1, dims.fixed(length), *steps)
         places, taps = patches.shape[: x.rank - 1], dims.product(window)
         rows = reshape(patches, (dims.product(places), self.groups, depth * taps))
         columns = reshape(weights, (taps, depth, self.groups, filters // self.groups))
@@ -116,7 +117,7 @@ def matmul(a: Value, b: Value) -> Value:
         return broadcast(x, (*leading, rows, columns))
 
     result = MatMul()(fitted(a, a.shape[-2], depth), fitted(b, depth, b.shape[-1]))
-    return full(result.shape, 0, a.dtype) if depth == 0 else result
+    return full(result.shape, 0, a.dtype) if 0 in (depth, result.size) else result
 
 
 def _differ(a: Dim, b: Dim) -> bool:
@@ -132,6 +133,7 @@ def conv(
     dilations: Sequence[int],
     pads: Sequence[tuple[Dim, Dim]],
     groups: int = 1,
+    exact: bool = False,
 ) -> Value:
     """Channels first: [n, c, *space] with weights [filters, c / groups, *window]."""
     if x.rank < 3 or weights.rank != x.rank:
@@ -148,6 +150,6 @@ def conv(
     if not all(dims.at_most(0, width) for pair in pads for width in pair):
         x, pads = pad(x, [(0, 0), (0, 0), *pads]), [(0, 0)] * len(pads)
     weights = views.transpose(as_value(weights, x.dtype), (*range(2, x.rank), 1, 0))
-    op = Conv(tuple(strides), tuple(dilations), tuple(pads), groups)
+    op = Conv(tuple(strides), tuple(dilations), tuple(pads), groups, exact)
     result = op(move_axis(x, 1, -1), weights)
     return move_axis(full(result.shape, 0, x.dtype) if x.size == 0 else result, -1, 1)

@@ -73,7 +73,7 @@ class Argsort(Op):
 
     def reference(self, x: Array) -> Array:
         if self.descending:
-            return x.shape[-1] - 1 - np.argsort(x[..., ::-1], kind="stable")[..., ::-1]
+            return np.subtract(x.shape[-1] - 1, np.argsort(x[..., ::-1], kind="stable"))[..., ::-1]
         return np.argsort(x, kind="stable")
 
 

@@ -59,7 +59,7 @@ class Iota(Op):
         return Type(dtypes.INT64, (self.count,))
 
     def reference(self) -> Array:
-        return np.arange(dims.evaluate(self.count, {}), dtype=np.int64)
+        return np.arange(dims.fixed(self.count), dtype=np.int64)
 
 
 @dataclass(frozen=True)

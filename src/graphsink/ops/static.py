@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -59,7 +60,7 @@ def fold(node: Node, arrays: Sequence[Array]) -> Array | None:
         return op.reference()
     if isinstance(op, Parameter) or op.defines or bodies(op) or node.symbols:
         return None
-    size = dims.evaluate(node.output.size, {})
+    size = dims.fixed(node.output.size)
     if not isinstance(op, View) and size > max(FREELY_FOLDED, sum(a.size for a in arrays)):
         return None
     if any(array.dtype == object for array in arrays):
@@ -107,6 +108,7 @@ _ON_DIMS: dict[str, Callable[..., Any]] = {
 def _fold_symbolic(op: Op, result: Type, arrays: list[Array]) -> Array | None:
     if dims.evaluate(dims.product(result.shape), {}) > 64:
         return None  # not shape arithmetic
+    items: Any
     if isinstance(op, Take):
         if dims.symbols(*arrays[1].flat):
             return None
@@ -119,9 +121,9 @@ def _fold_symbolic(op: Op, result: Type, arrays: list[Array]) -> Array | None:
         items = arrays[0] if fits or op.dtype == dtypes.INT64 else None
     elif isinstance(op, Elementwise) and op.name in _ON_DIMS:
         items = np.frompyfunc(_ON_DIMS[op.name], len(arrays), 1)(*arrays)
-    elif isinstance(op, Reduce):
-        items = np.frompyfunc(_ON_DIMS[op.combine], 2, 1).reduce(arrays[0].ravel())
-        items = np.full(result.shape, items, object) if dims.product(result.shape) == 1 else None  # type: ignore[arg-type]
+    elif isinstance(op, Reduce) and dims.product(result.shape) == 1:
+        total = functools.reduce(_ON_DIMS[op.combine], arrays[0].flat)
+        items = np.full((1,) * len(result.shape), total, object)
     else:
         return None
     array = np.asarray(items, object)

@@ -17,6 +17,10 @@ def _regroups_batch(value: Value) -> bool:
     return isinstance(value.op, Reshape) and value.shape[-2:] == value.inputs[0].shape[-2:]
 
 
+def _is_scoring(value: Value) -> bool:
+    return isinstance(value.op, Pointwise) or _regroups_batch(value)
+
+
 def _without_nan_guard(weights: Value) -> Value:
     """The `p` of `where(is_nan(p), 0, p)`, or else `weights`."""
     match operands(weights, "where"):
@@ -33,9 +37,8 @@ def _find_product(logits: Value) -> Value | None:
     for value in pending:
         if isinstance(value.op, MatMul):
             return value
-        if len(pending) < LONGEST_SCORING:
-            if isinstance(value.op, Pointwise) or _regroups_batch(value):
-                pending += [x for x in value.inputs if x.size == value.size]
+        if len(pending) < LONGEST_SCORING and _is_scoring(value):
+            pending += [x for x in value.inputs if x.size == value.size]
     return None
 
 
@@ -52,8 +55,7 @@ def _scoring(product: Value, logits: Value, scores: Value) -> tuple[Value, dict[
     """Rebuilds `logits` on `scores`. Also gives the other values read, with their parameters."""
     copies, extras = {product: scores}, dict[Value, Value]()
     for node in ancestors([logits], since=product.node.serial):
-        fusable = isinstance(node.op, Pointwise) or _regroups_batch(node.outputs[0])
-        if fusable and any(x in copies for x in node.inputs):
+        if _is_scoring(node.outputs[0]) and any(x in copies for x in node.inputs):
             x, factor = scaled(node.output)
             if x in copies and 1e-30 < abs(factor) < 1e30:
                 copies[node.output] = copies[x] * factor

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from graphsink.ir import Array, Value
+from graphsink.ir import Array, Value, dtypes
 from graphsink.ops.elementwise import Elementwise
 from graphsink.ops.sources import Constant
 
@@ -31,6 +31,8 @@ def scalar_of(value: Value) -> Any:
 
 def scaled(value: Value) -> tuple[Value, float]:
     """`value` as another value of its shape times a number, which may be 1."""
+    if value.dtype not in dtypes.FLOATS:
+        return value, 1
     for x, factor in either_order(value, "mul"):
         if scalar_of(factor) is not None and x.shape == value.shape:
             return x, scalar_of(factor)

@@ -32,9 +32,10 @@ def _normalized(offset: Value, deviation: Value) -> Value | None:
         return None
     for variance, epsilon in either_order(root[0], "add"):
         spread = _mean_of(variance)
-        if spread and spread[1] == mean[1] and operands(spread[0], "mul") == (offset, offset):
-            if scalar_of(epsilon) is not None and epsilon.rank <= x.rank:
-                return ops.normalize(x, mean[1], scalar_of(epsilon))
+        if not spread or scalar_of(epsilon) is None or epsilon.rank > x.rank:
+            continue
+        if spread[1] == mean[1] and operands(spread[0], "mul") == (offset, offset):
+            return ops.normalize(x, mean[1], scalar_of(epsilon))
     return None
 
 
@@ -44,9 +45,9 @@ def layer_norm(node: Node, a: Value, b: Value) -> Value | None:
     if operands(node.output, "div"):
         return _normalized(a, b)
     for offset, scale in either_order(node.output, "mul"):
-        if (pair := operands(scale, "div")) and scalar_of(pair[0]) == 1:
-            if pair[0].rank <= offset.rank and (result := _normalized(offset, pair[1])):
-                return result
+        match operands(scale, "div"):
+            case (one, deviation) if scalar_of(one) == 1 and one.rank <= offset.rank:
+                return _normalized(offset, deviation)
     return None
 
 
@@ -72,9 +73,9 @@ def gelu(node: Node, a: Value, b: Value) -> Value | None:
             if u := _one_plus(gate, "tanh"):
                 u, factor = scaled(u)
                 return ops.broadcast(x * ops.sigmoid(u * (2 * factor)), node.output.shape)
-            if (u := _one_plus(gate, "erf")) and scaled(u)[0] is x:
-                if _is_near(scaled(u)[1], math.sqrt(0.5)):
-                    return ops.broadcast(ops.gelu(x), node.output.shape)
+            u = _one_plus(gate, "erf")
+            if u and scaled(u)[0] is x and _is_near(scaled(u)[1], math.sqrt(0.5)):
+                return ops.broadcast(ops.gelu(x), node.output.shape)
     return None
 
 

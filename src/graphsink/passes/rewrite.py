@@ -44,7 +44,7 @@ def _count_uses(nodes: Iterable[Node], outputs: Iterable[Value]) -> Counter[Valu
 class _Rewriter:
     def __init__(self, rules: Sequence[Rule], share: bool) -> None:
         self.rules, self.share = rules, share
-        self.rules_by_root: dict[Hashable, list[Rule]] = {}
+        self.rules_by_root: dict[object, list[Rule]] = {}
         self.made: dict[Hashable, tuple[Value, ...]] = {}
         self.defining: list[Node] = []
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from graphsink import ops
 from graphsink.ir import Node, Value, dtypes
 from graphsink.ops.products import Conv, MatMul
-from graphsink.ops.views import reshape
 from graphsink.passes.matching import array_of, either_order
 from graphsink.passes.rewrite import rule
 
@@ -29,6 +29,12 @@ def _biased_layer(x: Value) -> tuple[Value, Value] | None:
     return None
 
 
+def _stays_normal(weights: Value, scale: Value) -> bool:
+    """Scaled weights must not overflow, nor become the tiny numbers that slow some CPUs down."""
+    sizes, largest = np.abs(ops.known(scale)), float(np.abs(ops.known(weights)).max(initial=0))
+    return largest * float(sizes.max()) < 1e30 and not ((sizes > 0) & (sizes < 1e-20)).any()
+
+
 @rule("mul")
 def scale_weights(node: Node, *inputs: Value) -> Value | None:
     """(x @ w + b) * s is x @ (w * s) + b * s. Rounding changes."""
@@ -36,10 +42,10 @@ def scale_weights(node: Node, *inputs: Value) -> Value | None:
         # A lone number is cheaper in the epilogue than a scaled copy of the weights.
         if scale.size == 1 or not _is_per_channel(scale, x):
             continue
-        if biased := _biased_layer(x):
+        if (biased := _biased_layer(x)) and _stays_normal(biased[0].inputs[1], scale):
             return biased[0] * scale + biased[1] * scale
-        if _is_layer(x):
-            return x.op(x.inputs[0], x.inputs[1] * reshape(scale, [-1]))
+        if _is_layer(x) and _stays_normal(x.inputs[1], scale):
+            return x.op(x.inputs[0], x.inputs[1] * ops.reshape(scale, [-1]))
     return None
 
 

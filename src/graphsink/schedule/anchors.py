@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from graphsink.ir import Dim, Node, Shape, Value, dims
 from graphsink.ir.dtypes import FLOAT32
 from graphsink.ops.products import SHALLOW, Attention, Conv, MatMul
 from graphsink.ops.sources import Constant
 from graphsink.schedule.elements import ZERO, element, read
-from graphsink.schedule.kernels import Attend, Depthwise, Kernel, Product, Weights
+from graphsink.schedule.kernels import Attend, Depthwise, Kernel, Product, Stencil, Weights
 from graphsink.schedule.scalars import (
+    Guard,
     Load,
     Read,
     Result,
@@ -21,6 +23,7 @@ from graphsink.schedule.scalars import (
     Variable,
     guard,
     loops_over,
+    substitute,
 )
 
 
@@ -29,7 +32,8 @@ class Fetch(Protocol):
         """An element that lies in memory: behind its views if that offset `suits`, else copied."""
 
 
-class Anchor(NamedTuple):
+@dataclass(frozen=True)
+class Anchor:
     index: Shape  # of the result, in the kernel's variables
     lane: Variable  # the variable along which the kernel holds results side by side
     kernel: Callable[[Store], Kernel]
@@ -86,6 +90,12 @@ def _window(op: Conv, x: Value, place: Shape, taps: Shape) -> tuple[Shape, list[
     return tuple(index), margins
 
 
+def _padded(margins: Sequence[Dim], load: Load) -> Scalar:
+    """Unlike `guard`, keeps the load even if every tap is padding."""
+    open_margins = tuple(margin for margin in margins if not dims.at_most(0, margin))
+    return Guard(load.dtype, open_margins, load, ZERO) if open_margins else load
+
+
 def _conv(op: Conv, node: Node, fetch: Fetch) -> Anchor:
     x, weights = node.inputs
     *window, channels, filters = weights.shape
@@ -106,13 +116,29 @@ def _conv(op: Conv, node: Node, fetch: Fetch) -> Anchor:
     right: Scalar | Weights
     if isinstance(weights.op, Constant):
         kept = [variable for variable in axes if isinstance(variable, Variable)]
-        array = weights.op.array.reshape(*(v.extent for v in kept), op.groups, width)
+        array = weights.op.array.reshape(*(dims.fixed(v.extent) for v in kept), op.groups, -1)
         right = Weights(array.transpose(-2, *map(kept.index, depth), -1), group)
     else:
         right = fetch(weights, (*axes, group * width + column), _linear(column))
-    left = guard(margins, a, ZERO)
-    kernel = partial(Product, batch=batch, row=row, column=column, a=left, b=right)
+    left = _padded(margins, a)
+    kind: Callable[..., Kernel] = Product
+    plain = (window, op.strides, op.dilations, op.groups) == ([3, 3], (1, 1), (1, 1), 1)
+    if plain and isinstance(right, Weights) and not any_layout and not op.exact:
+        kind = _stencil(op, node, channel, fetch)
+    kernel = partial(kind, batch=batch, row=row, column=column, a=left, b=right)
     return Anchor((*place, group * width + column), column, partial(kernel, depth=tuple(depth)))
+
+
+def _stencil(op: Conv, node: Node, channel: Variable, fetch: Fetch) -> Callable[..., Kernel]:
+    x, places = node.inputs[0], node.output.shape[:-1]
+    inside = tuple(map(Variable, x.shape[:-1]))
+    pixel = (inside[0], Variable(dims.LARGEST_DIM), Variable(dims.LARGEST_DIM))
+    moved = {
+        v: p - before for v, p, (before, _) in zip(inside[1:], pixel[1:], op.pads, strict=True)
+    }
+    load = substitute(fetch(x, (*inside, channel), _contiguous(channel)), moved)
+    source = guard([m for v, at in moved.items() for m in (at, v.high - at)], load, ZERO)
+    return partial(Stencil, places=places, pixel=pixel, channel=channel, source=source)
 
 
 def _depthwise(op: Conv, node: Node, fetch: Fetch) -> Anchor:
@@ -121,7 +147,7 @@ def _depthwise(op: Conv, node: Node, fetch: Fetch) -> Anchor:
     column, channel = map(Variable, node.output.shape[-2:])
     taps = tuple(map(Variable, weights.shape[:-2]))
     position, margins = _window(op, x, (*outer, column), taps)
-    source = guard(margins, fetch(x, (*position, channel), _contiguous(channel)), ZERO)
+    source = _padded(margins, fetch(x, (*position, channel), _contiguous(channel)))
     weight = fetch(weights, (*taps, 0, channel), _contiguous(channel))
     kernel = partial(Depthwise, rows=rows, column=column, channel=channel, taps=taps)
     return Anchor((*outer, column, channel), channel, partial(kernel, x=source, weight=weight))

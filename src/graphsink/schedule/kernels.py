@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from graphsink.ir import Array, Dim
+from graphsink.ir import Array, Dim, Shape
 from graphsink.schedule.scalars import Buffer, Load, Scalar, Store, Variable
 
 
@@ -52,6 +52,19 @@ class Product(Kernel):
     depth: tuple[Variable, ...]
     a: Scalar
     b: Scalar | Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Stencil(Product):
+    """A dense 3x3 convolution with unit steps and constant weights, which has faster algorithms.
+
+    `source` is the padded input at `pixel` and `channel`, guarded however far out that lies.
+    """
+
+    places: Shape  # the images, height and width that `row` counts
+    pixel: tuple[Variable, ...]
+    channel: Variable
+    source: Scalar
 
 
 @dataclass(frozen=True, eq=False)

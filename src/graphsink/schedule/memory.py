@@ -29,7 +29,7 @@ def lifetimes(steps: Sequence[Step], buffers: Collection[Buffer]) -> Lifetimes:
 
 
 def reuse_in_place(steps: Sequence[Step], buffers: Collection[Buffer]) -> None:
-    """Lets a kernel write over an operand that dies with it and is read only where it is written."""
+    """Lets a kernel write over a dying operand that it reads only where it writes."""
     spans = lifetimes(steps, buffers)
     for time, step in enumerate(steps):
         if not isinstance(step, Launch) or isinstance(kernel := step.kernel, Sweep):

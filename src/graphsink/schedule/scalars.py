@@ -187,7 +187,7 @@ def guard(margins: Sequence[Dim], inside: Scalar, outside: Scalar) -> Scalar:
     return Guard(inside.dtype, margins, inside, outside) if margins else inside
 
 
-def substitute(scalar: Scalar, values: Mapping[Symbol, Dim]) -> Scalar:
+def substitute(scalar: Scalar, values: Mapping[Any, Dim]) -> Scalar:
     """Parts that do not change keep their identity, so that they are still computed only once."""
     done: dict[Scalar, Scalar] = {}
 

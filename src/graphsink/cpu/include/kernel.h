@@ -7,6 +7,7 @@
 #include "scalar_math.h"
 #include "vector.h"
 #include "vector_math.h"
+#include "winograd.h"
 
 #define PREFETCH_TO_L2(address) __builtin_prefetch(address, 0, 2)
 

@@ -65,7 +65,7 @@ def matmul(a: Centred, b: Centred) -> Value:
 def conv(x: Centred, weights: Centred, window: Window, groups: int) -> Value:
     """Each chunk of a group's channels becomes a group of its own."""
     image, kernel = x.value, weights.value
-    whole = convolve(image, kernel, window, groups)  # also checks the shapes
+    whole = convolve(image, kernel, window, groups, exact=True)  # also checks the shapes
     (batch, _, *space), (filters, depth, *taps) = image.shape, kernel.shape
     longest = _longest_exact_sum(x, weights) // dims.evaluate(dims.product(taps), {})
     if dims.at_most(depth, longest):
@@ -82,6 +82,7 @@ def conv(x: Centred, weights: Centred, window: Window, groups: int) -> Value:
         ops.reshape(ops.move_axis(kernel, 2, 1), (count * filters, size, *taps)),
         window,
         groups * dims.evaluate(count, {}),
+        exact=True,
     )
     sums = ops.reshape(sums, (batch, groups, count, filters // groups, *whole.shape[2:]))
     return ops.reshape(ops.reduce(ops.cast(sums, dtypes.INT32), "add", [2]), whole.shape)

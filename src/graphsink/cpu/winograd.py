@@ -1,0 +1,211 @@
+"""3x3 convolutions by Winograd's minimal filtering, with up to four times fewer multiplications.
+
+The output is cut into patches. A tile is a block of patches by a panel of filters: the thread
+transforms the block's input, multiplies it point by point, and transforms back, all in its cache.
+
+The transforms would smear a NaN or an infinity over its patch. So a patch with any result that is
+not finite is computed again directly, from filters recovered out of the transformed ones.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphsink.cpu import microkernel
+from graphsink.cpu.expressions import Lanes, scalar
+from graphsink.cpu.function import Function, Tiling
+from graphsink.cpu.microkernel import Panel
+from graphsink.cpu.tiles import Tile, WinogradPlan
+from graphsink.cpu.weights import Packed
+from graphsink.ir import Array, Dim, Shape, Symbol, dims
+from graphsink.schedule.kernels import Stencil, Weights
+from graphsink.schedule.scalars import Scalar, Variable, substitute
+
+POINTS = {2: (0, 1, -1), 4: (0, 0.625, -0.625, 1.5, -1.5)}  # as in winograd.h
+PREFETCH_BYTES = 1 << 16
+
+
+def _filter_transform(outputs: int) -> Array:
+    points = POINTS[outputs]
+    rows = [np.power(p, range(3)) / math.prod(p - q for q in points if q != p) for p in points]
+    return np.array([*rows, [0, 0, 1]])
+
+
+@dataclass(frozen=True)
+class _Transform:
+    patch: tuple[int, ...]
+
+    def __call__(self, filters: Array) -> Array:
+        """[3, 3, channels, n] to [points, channels, n]."""
+        matrix = np.kron(*map(_filter_transform, self.patch))
+        flat = matrix @ filters.astype(np.float64, order="C").reshape(9, -1)
+        return flat.astype(np.float32).reshape(-1, *filters.shape[2:])
+
+
+@dataclass
+class WinogradEmitter:
+    fn: Function
+    kernel: Stencil
+    plan: WinogradPlan
+
+    def __post_init__(self) -> None:
+        kernel, plan, lanes = self.kernel, self.plan, self.fn.lanes
+        images, height, width = kernel.places
+        self.grid = (images, *map(dims.ceil_div, (height, width), plan.patch))
+        self.patches = dims.product(self.grid)
+        self.window = tuple(outputs + 2 for outputs in plan.patch)
+        self.points = math.prod(self.window)
+        self.channels = dims.fixed(kernel.channel.extent)
+        self.panel_columns = plan.tile.width * lanes
+        # Scratch holds two arrays of [point][patch][...]. An odd step spreads them over the cache.
+        self.input_row = -(-self.channels // lanes) * lanes
+        self.input_step = plan.block * self.input_row + 16
+        self.product_step = plan.block * self.panel_columns + 16
+        assert isinstance(kernel.b, Weights)
+        depth, transform = self.points * self.channels, _Transform(plan.patch)
+        self.packed = Packed.of(kernel.b.array, self.panel_columns, lanes, depth, transform)
+
+    def emit(self) -> Tiling:
+        fn, kernel, plan = self.fn, self.kernel, self.plan
+        panels = dims.ceil_div(kernel.column.extent, self.panel_columns)
+        tile = Variable(dims.ceil_div(self.patches, plan.block) * panels)
+        fn.line(f"f32 *inputs = scratch, *products = scratch + {self.points * self.input_step};")
+        with fn.loop(tile, fn.begin, fn.end):
+            first, number = fn.index(tile // panels * plan.block), fn.index(tile % panels, panels)
+            count = fn.index(dims.minimum(self.patches - first, plan.block), plan.block + 1)
+            with fn.block(f"if ({fn.dim(tile)} == begin || {fn.dim(number)} == 0)"):
+                self._transform_inputs(first, count)
+            for panel in microkernel.each_panel(fn, number, kernel.column.extent, plan.tile.width):
+                offset = panel.first * self.points * self.channels * fn.lanes
+                fn.line(f"const f32 *panel = {fn.address(self.packed, offset)};")
+                self._multiply(panel, count)
+                self._transform_outputs(panel, first, count)
+        work = self.patches * self.points * self.channels * panels * plan.tile.width // 2
+        scratch = self.points * (self.input_step + self.product_step) * 4
+        flops = 18 * kernel.row.extent * kernel.column.extent * self.channels
+        return Tiling("AiCore", tile.extent, work, panels, scratch, flops)
+
+    def _corner(self, patch: Dim) -> tuple[Symbol, Symbol, Symbol]:
+        """The image, and the output position at which the patch starts."""
+        image, y, x = dims.unflatten(patch, self.grid)
+        places = image, y * self.plan.patch[0], x * self.plan.patch[1]
+        image, y, x = map(self.fn.index, places, self.kernel.places)
+        return image, y, x
+
+    def _source(self, image: Dim, y: Dim, x: Dim) -> Scalar:
+        return substitute(
+            self.kernel.source, dict(zip(self.kernel.pixel, (image, y, x), strict=True))
+        )
+
+    @contextmanager
+    def _each(self, shape: Shape, pragma: str = "UNROLL") -> Iterator[tuple[Dim, Dim, str]]:
+        """Loops over a square. Gives the row, the column, and the two as C subscripts."""
+        fn, (y, x) = self.fn, map(Variable, shape)
+        with fn.loop(y, pragma=pragma), fn.loop(x, pragma=pragma):
+            yield y, x, f"[{fn.dim(y)}][{fn.dim(x)}]"
+
+    def _both_axes(self, function: str, square: str, rows: int) -> None:
+        """Applies a transform down all the columns of `square`, then along its first `rows`."""
+        fn, (down, across), width = self.fn, self.plan.patch, self.window[1]
+        with fn.loop(x := Variable(width), pragma="UNROLL"):
+            fn.line(f"{function}({down}, &{square}[0][{fn.dim(x)}], {width});")
+        with fn.loop(y := Variable(rows), pragma="UNROLL"):
+            fn.line(f"{function}({across}, {square}[{fn.dim(y)}], 1);")
+
+    def _transform_inputs(self, first: Symbol, count: Symbol) -> None:
+        fn, kernel, (height, width) = self.fn, self.kernel, self.window
+        lanes = Lanes.along(fn, kernel.channel)
+        fn.line(f"static const f32 zeros[{self.input_row}];")
+        with fn.loop(patch := Variable(self.plan.block), 0, count, pragma="ROLLED"):
+            image, top, left = self._corner(first + patch)
+            fn.line(f"const f32 *pixels[{height}][{width}];")
+            with self._each(self.window) as (y, x, item):
+                pixel = substitute(self._source(image, top + y, left + x), {kernel.channel: 0})
+                fn.line(f"pixels{item} = {microkernel.address_or_zeros(fn, pixel)};")
+            with fn.loop(lanes.block, pragma="ROLLED"):
+                at, used = fn.dim(lanes.block * fn.lanes), lanes.clipped().count
+                fn.line(f"vf square[{height}][{width}];")
+                with self._each(self.window) as (y, x, item):
+                    fn.line(f"square{item} = vf_load_part(pixels{item} + {at}, {used});")
+                self._both_axes("winograd_input", "square", height)
+                with self._each(self.window) as (y, x, item):
+                    place = fn.dim((y * width + x) * self.input_step + patch * self.input_row)
+                    fn.line(f"vf_store(inputs + {place} + {at}, square{item});")
+
+    def _multiply(self, panel: Panel, count: Symbol) -> None:
+        fn, plan = self.fn, self.plan
+        floats = self.channels * panel.width * fn.lanes
+        sharing = -(-plan.block // plan.tile.height)
+        with fn.loop(point := Variable(self.points), pragma="ROLLED"):
+            fn.line(f"const f32 *weights = panel + {fn.dim(point * floats)};")
+            prefetches = 0
+            if plan.streams:
+                distance = max(floats * 4, PREFETCH_BYTES)
+                prefetches = microkernel.aim_prefetch(
+                    fn, "weights", distance, panel, sharing, sharing
+                )
+            # Blocks are whole tiles, but for the last one.
+            for top, height in microkernel.each_height(fn, plan.tile, self.patches, 0, count):
+                tile = Tile(height, panel.width)
+                microkernel.clear(fn, tile)
+                start = point * self.input_step + top * self.input_row
+                rows = (f"inputs + {fn.dim(start + r * self.input_row)}" for r in range(height))
+                fn.line(f"const f32 *a[] = {{{', '.join(rows)}}}, *b = weights;")
+                microkernel.multiply(fn, tile, self.channels, 1, prefetches)
+                with microkernel.each_accumulator(fn, tile) as (r, v):
+                    place = (
+                        point * self.product_step + (top + r) * self.panel_columns + v * fn.lanes
+                    )
+                    fn.line(f"vf_store(products + {fn.dim(place)}, acc[{fn.dim(r)}][{fn.dim(v)}]);")
+
+    def _transform_outputs(self, panel: Panel, first: Symbol, count: Symbol) -> None:
+        fn, kernel, (down, across) = self.fn, self.kernel, self.plan.patch
+        lanes, v, (height, width) = (
+            Lanes.along(fn, kernel.column),
+            Variable(panel.width),
+            self.window,
+        )
+        with fn.loop(patch := Variable(self.plan.block), 0, count, pragma="ROLLED"):
+            image, top, left = self._corner(first + patch)
+            inside = tuple(
+                dims.minimum(extent - start, size) if extent % size != 0 else size
+                for extent, start, size in zip(
+                    kernel.places[1:], (top, left), (down, across), strict=True
+                )
+            )
+            with fn.loop(v, pragma="ROLLED"):
+                fn.line(f"vf square[{height}][{width}], results[{down}][{across}], total = 0;")
+                with self._each(self.window) as (y, x, item):
+                    place = (y * width + x) * self.product_step + patch * self.panel_columns
+                    fn.line(f"square{item} = vf_load(products + {fn.dim(place + v * fn.lanes)});")
+                self._both_axes("winograd_output", "square", down)
+                with self._each(self.plan.patch) as (y, x, item):
+                    fn.line(f"total += results{item} = square{item};")
+                with fn.block("if (__builtin_expect(vi_any(total - total != 0), 0))"):
+                    self._directly(panel, v, image, top, left)
+                fn.declare(lanes.block, panel.first + v)
+                clipped = lanes.clipped() if panel.ragged else lanes
+                with self._each(inside, "ROLLED") as (y, x, item):
+                    fn.declare(kernel.row, dims.flatten((image, top + y, left + x), kernel.places))
+                    clipped.holding(f"results{item}").store(lanes.of(kernel.store))
+
+    def _directly(self, panel: Panel, v: Variable, image: Dim, top: Dim, left: Dim) -> None:
+        fn, channel, (height, width) = self.fn, self.kernel.channel, self.window
+        fn.line("__builtin_memset(results, 0, sizeof results);")
+        with fn.loop(channel, pragma="ROLLED"):
+            fn.line(f"vf filter[{height}][{width}];")
+            with self._each(self.window, "ROLLED") as (y, x, item):
+                place = ((y * width + x) * self.channels + channel) * panel.width + v
+                fn.line(f"filter{item} = vf_load(panel + {fn.dim(place * fn.lanes)});")
+            self._both_axes("winograd_filter", "filter", 3)
+            with (
+                self._each(self.plan.patch, "ROLLED") as (y, x, item),
+                self._each((3, 3), "ROLLED") as (i, j, tap),
+            ):
+                value = scalar(fn, self._source(image, top + y + i, left + x + j))
+                fn.line(f"results{item} = vf_fma({value}, filter{tap}, results{item});")
