@@ -22,5 +22,5 @@ def handling(handler: Any, *numbers: int) -> Iterator[None]:
 
 
 def interruptible() -> AbstractContextManager[None]:
-    """For native calls: Python's handlers would wait for their end, which a Loop may never reach."""
+    """For a native call: Python's handlers would wait for its end, which may never come."""
     return handling(signal.SIG_DFL, signal.SIGINT, signal.SIGTERM)

@@ -74,4 +74,4 @@ class Port:
             return None
         memory = bytes_at(address, length)
         weakref.finalize(memory, native.gs_free, address).atexit = False
-        return np.ndarray(shape, self.dtype, memory)
+        return np.ndarray(shape, self.dtype, memoryview(memory))
