@@ -1,7 +1,7 @@
 """Compile times of the command line, each in a fresh process."""
 
 import subprocess
-import sysconfig
+import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -15,7 +15,7 @@ from benchmarks.engines import GRAPHSINK, ONNXRUNTIME
 from benchmarks.harness import Case, Failure, Reference, Worker
 from benchmarks.models.sources import noise
 
-COMMAND = Path(sysconfig.get_path("scripts"), "graphsink")
+COMMAND = (sys.executable, "-m", "graphsink")
 COLD = ("--op_compiler_cache_mode", "disable")
 
 
@@ -23,7 +23,7 @@ def compile_seconds(model: Path, om: Path, *flags, rounds: int = 1) -> float:
     times = []
     for _ in range(rounds):
         start = time.perf_counter()
-        command = [COMMAND, "compile", model, "-o", om, *flags]
+        command = [*COMMAND, "compile", model, "-o", om, *flags]
         result = subprocess.run(command, capture_output=True, text=True)
         times.append(time.perf_counter() - start)
         if result.returncode:

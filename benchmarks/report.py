@@ -2,7 +2,7 @@
 
 import os
 import platform
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 
@@ -34,6 +34,13 @@ def machine() -> None:
     name = cpu.get("model name", platform.machine())
     if "cpu family" in cpu:  # virtual machines give vague names
         name += f" (family {cpu['cpu family']}, model {cpu['model']})"
-    packages = ", ".join(f"{p} {version(p)}" for p in ("graphsink", "onnxruntime", "openvino"))
+    packages = ", ".join(map(_version, ("graphsink", "onnxruntime", "openvino")))
     print(f"\n{name}, {len(os.sched_getaffinity(0))} cores.")
     print(f"Python {platform.python_version()}, {packages}.")
+
+
+def _version(package: str) -> str:
+    try:
+        return f"{package} {version(package)}"
+    except PackageNotFoundError:
+        return f"{package} (no installed version)"

@@ -26,7 +26,7 @@ def whisper_decoder(path: Path) -> Feeds:
         return {"logits": model.proj_out(hidden)}
 
     feeds = tokens(32, "input_ids") | {"encoder_hidden_states": noise(1, 1500, 512)}
-    return export(_whisper(), feeds, ["logits"], path, dynamo=False, call=decode)
+    return export(_whisper(), feeds, ["logits"], path, dynamo=True, call=decode)
 
 
 def piper(path: Path) -> Feeds:
