@@ -111,7 +111,7 @@ def test_feeds_that_do_not_fit_a_source_model(capsys, feeds, message):
 
 def test_a_source_model_is_built_for_its_feeds(command):
     # Only a build with fixed shapes can count its operations.
-    rates = r"product_0 +[\d.]+ +100.0% +[\d.]+ +[\d.]+ +fc"
+    rates = r"product_\w+ +[\d.]+ +100.0% +[\d.]+ +[\d.]+ +fc"
     assert re.search(rates, command("bench m.onnx --input in.npz --seconds 0"))
     assert not re.search(rates, command("bench m.onnx --seconds 0 --input_shape 1~8,3"))
 
