@@ -4,7 +4,7 @@ import pytest
 from support import assert_close, check, node, random, run_compiled
 
 from graphsink import ir, ops
-from graphsink.errors import ModelError, RunError, UnsupportedError
+from graphsink.errors import InputError, ModelError, RunError, UnsupportedError
 from graphsink.frontends.onnx import translate
 from graphsink.ir.verifier import verify
 from graphsink.ops.sources import Constant
@@ -55,11 +55,14 @@ SQUEEZE = """g (float[n, 3] x) => (float{} y) <int64[1] zero = {{0}}, int64[1] o
 }}"""
 
 
-@pytest.mark.parametrize(("declared", "fits", "other"), [("[]", 1, 2), ("[?, 3]", 2, 1)])
-def test_squeeze_of_an_open_dim_takes_the_intended_branch(declared, fits, other):
+@pytest.mark.parametrize(
+    ("declared", "fits", "other", "error", "complaint"),
+    [("[]", 1, 2, InputError, "is 2, but must be 1"), ("[?, 3]", 2, 1, RunError, "another rank")],
+)
+def test_squeeze_of_an_open_dim_takes_the_intended_branch(declared, fits, other, error, complaint):
     proto = parse(SQUEEZE.format(declared))
     check(proto, {"x": random(fits, 3)})
-    with pytest.raises(RunError, match=r"another rank|squeezed dim"):
+    with pytest.raises(error, match=complaint):
         run_compiled(proto, {"x": random(other, 3)})
 
 
@@ -197,7 +200,7 @@ def test_items_must_keep_their_shape():
             r = Range(one, i, one)
         }>
     }""")
-    with pytest.raises(RunError, match="same shape"):
+    with pytest.raises(RunError, match="0 in one turn and 1 in another"):
         run_compiled(proto, {"m": np.array(4)})
 
 
@@ -218,7 +221,7 @@ def test_scan_axes_and_directions(opset, axis):
     }}"""
     proto = parse(text, opset)
     check(proto, *({"x": random(2), "a": random(n, 2), "b": random(2, n)} for n in (1, 5)))
-    with pytest.raises(RunError, match="scanned input"):
+    with pytest.raises(InputError, match="input 'b' is 4, but must be 3"):
         run_compiled(proto, {"x": random(2), "a": random(3, 2), "b": random(2, 4)})
 
 

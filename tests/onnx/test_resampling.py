@@ -28,7 +28,9 @@ def test_resize(transform, shapes):
     modes += [{"mode": "linear"}, {"mode": "cubic", "exclude_outside": 1}]
     common = {"coordinate_transformation_mode": transform, "axes": [2, 3]}
     operands = ["x _ whole", "x _ odd", "x _ _ sizes"]
-    forms = [(inputs, mode | common) for inputs in operands for mode in modes]
+    forms = [(inputs, mode | common) for mode in modes for inputs in operands]
+    if shapes:  # these take many kernels, so the transforms share the combinations out
+        forms = forms[TRANSFORMS.index(transform) % 4 :: 4]
     check_all("Resize", forms, IMAGES if shapes else IMAGES[:1], weights, shapes=shapes)
 
 

@@ -157,7 +157,7 @@ def test_map():
     }""")
     s, t, x = [random(2), random(5), random(1)], [random(3), random(0), random(4)], random(1)
     check(proto, {"s": s, "t": t, "x": x}, {"s": [], "t": [], "x": x})
-    with pytest.raises(RunError, match="2 and 3 items"):
+    with pytest.raises(InputError, match=r"is 3, but must be 2, which is s\.length"):
         run_compiled(proto, {"s": s[:2], "t": t, "x": x})
 
 

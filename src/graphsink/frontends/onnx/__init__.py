@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto as ModelProto
 
 from graphsink.errors import ModelError, UnsupportedError
@@ -50,10 +50,28 @@ def check_operators(model: onnx.ModelProto) -> None:
 def _scope(model: onnx.ModelProto, folder: Path | None) -> Scope:
     if not model.graph.output:
         raise ModelError("the model has no outputs")
+    _check_text(model)
     opsets = opsets_of(model.opset_import)
     _check_opset(model.graph, opsets.get("", OLDEST_OPSET))
     functions = {(canonical_domain(f.domain), f.name, f.overload): f for f in model.functions}
     return Scope(folder, opsets, functions)
+
+
+def _check_text(message: Message) -> None:
+    """Protobuf does not refuse a string that is not UTF-8, but gives bytes for it."""
+    if isinstance(message, onnx.TensorProto):  # listing its fields would copy its data
+        items = [message.name, *message.external_data]
+    else:
+        fields = (x for f, x in message.ListFields() if f.type in (f.TYPE_STRING, f.TYPE_MESSAGE))
+        items = [y for x in fields for y in ([x] if isinstance(x, str | bytes | Message) else x)]
+    for item in items:
+        if isinstance(item, bytes):
+            raise ModelError(
+                f"the model is corrupt: the text {item[:40]!r} is not UTF-8",
+                hint="download or export it again",
+            )
+        if isinstance(item, Message):
+            _check_text(item)
 
 
 def _check_opset(graph: onnx.GraphProto, opset: int) -> None:

@@ -171,7 +171,8 @@ class Scope:
             raise UnsupportedError(f"this operator of {place} is not known")
         entry = registry.find(domain, node.op_type, opset)
         if not (entry or schemas.has_body(schema)):
-            raise UnsupportedError(f"this operator is not supported at opset {opset}")
+            later = f" at opset {opset}" if (domain, node.op_type) in registry.OPERATORS else ""
+            raise UnsupportedError(f"this operator is not supported{later}")
         return schema, entry
 
     def _skip(self, node: onnx.NodeProto) -> list[Any]:
