@@ -1,5 +1,7 @@
 """Dense, grouped and depthwise convolution."""
 
+import numpy as np
+
 from cpu.formulas import feed, op, weight
 
 SAME = [1, 1, 1, 1]
@@ -60,9 +62,12 @@ def test_depthwise(check):
 
 
 def test_windows_that_lie_mostly_in_the_padding(check):
+    infinite = np.ones((8, 1, 3, 3))
+    infinite[0, 0, 0, 1] = np.inf
     column = op("Expand", feed(1, 3, 1, 16), [1, 3, 9, 16]).transpose(0, 3, 1, 2)
     check(
         {
+            "zero_times_infinity": op("Conv", feed(1, 8, 3, 3), infinite, group=8, pads=SAME),
             "one_column": conv(feed(1, 16, 5, 1), 16, 1, 3, 3, group=16, pads=SAME),
             "repeated_column": conv(column, 16, 1, 3, 3, group=16, pads=SAME),
             "only_padding": conv(feed(1, 16, 1, 1), 9, 16, 1, 1, pads=SAME, strides=[3, 3]),

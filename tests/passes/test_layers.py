@@ -92,3 +92,9 @@ def test_only_spatial_zeros_merge_into_a_convolution(pads, fill, copies):
     text = "a = Conv(x, w) p = Pad(a, pads, fill) y = Conv<pads=[1,1,1,1]>(p, w3)"
     weights = WEIGHTS | {"pads": np.array(pads), "fill": fill}
     assert optimized(text, IMAGE, weights)["Pad"] == copies
+
+
+def test_a_scale_that_would_overflow_the_weights_stays_out():
+    feeds = {"x": np.full((2, 4), 1e-25, np.float32)}
+    weights = {"w": random(4, 3) * 1e20, "s": np.float32([1e20, 2e20, 3e20])}
+    assert optimized("m = MatMul(x, w) y = Mul(m, s)", feeds, weights) == {"MatMul": 1, "mul": 1}

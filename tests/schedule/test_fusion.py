@@ -86,3 +86,7 @@ def test_the_summary_names_nodes_that_rewrites_replaced():
     proto = parse(text, {"x": random(1, 3, 5)}, weights, "y z")
     named = {name for k in graphsink.compile(proto).summary()["kernels"] for name in k["nodes"]}
     assert named == {node.name for node in proto.graph.node}
+
+
+def test_a_transpose_that_moved_keeps_its_name():
+    assert kernels("t = Transpose(x) y = Relu(t)") == ["t y"]
