@@ -1,7 +1,6 @@
 """Dense, grouped and depthwise convolution."""
 
 import numpy as np
-
 from cpu.formulas import feed, op, weight
 
 SAME = [1, 1, 1, 1]
