@@ -1,12 +1,13 @@
 """The manifest of an `.om` file, which `Model.summary` shows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphsink.cpu import Sources
 from graphsink.cpu.targets import Target
 from graphsink.ir import Dim, Symbol, Type, dims
-from graphsink.schedule.program import Program
+from graphsink.schedule.program import Launch, Program
+from graphsink.schedule.scalars import Buffer, Load, Lookup
 
 
 def describe(program: Program, sources: Sources, target: Target) -> dict[str, Any]:
@@ -23,7 +24,10 @@ def describe(program: Program, sources: Sources, target: Target) -> dict[str, An
             "stream": 0,
             "super_kernel": None,
             "flops": _fixed(emitted.tiling.flops),
-            "bytes": _fixed(sum(buffer.bytes for buffer in emitted.buffers)),
+            "bytes": _fixed(_traffic(launch, emitted.buffers)),
+            "weight_bytes": _fixed(
+                _traffic(launch, [b for b in emitted.buffers if b.array is not None])
+            ),
         }
         for launch, (name, emitted) in sources.launches.items()
     ]
@@ -46,6 +50,18 @@ def describe(program: Program, sources: Sources, target: Target) -> dict[str, An
         "weight_bytes": sources.weights.bytes,
         "containers": module.containers,
     }
+
+
+def _traffic(launch: Launch, buffers: Sequence[Buffer]) -> Dim:
+    """The bytes of `buffers` that a kernel touches. Of tables it reads about what it writes."""
+    store = launch.kernel.store
+    lookups = (part.body for part in store.walk() if isinstance(part, Lookup))
+    tables = {
+        part.buffer.home for body in lookups for part in body.walk() if isinstance(part, Load)
+    }
+    whole = sum(buffer.bytes for buffer in buffers if buffer not in tables)
+    looked_up = sum(buffer.bytes for buffer in buffers if buffer in tables)
+    return whole + dims.minimum(looked_up, store.buffer.bytes)
 
 
 def _fixed(dim: Dim) -> int | None:

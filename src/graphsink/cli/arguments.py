@@ -77,7 +77,11 @@ def _parser() -> ArgumentParser:
     bench.add_argument("--seconds", type=_seconds, default=2, help="time to spend (default: 2)")
     bench.add_argument("--top", type=_count, default=20, help="kernels to list (default: 20)")
 
-    for runner in (run, bench):
+    tune = command("tune", "measure alternatives, and store the winners", model="a source model")
+    tune.add_argument("--input", metavar="IN.npz", help="default: seeded arrays")
+    tune.add_argument("--seconds", type=_seconds, default=120, help="time budget (default: 120)")
+
+    for runner in (run, bench, tune):
         runner.add_argument("--threads", type=int, help="default: the cores that are available")
 
     inspect = command("inspect", "show what was built")

@@ -12,6 +12,7 @@ from graphsink.cli.display import node_names, show, table, tensor_type
 from graphsink.cli.models import obtain
 from graphsink.cli.npz import read_arrays
 from graphsink.cli.process import interruptible
+from graphsink.cpu import roofline
 from graphsink.errors import InputError, RunError
 from graphsink.runtime.model import Model
 from graphsink.runtime.tensors import Array, dtype_named
@@ -23,7 +24,8 @@ def main(arguments: Namespace) -> None:
     given = None if arguments.input is None else read_arrays(arguments.input)
     model = obtain(arguments, given)
     feeds = seeded_feeds(model) if given is None else given
-    kernels = model.summary()["kernels"]
+    summary = model.summary()
+    kernels = summary["kernels"]
     totals = np.zeros(len(kernels))
     with interruptible():
         try:
@@ -37,17 +39,23 @@ def main(arguments: Namespace) -> None:
         profiled = _repeat(lambda: model._run(feeds, totals), 0.3 * arguments.seconds)
     best, median, slow = np.percentile(latencies, [0, 50, 99]) * 1e3
     rate = len(latencies) / sum(latencies)
+    limits = roofline.measure(summary["target"], model.threads, summary["weight_bytes"])
+    floors = [limits.seconds(kernel) for kernel in kernels]
     show(
         *(f"input       {name} {tensor_type(x.dtype, x.shape)}" for name, x in feeds.items()),
         f"threads     {model.threads}",
         f"latency     {median:.3f} ms median, {best:.3f} best, {slow:.3f} at the 99th percentile",
         f"throughput  {rate:.1f} runs/s over {len(latencies)} runs, one at a time",
-        kernel_table(kernels, totals / len(profiled), arguments.top),
+        f"roofline    {limits.flops / 1e9:.0f} GFLOP/s, {limits.weight_bytes / 1e9:.0f} GB/s of "
+        f"weights, {limits.cache_bytes / 1e9:.0f} GB/s from L2",
+        kernel_table(kernels, totals / len(profiled), floors, arguments.top),
     )
 
 
-def kernel_table(kernels: Sequence[Mapping[str, Any]], seconds: Array, top: int) -> Table:
-    """The `top` slowest kernels, given each one's mean time in a run, and one row for the rest."""
+def kernel_table(
+    kernels: Sequence[Mapping[str, Any]], seconds: Array, floors: Sequence[float | None], top: int
+) -> Table:
+    """The `top` slowest kernels, given each one's mean and least possible time, then the rest."""
 
     def times(spent: float) -> tuple[str, str]:
         return f"{spent * 1e3:.3f}", f"{spent / (seconds.sum() or 1):.1%}"
@@ -55,15 +63,23 @@ def kernel_table(kernels: Sequence[Mapping[str, Any]], seconds: Array, top: int)
     def rate(amount: int | None, spent: float) -> str:
         return f"{amount / spent / 1e9:.1f}" if amount and spent else "-"
 
+    def reached(numbers: Array) -> str:
+        least, spent = [floors[number] for number in numbers], seconds[numbers].sum()
+        return f"{sum(filter(None, least)) / spent:.0%}" if spent and None not in least else "-"
+
     order = np.argsort(-seconds, kind="stable")
     rows = []
     for number in order[:top]:
         kernel, spent = kernels[number], seconds[number]
         rates = rate(kernel["flops"], spent), rate(kernel["bytes"], spent)
-        rows.append((number, kernel["name"], *times(spent), *rates, node_names(kernel["nodes"])))
+        figures = *times(spent), *rates, reached(np.array([number]))
+        rows.append((number, kernel["name"], *figures, node_names(kernel["nodes"])))
     if len(rest := order[top:]):
-        rows.append(("", f"{len(rest)} more", *times(seconds[rest].sum()), "", "", ""))
-    numbers = ("ms", "share", "GFLOP/s", "GB/s")
+        rows.append(
+            ("", f"{len(rest)} more", *times(seconds[rest].sum()), "", "", reached(rest), "")
+        )
+    rows.append(("", "all", *times(seconds.sum()), "", "", reached(order), ""))
+    numbers = ("ms", "share", "GFLOP/s", "GB/s", "roofline")
     return table(("#", "kernel", *numbers, "nodes"), rows, numbers=("#", *numbers))
 
 

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from graphsink.errors import FileError, OptionError
 from graphsink.options import SHAPE_OPTIONS, Options
@@ -14,7 +15,6 @@ from graphsink.runtime.tensors import Array
 
 
 def obtain(arguments: Namespace, feeds: Mapping[str, Array] | None = None) -> Model:
-    """Without a shape option, a source model's open dims take their sizes from `feeds`."""
     path, options, threads = arguments.model, arguments.options, vars(arguments).get("threads")
     if is_compiled(path):
         if options:
@@ -22,16 +22,27 @@ def obtain(arguments: Namespace, feeds: Mapping[str, Array] | None = None) -> Mo
             raise OptionError(message, hint="leave it out, or name the source model")
         return open_model(path, threads)
 
-    check_threads(threads)
-    Options.parse(options)  # refuses a bad one before the model is read
     with progress_bar() as report:
-        from graphsink import compiler, frontends
+        source, options = open_source(arguments, feeds)
+        from graphsink.compiler import compile_model
 
-        source = frontends.open_source(path)
-        if feeds and options.keys().isdisjoint(SHAPE_OPTIONS):
-            shapes = {name: feed.shape for name, feed in feeds.items()}
-            options = {**options, "input_shape": frontends.inputs.fitted(source.inputs, shapes)}
-        return compiler.compile_model(source, threads, options, report)
+        return compile_model(source, threads, options, report)
+
+
+def open_source(
+    arguments: Namespace, feeds: Mapping[str, Array] | None
+) -> tuple[Any, dict[str, Any]]:
+    """Without a shape option, the model's open dims take their sizes from `feeds`."""
+    options = dict(arguments.options)
+    check_threads(vars(arguments).get("threads"))
+    Options.parse(options)  # refuses a bad one before the model is read
+    from graphsink import frontends
+
+    source = frontends.open_source(arguments.model)
+    if feeds and options.keys().isdisjoint(SHAPE_OPTIONS):
+        shapes = {name: feed.shape for name, feed in feeds.items()}
+        options["input_shape"] = frontends.inputs.fitted(source.inputs, shapes)
+    return source, options
 
 
 def check_output(arguments: Namespace) -> None:

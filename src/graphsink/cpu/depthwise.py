@@ -5,6 +5,8 @@ The taps along the strip are unrolled, so that a pixel that several of them read
 
 from collections import defaultdict
 
+import numpy as np
+
 from graphsink.cpu import microkernel
 from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function, Tiling
@@ -13,7 +15,7 @@ from graphsink.cpu.tiles import Tile
 from graphsink.ir import Dim, Shape, dims
 from graphsink.schedule.elements import ZERO
 from graphsink.schedule.kernels import Depthwise
-from graphsink.schedule.scalars import Guard, Load, Variable, substitute
+from graphsink.schedule.scalars import Guard, Load, Scalar, Variable, substitute
 
 MOST_UNROLLED_TAPS = 11
 
@@ -48,6 +50,11 @@ def emit_depthwise(fn: Function, kernel: Depthwise) -> Tiling:
     return Tiling("AiCore", tile.extent, work, strip.extent, flops=flops)
 
 
+def _is_finite(weight: Scalar) -> bool:
+    array = weight.buffer.array if isinstance(weight, Load) else None
+    return array is not None and bool(np.isfinite(array).all())
+
+
 def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[Dim]) -> None:
     """`edges` are the margins along the strip that may fail; the last is that of the output."""
     x = kernel.x
@@ -64,7 +71,10 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
             place = {kernel.column: left + pixel, last: offset}
             same = tuple(dims.substitute(dim, place) for dim in (load.offset, *edges[:-1]))
             readers[same].append((pixel, tap))
-    source = Guard(x.dtype, tuple(edges), load, ZERO) if edges else load
+    guards = tuple(edges)
+    if not _is_finite(kernel.weight):  # then a padded row cannot be skipped: 0 * inf is NaN
+        guards, upright = guards + upright, ()
+    source = Guard(x.dtype, guards, load, ZERO) if guards else load
     tile, lanes = Tile(length, 1), Lanes.along(fn, kernel.channel)
     for block in lanes.each_block():
         microkernel.clear(fn, tile)

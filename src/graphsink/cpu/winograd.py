@@ -87,7 +87,7 @@ class WinogradEmitter:
                 self._transform_outputs(panel, first, count)
         work = self.patches * self.points * self.channels * panels * plan.tile.width // 2
         scratch = self.points * (self.input_step + self.product_step) * 4
-        flops = 18 * kernel.row.extent * kernel.column.extent * self.channels
+        flops = 2 * self.points * self.patches * kernel.column.extent * self.channels
         return Tiling("AiCore", tile.extent, work, panels, scratch, flops)
 
     def _corner(self, patch: Dim) -> tuple[Symbol, Symbol, Symbol]:

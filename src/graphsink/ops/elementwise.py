@@ -41,7 +41,8 @@ def _divide(a: Array, b: Array) -> Any:
 
 def _power(a: Array, b: Array) -> Any:
     if a.dtype in FLOATS:
-        return np.power(a, b)
+        # NumPy takes a lone 0.5 for a square root, which differs at -0 and at minus infinity.
+        return np.where((b == 0.5) & ((a == 0) | np.isinf(a)), np.abs(a), np.power(a, b))
     # A negative exponent truncates to zero, except for the bases 1 and -1.
     return np.power(a, np.where(b < 0, b & 1, b)) * ((b >= 0) | (np.abs(a) == 1))
 

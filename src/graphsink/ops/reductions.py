@@ -73,7 +73,8 @@ class Argsort(Op):
 
     def reference(self, x: Array) -> Array:
         if self.descending:
-            return np.subtract(x.shape[-1] - 1, np.argsort(x[..., ::-1], kind="stable"))[..., ::-1]
+            backwards = np.argsort(x[..., ::-1], kind="stable")
+            return np.asarray(x.shape[-1] - 1 - backwards[..., ::-1])
         return np.argsort(x, kind="stable")
 
 

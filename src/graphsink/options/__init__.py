@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import difflib
+import logging
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -30,6 +32,14 @@ def choice(*allowed: str, about: str, required: bool = True) -> Any:
 
     about = f"{about} One of {', '.join(allowed)}."
     return option(parse, allowed[-1], about, allowed[0] if required else None)
+
+
+def folder(value: Any) -> str:
+    """A folder that is made when first written to."""
+    path = os.path.expanduser(os.fsdecode(value))
+    if "\0" in path or (os.path.exists(path) and not os.path.isdir(path)):
+        raise ValueError("it is not a folder")
+    return path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +76,27 @@ class Options:
         "shape_generalized",
         about="Whether the dims that the model leaves open stay open, whatever input_shape says.",
     )
+    op_compiler_cache_mode: str = choice(
+        *("enable", "force", "disable"),
+        about="Whether compiled kernels are kept for later builds; force empties the cache first.",
+    )
+    op_compiler_cache_dir: str | None = option(
+        folder, "build/cache", "Holds kernel_cache/. Defaults to $ASCEND_CACHE_PATH, or ~/atc_data."
+    )
+    op_bank_path: str | None = option(
+        folder,
+        "banks",
+        "The folder of tuned kernel plans; see [tuning](tuning.md).",
+    )
+    mdl_bank_path: str | None = option(
+        folder,
+        "banks",
+        "The folder of tuned choices for whole models.",
+    )
+    buffer_optimize: str = choice(
+        *("l2_optimize", "l1_optimize", "off_optimize"),
+        about="The model bank is used only under l2_optimize.",
+    )
 
     @classmethod
     def parse(cls, keywords: Mapping[str, Any]) -> Options:
@@ -95,3 +126,6 @@ class Options:
         given += ["shape_generalized"] * (self.shape_generalized_build_mode == "shape_generalized")
         if len(given) > 1:
             raise OptionError(f"{given[0]} and {given[1]} exclude each other", hint="keep one")
+        if self.mdl_bank_path and self.buffer_optimize != "l2_optimize":
+            message = "mdl_bank_path has no effect under buffer_optimize=%s"
+            logging.getLogger("graphsink").warning(message, self.buffer_optimize)

@@ -1,5 +1,7 @@
 """Graph to graph: everything that makes a model cheaper without knowing the target."""
 
+from collections.abc import Collection
+
 from graphsink.ir import Graph
 from graphsink.passes import attention, folding, layout, patterns, simplify, spelling, weights
 from graphsink.passes.rewrite import Rule, rewrite
@@ -9,13 +11,16 @@ _CLEAN_UP = folding.RULES + simplify.RULES
 # Each pass also merges common subexpressions and drops dead code.
 PASSES: dict[str, list[Rule]] = {
     "simplify": _CLEAN_UP,
-    "patterns": _CLEAN_UP + patterns.RULES + attention.RULES,
+    "patterns": _CLEAN_UP + patterns.RULES,
+    "attention": _CLEAN_UP + attention.RULES,
     "layout": _CLEAN_UP + layout.RULES,
     "weights": _CLEAN_UP + weights.RULES,
 }
+OPTIONAL = ("attention", "layout")  # those that a model can be faster without; banks name them
 
 
-def optimize(graph: Graph) -> Graph:
-    for rules in PASSES.values():
-        graph = rewrite(graph, rules)
+def optimize(graph: Graph, skipped: Collection[str] = ()) -> Graph:
+    for name, rules in PASSES.items():
+        if name not in OPTIONAL or name not in skipped:
+            graph = rewrite(graph, rules)
     return rewrite(graph, folding.RULES + spelling.RULES, share=False)

@@ -41,6 +41,8 @@ def _agreed_perm(inputs: list[Value]) -> Perm | None:
 
 
 def _undone(x: Value, perm: Perm) -> Value:
+    if x.op == Transpose(perm):
+        return x.inputs[0]
     return x if x.rank == 0 else ops.transpose(ops.with_rank(x, len(perm)), inverse(perm))
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from graphsink.ir import Dim, Graph, Node, Parameter, Requirement, Symbol, Value, dims, dtypes
+from graphsink.ir.graph import ancestors
 from graphsink.ops.control import Control, If, Loop
 from graphsink.ops.sources import Size
 from graphsink.schedule import memory
@@ -31,6 +32,7 @@ class Block:
 
     def __init__(self, graph: Graph, inputs: Sequence[Buffer]) -> None:
         self.fusion = Fusion(graph, dict(zip(graph.inputs, inputs, strict=True)))
+        self.definers = graph.definers
         self.steps: list[Step] = []
         self.early: list[tuple[frozenset[Symbol], Step]] = []  # run once their sizes are set
         self.temporaries: dict[Buffer, None] = {}
@@ -41,7 +43,7 @@ class Block:
     def deliver(self, position: int, value: Value) -> None:
         """Has `value` written into the caller's memory."""
         buffer = self.fusion.buffer(value)
-        if buffer not in self.temporaries:
+        if buffer not in self.temporaries or self._is_shaped_late(value):
             buffer = self._copy(buffer)
         del self.temporaries[buffer]
         self.early.append((dims.symbols(*value.shape), Output(position, value.shape, buffer)))
@@ -70,6 +72,13 @@ class Block:
             before[time].append(memory.plan(spans))
         ordered = [each for time, step in enumerate(steps) for each in (*before[time], step)]
         return ordered + before[len(steps)]
+
+    def _is_shaped_late(self, value: Value) -> bool:
+        """Whether `value` reshapes its storage by sizes that are set only after that is written."""
+        written = storage(value).node.serial
+        views = ancestors([value], since=written + 1)
+        definers = (self.definers.get(symbol) for view in views for symbol in view.symbols)
+        return any(definer and definer.node.serial > written for definer in definers)
 
     def _add(self, node: Node) -> None:
         origin = node.origins[-1] if node.origins else ""
