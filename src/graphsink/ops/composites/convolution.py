@@ -13,7 +13,9 @@ from graphsink.ops.composites.pooling import Slide, Window
 from graphsink.ops.views import window_count
 
 
-def convolve(x: Value, weights: Value, window: Window, groups: int, *, exact: bool = False) -> Value:
+def convolve(
+    x: Value, weights: Value, window: Window, groups: int, *, exact: bool = False
+) -> Value:
     return ops.conv(
         x,
         weights,
