@@ -50,7 +50,7 @@ def measure(name: str, om: Path, *, threads, target, rounds, seconds) -> Result:
 
 def run(scratch: Path, *, models, threads, target, rounds, seconds) -> bool:
     report.header("Model", *(f"{engine} ms" for engine in ENGINES), "Against faster peer", "Error")
-    speeds, notes, unlimited = {}, [], []
+    speeds, notes, unlimited, limited = {}, [], [], []
     for name in models:
         settings = {"threads": threads, "target": target, "rounds": rounds, "seconds": seconds}
         result = measure(name, scratch / "model.om", **settings)
@@ -58,6 +58,7 @@ def run(scratch: Path, *, models, threads, target, rounds, seconds) -> bool:
         if GRAPHSINK in times:
             speeds[name] = min(times[peer] for peer in PEERS if peer in times) / times[GRAPHSINK]
             verdict = f"{speeds[name]:.2f}x", f"{result.errors[GRAPHSINK]:.1e}"
+            limited += [times[OPENVINO] / times[GRAPHSINK]] if OPENVINO in times else []
         report.row(name, *map(result.cell, ENGINES), *verdict)
         notes += [f"{name}: {engine} {why}" for engine, why in result.failures.items()]
         if result.openvino_used_avx512:
@@ -73,6 +74,8 @@ def run(scratch: Path, *, models, threads, target, rounds, seconds) -> bool:
     if target == "x86-64-v3":
         still = f", but still chose AVX-512 kernels on {', '.join(unlimited)}" if unlimited else ""
         notes.append(f"OpenVINO ran with ONEDNN_MAX_CPU_ISA=AVX2{still}.")
+        if limited:
+            notes.append(f"Against OpenVINO alone: geometric mean {geometric_mean(limited):.2f}x.")
         notes.append("ONNX Runtime could not be limited to AVX2: it uses all that this CPU has.")
     report.notes(notes)
     return len(speeds) == len(models)

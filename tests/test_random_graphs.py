@@ -14,6 +14,7 @@ from graphsink import frontends, passes
 from graphsink.ir import dtypes
 from graphsink.ir.verifier import verify
 from graphsink.ops.interpreter import interpret
+from graphsink.options import Options
 from graphsink.runtime.library import host_instruction_set
 
 SEEDS = range(*map(int, os.environ.get("GRAPHSINK_SEEDS", "0:40").split(":")))
@@ -23,7 +24,7 @@ TARGETS = ["native", "x86-64-v3" if host_instruction_set() == "x86-64-v4" else "
 @pytest.mark.parametrize("seed", SEEDS)
 def test_build_equals_interpreter(seed, monkeypatch):
     case = RandomGraph(seed)
-    verify(passes.optimize(case.graph))
+    verify(passes.optimize(case.graph, Options()))
     monkeypatch.setattr(frontends, "read", lambda module, options: module)
     model = graphsink.compile(case.module, target=TARGETS[seed % 2], threads=1 + seed % 3)
     for _ in range(4):

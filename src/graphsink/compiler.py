@@ -14,12 +14,15 @@ from graphsink.errors import BuildError
 from graphsink.ir import Module
 from graphsink.manifest import describe
 from graphsink.options import Options
+from graphsink.passes import engines
 from graphsink.runtime.model import Model, check_threads
 from graphsink.runtime.om import write_container
 from graphsink.schedule import schedule
 
 Progress = Callable[[str, float], None]  # the stage, and the share of the work that is done
 Result = TypeVar("Result")
+CHAINS = "super_kernels"
+OPTIONAL = (*passes.OPTIONAL, CHAINS)  # what a model can be faster without; banks name these
 
 
 def _silent(stage: str, share: float) -> None:
@@ -63,9 +66,11 @@ def assemble(
 ) -> cpu.Sources:
     target = find_target(options.target)
     report("optimising", 0.15)
-    program = schedule(module.transformed(lambda graph: passes.optimize(graph, choices.skipped)))
+    module = module.transformed(lambda graph: passes.optimize(graph, options, choices.skipped))
+    module = engines.lowered(module)
+    program = schedule(module, options, target.l2_bytes, chains=CHAINS not in choices.skipped)
     report("writing kernels", 0.25)
-    sources = cpu.generate(program, target, choices.plans)
+    sources = cpu.generate(program, target, options, choices.plans)
     done = iter(range(len(sources.functions) + 1))
 
     def compiled_one() -> None:
@@ -74,7 +79,7 @@ def assemble(
     cache = _kernel_cache(options, target.instruction_set)
     code = build_library(sources.functions, sources.driver, target, compiled_one, cache)
     report("packing weights", 0.85)
-    manifest = describe(program, sources, target)
+    manifest = describe(program, sources, target, options)
     write_container(file, target.instruction_set, manifest, code, sources.weights)
     report("done", 1)
     return sources
@@ -86,7 +91,8 @@ def _banked_choices(module: Module, options: Options) -> Choices:
         banks.Bank.of_operators(options, target).read(),
         banks.Bank.of_models(options, target),
     )
-    models = bank.read() if bank else {}
+    # Leaving a pass out changes rounding, and the bank knows each batch size as its own model.
+    models = bank.read() if bank and not options.batch_invariant else {}
     match models and models.get(banks.model_key(module)):
         case {"skip": list(names)}:
             return Choices(tuple(names), plans)

@@ -2,12 +2,16 @@
 
 
 class Error(Exception):
-    """Says where the problem is, what it is and, in `hint`, what to do next."""
+    """Says where the problem is, what it is and, in `hint`, what to do next.
 
-    def __init__(self, message: str, *, hint: str | None = None) -> None:
+    `code` is the error code that Huawei's atc has for it, such as "E10016", where one is known.
+    """
+
+    def __init__(self, message: str, *, hint: str | None = None, code: str | None = None) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
+        self.code = code
 
     def __str__(self) -> str:
         return f"{self.message}\n  hint: {self.hint}" if self.hint else self.message

@@ -1,36 +1,25 @@
 """The manifest of an `.om` file, which `Model.summary` shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, groupby
 from typing import Any
 
 from graphsink.cpu import Sources
 from graphsink.cpu.targets import Target
-from graphsink.ir import Dim, Symbol, Type, dims
-from graphsink.schedule.program import Launch, Program
+from graphsink.ir import Dim, Symbol, Type, dims, dtypes
+from graphsink.options import Options
+from graphsink.schedule.program import Chain, Launch, Parallel, Program, Task
 from graphsink.schedule.scalars import Buffer, Load, Lookup
 
 
-def describe(program: Program, sources: Sources, target: Target) -> dict[str, Any]:
+def describe(
+    program: Program, sources: Sources, target: Target, options: Options
+) -> dict[str, Any]:
     module = program.module
     open_dims = [
         d for value in module.inputs.values() for d in value.shape if isinstance(d, Symbol)
     ]
-    kernels = [
-        {
-            "name": name,
-            "nodes": list(launch.origins),
-            "engine": emitted.tiling.engine,
-            "dtype": launch.kernel.store.dtype.name,
-            "stream": 0,
-            "super_kernel": None,
-            "flops": _fixed(emitted.tiling.flops),
-            "bytes": _fixed(_traffic(launch, emitted.buffers)),
-            "weight_bytes": _fixed(
-                _traffic(launch, [b for b in emitted.buffers if b.array is not None])
-            ),
-        }
-        for launch, (name, emitted) in sources.launches.items()
-    ]
+    kernels = list(_kernels(program, sources))
     return {
         "target": target.instruction_set,
         "inputs": _ports(module.inputs),
@@ -43,13 +32,63 @@ def describe(program: Program, sources: Sources, target: Target) -> dict[str, An
             for row in zip(*module.gears.values(), strict=True)
         ],
         "kernels": kernels,
-        "streams": 1,
-        "barriers": len(kernels),
+        "streams": len({kernel["stream"] for kernel in kernels}) or 1,
+        "barriers": len(program.tasks) - sum(len(step.tasks) - 1 for step in _sections(program)),
+        "deterministic_level": options.deterministic_level or options.deterministic,
         "arena_bytes": program.arena_bytes,
         "live_bytes": program.live_bytes,
         "weight_bytes": sources.weights.bytes,
+        "facts": dict(module.facts),
         "containers": module.containers,
     }
+
+
+def tasks_of(kernels: Sequence[Mapping[str, Any]]) -> list[range]:
+    """The positions of each SuperKernel's members, and of each kernel that stands alone."""
+    runs = groupby(range(len(kernels)), lambda i: kernels[i]["super_kernel"] or i)
+    return [range(first, first + 1 + len(rest)) for _, (first, *rest) in runs]
+
+
+def _sections(program: Program) -> list[Parallel]:
+    return [step for step in program.steps if isinstance(step, Parallel)]
+
+
+def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
+    numbers = {launch: number for number, launch in enumerate(program.launches)}
+    waits = {task: events for step in _sections(program) for task, events in step.waits.items()}
+    streams = sorted({task.stream for task in program.tasks})
+    names = _super_kernel_names(program)
+    for task in program.tasks:
+        for position, launch in enumerate(task.launches):
+            name, emitted = sources.launches[launch]
+            flops, dtype = emitted.tiling.flops, launch.kernel.store.buffer.dtype
+            if isinstance(task, Chain):
+                flops = dims.substitute(flops, {task.members[position].count: 1}) * task.units
+            weights = [buffer for buffer in emitted.buffers if buffer.array is not None]
+            awaited = waits.get(task, []) if position == 0 else []
+            yield {
+                "name": name,
+                "nodes": list(launch.origins),
+                "engine": emitted.tiling.engine,
+                "dtype": "float16" if launch.marks.half and dtype == dtypes.FLOAT32 else dtype.name,
+                "stream": streams.index(task.stream),
+                "waits": [numbers[other.launches[-1]] for other in awaited],
+                "super_kernel": names.get(task),
+                "split": launch.apart,
+                "flops": _fixed(flops),
+                "bytes": _fixed(_traffic(launch, emitted.buffers)),
+                "weight_bytes": _fixed(_traffic(launch, weights)),
+            }
+
+
+def _super_kernel_names(program: Program) -> dict[Task, str]:
+    """A SuperKernel has its scope's name. Further ones of that scope are numbered."""
+    names: dict[str, Task] = {}
+    for chain in (task for task in program.tasks if isinstance(task, Chain)):
+        stem = chain.scope or "auto"
+        numbered = (f"{stem}#{number}" if number > 1 else stem for number in count(1))
+        names[next(name for name in numbered if name not in names)] = chain
+    return {chain: name for name, chain in names.items()}
 
 
 def _traffic(launch: Launch, buffers: Sequence[Buffer]) -> Dim:

@@ -12,13 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from graphsink import banks, frontends, passes
-from graphsink.compiler import Choices, Progress, assemble, in_memory
+from graphsink import banks, frontends
+from graphsink.compiler import OPTIONAL, Choices, Progress, assemble, in_memory
 from graphsink.cpu import Sources
 from graphsink.cpu.targets import find_target
 from graphsink.errors import BuildError
+from graphsink.manifest import tasks_of
 from graphsink.options import Options
 from graphsink.runtime.model import Model
+from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import Array
 
 CLEAR_GAIN = 0.97  # a challenger must take less than this share of the time; the rest is noise
@@ -53,11 +55,10 @@ class _Build:
 
     def seconds_by_problem(self) -> dict[str, float]:
         totals = dict.fromkeys(self.plans, 0.0)
-        for (_, kernel), seconds in zip(
-            self.sources.launches.values(), np.median(self.runs, 0), strict=True
-        ):
-            if kernel.choice:
-                totals[kernel.choice.problem] += seconds
+        emitted, seconds = list(self.sources.launches.values()), np.median(self.runs, 0)
+        for task in tasks_of(self.model.summary()["kernels"]):  # only whole tasks are timed
+            for choice in filter(None, (emitted[number][1].choice for number in task)):
+                totals[choice.problem] += seconds[task.start]
         return totals
 
 
@@ -97,7 +98,7 @@ class Tuner:
 
     def _try_passes(self) -> Iterator[tuple[str, float]]:
         """Yields before each build, so that the caller can stop."""
-        for name in passes.OPTIONAL if self.model_bank else ():
+        for name in OPTIONAL if self.model_bank else ():
             yield f"trying without the pass '{name}'", 0.1
             choices = Choices(skipped=(*self.choices.skipped, name))
             other = self._build(choices)
@@ -136,8 +137,8 @@ class Tuner:
         while time.monotonic() < end or len(holder.runs) < FEWEST_RUNS:
             for build in (holder, challenger):
                 build.model.run(self.feeds)  # takes back the caches
-                build.runs.append(np.zeros(len(build.sources.launches)))
-                build.model._run(self.feeds, build.runs[-1])
+                build.model._run(self.feeds, probe := Probe(len(build.sources.launches)))
+                build.runs.append(probe.seconds)
         return challenger
 
     def _store(self, complete: bool) -> list[banks.Bank]:

@@ -111,7 +111,7 @@ def test_feeds_that_do_not_fit_a_source_model(capsys, feeds, message):
 
 def test_a_source_model_is_built_for_its_feeds(command):
     # Only a build with fixed shapes can count its operations.
-    rates = r"product_\w+ +[\d.]+ +100.0% +[\d.]+ +[\d.]+ +fc"
+    rates = r"product_\w+ +[\d.]+ +100.0% +[\d.]+ +[\d.]+ +\d+% +fc"
     assert re.search(rates, command("bench m.onnx --input in.npz --seconds 0"))
     assert not re.search(rates, command("bench m.onnx --seconds 0 --input_shape 1~8,3"))
 
@@ -173,9 +173,10 @@ def test_bench(command):
 
 def test_the_kernel_table_computes_rates(capsys):
     kernels = [{"name": k, "nodes": [f"n{k}"], "flops": 8e6, "bytes": 2e6} for k in "abc"]
-    show(kernel_table(kernels, np.array([0.5e-3, 4e-3, 0.5e-3]), top=1))
+    kernels = [kernel | {"number": number} for number, kernel in enumerate(kernels)]
+    show(kernel_table(kernels, np.array([0.5e-3, 4e-3, 0.5e-3]), [1e-4, 1e-3, 4e-4], top=1))
     rows = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert {"1 b 4.000 80.0% 2.0 0.5 nb", "2 more 1.000 20.0%"} <= set(rows)
+    assert {"1 b 4.000 80.0% 2.0 0.5 25% nb", "2 more 1.000 20.0% 50%"} <= set(rows)
 
 
 def test_seeded_feeds_are_safe_and_fit_a_gear():

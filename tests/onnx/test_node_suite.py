@@ -28,6 +28,7 @@ SHARES = 64  # making the cases takes seconds, so collection does not list them
 
 @cache
 def cases():
+    np.random.seed(0)  # some cases draw their inputs from the global generator
     with warnings.catch_warnings(action="ignore"):
         found = {case.name.removeprefix("test_"): case for case in load_model_tests(kind="node")}
     return dict(sorted(found.items()))

@@ -13,4 +13,4 @@ def test_the_table_in_the_docs_is_current():
 
 @pytest.mark.parametrize("option", fields(Options), ids=lambda option: option.name)
 def test_each_example_is_valid_and_has_an_effect(option):
-    assert Options.parse({option.name: option.metadata["example"]}) != Options()
+    assert option.metadata["parse"](option.metadata["example"]) != option.default

@@ -11,6 +11,7 @@ from graphsink.ir.verifier import verify
 from graphsink.ops.interpreter import interpret
 from graphsink.options import Options
 from graphsink.passes.rewrite import rewrite
+from graphsink.schedule import schedule
 
 
 def parse(text, feeds, weights=None, outputs="y", **keywords):
@@ -24,6 +25,12 @@ def parse(text, feeds, weights=None, outputs="y", **keywords):
 
 def read(proto):
     return frontends.read(proto, Options.parse({}))
+
+
+def scheduled(proto, *, chains=False, **keywords):
+    options = Options.parse(keywords)
+    module = frontends.read(proto, options).transformed(lambda g: passes.optimize(g, options))
+    return schedule(module, options, 1 << 20, chains=chains)
 
 
 def optimized(text, feeds, weights=None, outputs="y", *, exact=False, **keywords):
@@ -41,8 +48,8 @@ def optimized(text, feeds, weights=None, outputs="y", *, exact=False, **keywords
                 np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5, strict=True)
         return graph
 
-    checked(passes.optimize(graph))
+    checked(passes.optimize(graph, Options()))
     for rules in passes.PASSES.values():
-        graph = checked(rewrite(graph, rules))
+        graph = checked(rewrite(graph, [passes.folding.fold_constants, *rules]))
     names = (getattr(node.op, "name", type(node.op).__name__) for node in graph.walk())
     return Counter(name for name in names if name != "Constant")

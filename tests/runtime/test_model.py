@@ -200,10 +200,9 @@ def test_summary(fixed):
     assert [sorted(k["nodes"]) for k in summary["kernels"]] == [["first", "relu"], ["second"]]
     for kernel in summary["kernels"]:
         facts = [kernel[key] for key in ("engine", "dtype", "stream", "super_kernel", "flops")]
-        assert kernel["name"] and facts == ["AiCore", "float32", 0, None, 2 * 64 * 96 * 80]
-    assert (summary["streams"], summary["barriers"]) == (1, 2)
-    assert 64 * 80 * 4 <= summary["live_bytes"] <= summary["arena_bytes"]
-    assert summary["arena_bytes"] <= 1.1 * summary["live_bytes"]
+        assert kernel["name"] and facts == ["AiCore", "float32", 0, "auto", 2 * 64 * 96 * 80]
+    assert (summary["streams"], summary["barriers"]) == (1, 1)
+    assert summary["live_bytes"] == summary["arena_bytes"] == 0  # the middle stays in scratch
     assert summary["weight_bytes"] >= 2 * W.nbytes
     summary["inputs"].clear()
     assert fixed.summary()["inputs"]

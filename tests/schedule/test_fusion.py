@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-from passes.graphs import parse, read
+from passes.graphs import parse, scheduled
 from support import random
 
 import graphsink
-from graphsink import passes
-from graphsink.schedule import schedule
 
 FEEDS = {"x": random(2, 24, 32), "other": random(2, 24, 32), "ids": np.zeros((2, 24), np.int64)}
 WEIGHTS = {
@@ -21,8 +19,8 @@ WEIGHTS |= {"heads": np.array([0, 0, 2, 16]), "first": np.array([0]), "last": np
 
 def kernels(text, outputs="y", **keywords):
     """For each kernel in order, the names of its source nodes."""
-    module = read(parse(text, FEEDS, WEIGHTS, outputs, **keywords)).transformed(passes.optimize)
-    return [" ".join(sorted(launch.origins)) for launch in schedule(module).launches]
+    program = scheduled(parse(text, FEEDS, WEIGHTS, outputs, **keywords))
+    return [" ".join(sorted(launch.origins)) for launch in program.launches]
 
 
 CASES = {

@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from passes.graphs import parse, read
+from passes.graphs import parse, scheduled
 from support import check, random
 
 import graphsink
-from graphsink import passes
 from graphsink.ir import Symbol, dims
-from graphsink.schedule import memory, schedule
+from graphsink.schedule import memory
 from graphsink.schedule.scalars import Buffer
 
 N, M, UNBOUNDED = Symbol("n", 0, 40), Symbol("m", 1, 9), Symbol("u")
@@ -50,7 +49,7 @@ def test_live_buffers_never_overlap(items, fixed):
 def program(text, rows=64):
     weights = {"w": random(64, 64)}
     proto = parse(text, {"x": random(64, 64)}, weights, shapes={"x": (rows, 64)})
-    return schedule(read(proto).transformed(passes.optimize))
+    return scheduled(proto)
 
 
 LAYERS = "a = MatMul(x, w) b = MatMul(a, w) c = MatMul(b, w) d = MatMul(c, w) y = MatMul(d, w)"

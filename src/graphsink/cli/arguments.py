@@ -76,6 +76,7 @@ def _parser() -> ArgumentParser:
     bench.add_argument("--input", metavar="IN.npz", help="default: seeded arrays")
     bench.add_argument("--seconds", type=_seconds, default=2, help="time to spend (default: 2)")
     bench.add_argument("--top", type=_count, default=20, help="kernels to list (default: 20)")
+    bench.add_argument("--trace", metavar="FILE", help="write one run as a Chrome trace")
 
     tune = command("tune", "measure alternatives, and store the winners", model="a source model")
     tune.add_argument("--input", metavar="IN.npz", help="default: seeded arrays")

@@ -12,21 +12,27 @@ from graphsink.cli.display import node_names, show, table, tensor_type
 from graphsink.cli.models import obtain
 from graphsink.cli.npz import read_arrays
 from graphsink.cli.process import interruptible
+from graphsink.cli.trace import write_trace
 from graphsink.cpu import roofline
 from graphsink.errors import InputError, RunError
+from graphsink.manifest import tasks_of
 from graphsink.runtime.model import Model
+from graphsink.runtime.om import check_destination
+from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import Array, dtype_named
 
 FEWEST_RUNS = 3
 
 
 def main(arguments: Namespace) -> None:
+    if arguments.trace is not None:
+        check_destination(arguments.trace)
     given = None if arguments.input is None else read_arrays(arguments.input)
     model = obtain(arguments, given)
     feeds = seeded_feeds(model) if given is None else given
     summary = model.summary()
     kernels = summary["kernels"]
-    totals = np.zeros(len(kernels))
+    probe = Probe(len(kernels))
     with interruptible():
         try:
             _repeat(lambda: model.run(feeds), 0.1 * arguments.seconds)  # warms up
@@ -36,11 +42,15 @@ def main(arguments: Namespace) -> None:
             raise
         latencies = _repeat(lambda: model.run(feeds), 0.6 * arguments.seconds)
         # Reading the clock around every kernel costs time, so those are separate runs.
-        profiled = _repeat(lambda: model._run(feeds, totals), 0.3 * arguments.seconds)
+        profiled = _repeat(lambda: model._run(feeds, probe), 0.3 * arguments.seconds)
+        if arguments.trace is not None:
+            write_trace(arguments.trace, model, feeds)
     best, median, slow = np.percentile(latencies, [0, 50, 99]) * 1e3
     rate = len(latencies) / sum(latencies)
     limits = roofline.measure(summary["target"], model.threads, summary["weight_bytes"])
-    floors = [limits.seconds(kernel) for kernel in kernels]
+    parts = tasks_of(kernels)
+    tasks = [_as_one(kernels[part.start : part.stop]) | {"number": part.start} for part in parts]
+    seconds = probe.seconds[[part.start for part in parts]] / len(profiled)
     show(
         *(f"input       {name} {tensor_type(x.dtype, x.shape)}" for name, x in feeds.items()),
         f"threads     {model.threads}",
@@ -48,8 +58,16 @@ def main(arguments: Namespace) -> None:
         f"throughput  {rate:.1f} runs/s over {len(latencies)} runs, one at a time",
         f"roofline    {limits.flops / 1e9:.0f} GFLOP/s, {limits.weight_bytes / 1e9:.0f} GB/s of "
         f"weights, {limits.cache_bytes / 1e9:.0f} GB/s from L2",
-        kernel_table(kernels, totals / len(profiled), floors, arguments.top),
+        kernel_table(tasks, seconds, list(map(limits.seconds, tasks)), arguments.top),
     )
+
+
+def _as_one(members: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Only a SuperKernel as a whole can be timed."""
+    amounts = {key: [m[key] for m in members] for key in ("flops", "bytes", "weight_bytes")}
+    totals = {key: None if None in values else sum(values) for key, values in amounts.items()}
+    nodes = [name for member in members for name in member["nodes"]]
+    return {"name": members[0]["super_kernel"] or members[0]["name"], "nodes": nodes, **totals}
 
 
 def kernel_table(
@@ -73,7 +91,7 @@ def kernel_table(
         kernel, spent = kernels[number], seconds[number]
         rates = rate(kernel["flops"], spent), rate(kernel["bytes"], spent)
         figures = *times(spent), *rates, reached(np.array([number]))
-        rows.append((number, kernel["name"], *figures, node_names(kernel["nodes"])))
+        rows.append((kernel["number"], kernel["name"], *figures, node_names(kernel["nodes"])))
     if len(rest := order[top:]):
         rows.append(
             ("", f"{len(rest)} more", *times(seconds[rest].sum()), "", "", reached(rest), "")

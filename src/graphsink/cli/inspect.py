@@ -19,19 +19,28 @@ def main(arguments: Namespace) -> None:
         for role in ("input", "output")
         for port in summary[f"{role}s"]
     ]
+    facts = ("name", "engine", "dtype", "stream", "super_kernel")
     kernels = [
-        (number, kernel["name"], kernel["engine"], kernel["dtype"], node_names(kernel["nodes"]))
-        for number, kernel in enumerate(summary["kernels"])
+        (number, *("" if k[fact] is None else k[fact] for fact in facts), node_names(k["nodes"]))
+        for number, k in enumerate(summary["kernels"])
     ]
+    headings = "#", "kernel", "engine", "dtype", "stream", "SuperKernel", "nodes"
     show(
         *(f"{label:<9}{fact}" for label, fact in _facts(summary)),
         table(("", "name", "type"), ports),
-        table(("#", "kernel", "engine", "dtype", "nodes"), kernels, numbers=["#"]),
+        table(headings, kernels, numbers=["#", "stream"]),
+        *(
+            f"The scope is split before kernel {number}: {kernel['split']}."
+            for number, kernel in enumerate(summary["kernels"])
+            if kernel["split"]
+        ),
     )
 
 
 def _facts(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "target", summary["target"]
+    yield "streams", str(summary["streams"])
+    yield "barriers", str(summary["barriers"])
     yield "weights", byte_size(summary["weight_bytes"])
     arena, live = summary["arena_bytes"], summary["live_bytes"]
     if arena is None or live is None:

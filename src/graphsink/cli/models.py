@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from graphsink.errors import FileError, OptionError
-from graphsink.options import SHAPE_OPTIONS, Options
+from graphsink.options import Options
+from graphsink.options.shapes import SHAPE_OPTIONS
 from graphsink.runtime.model import Model, check_threads, open_model
 from graphsink.runtime.om import check_destination, is_compiled
 from graphsink.runtime.tensors import Array

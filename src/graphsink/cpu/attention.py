@@ -101,7 +101,7 @@ class _Emitter:
                 step = microkernel.point_at_rows(
                     fn, tile, kernel.q, kernel.row, top, kernel.depth, 0
                 )
-                microkernel.multiply(fn, tile, kernel.depth.extent, step)
+                microkernel.multiply_rows(fn, tile, kernel.q, kernel.depth.extent, step)
                 for r, result in microkernel.each_result(
                     fn, tile, panel, lanes, kernel.row, top, score
                 ):

@@ -46,7 +46,7 @@ def emit_depthwise(fn: Function, kernel: Depthwise) -> Tiling:
             _strip(fn, kernel, left, length, [*sideways, columns - 1 - kernel.column])
     taps = dims.product(variable.extent for variable in kernel.taps)
     work = tile.extent * length * (taps + 4) * dims.ceil_div(kernel.channel.extent, fn.lanes)
-    flops = 2 * kernel.store.buffer.size * taps
+    flops = 2 * dims.product(v.extent for v in (*kernel.rows, kernel.column, kernel.channel)) * taps
     return Tiling("AiCore", tile.extent, work, strip.extent, flops=flops)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from graphsink.cpu.function import Emitted
 from graphsink.cpu.targets import Target
@@ -14,14 +16,15 @@ from graphsink.schedule.program import (
     Branch,
     Check,
     Keep,
-    Launch,
     Output,
+    Parallel,
     Point,
     Program,
     ReadSize,
     Repeat,
     Reserve,
     Step,
+    Task,
 )
 from graphsink.schedule.scalars import Buffer
 
@@ -38,17 +41,18 @@ def _allowed(symbol: Symbol) -> str:
 
 class Driver(Writer):
     def __init__(
-        self, program: Program, kernels: Mapping[Launch, tuple[str, Emitted]], target: Target
+        self, program: Program, kernels: Mapping[Task, tuple[str, Emitted]], target: Target
     ) -> None:
         super().__init__()
         self.program, self.kernels, self.target = program, kernels, target
-        self.numbers = {launch: number for number, launch in enumerate(kernels)}
+        self.numbers = {launch: number for number, launch in enumerate(program.launches)}
         self.weights = WeightSection()
         self.pointers: dict[Buffer, str] = {}  # where each buffer is, as a C expression
         self.variables: list[str] = []
         self.places: dict[Symbol, str] = {}  # the input dim that gives each symbol
         self.slots: dict[object, int] = {}
         self.slot_count = 0
+        self.turns: list[str] = []  # of the loops around the current step
 
     def source(self) -> str:
         self._check_inputs()
@@ -63,9 +67,10 @@ class Driver(Writer):
             self._ports(module.outputs),
             f"{len(rows := list(zip(*gears.values(), strict=True)))}, {len(gears)}",
             _array("const gs_int", (value for row in rows for value in row)),
-            f"{len(self.kernels)}, {self.slot_count}",
+            f"{len(self.numbers)}, {self.slot_count}",
             str(-1 if (arena := self.program.arena_bytes) is None else arena),
             "execute",
+            _array("const char *const", [*map(c_string, chain(*module.facts.items())), 0]),
         ]
         functions = dict.fromkeys(name for name, _ in self.kernels.values())
         lines = [
@@ -167,8 +172,10 @@ class Driver(Writer):
 
     def _step(self, step: Step) -> None:
         match step:
-            case Launch():
-                self._launch(step)
+            case Task():
+                self.line(f"if (run->launch(run, &(gs_launch){self._launch(step)})) return;")
+            case Parallel():
+                self._parallel(step)
             case Check(requirement=(margin, template, shown)):
                 text = message(at_node(step.origin), template)
                 self._fail_if(f"{self.dim(margin)} < 0", "GS_RUN_FAILED", text, shown)
@@ -205,7 +212,9 @@ class Driver(Writer):
                 self.pointers[step.counter] = f"(char *)&{turn}"
                 test = f"{turn} < {limit} && *{self._pointer(step.go_on)}"
                 with self.block(f"for ({turn} = 0; {test}; {turn}++)"):
+                    self.turns.append(turn)
                     self._steps(step.body)
+                    self.turns.pop()
 
     def _reserve(self, step: Reserve) -> None:
         arena = self._variable()
@@ -223,15 +232,31 @@ class Driver(Writer):
             self.pointers[buffer] = f"{arena} + {offset}"
         self._obtain(arena, step, total)
 
-    def _launch(self, step: Launch) -> None:
+    def _parallel(self, step: Parallel) -> None:
+        """The runtime wants each stream's tasks together, and knows a task by its place."""
+        tasks = sorted(step.tasks, key=lambda task: task.stream)
+        place = {task: number for number, task in enumerate(tasks)}
+        counts = Counter(task.stream for task in tasks).values()
+        with self.block():
+            self.line("const gs_task tasks[] = {")
+            for task in tasks:
+                waits = _array("const gs_int", map(place.get, step.waits[task]))
+                launch = f"&(gs_launch){self._launch(task)}"
+                self.line(f"    {{{launch}, {len(step.waits[task])}, {waits}}},")
+            self.line("};")
+            lengths = _array("const gs_int", counts)
+            self.line(f"if (run->streams(run, tasks, {len(counts)}, {lengths})) return;")
+
+    def _launch(self, step: Task) -> str:
         name, kernel = self.kernels[step]
         tiling = kernel.tiling
         numbers = (tiling.tiles, tiling.grain, tiling.work, tiling.scratch_bytes)
         fields = [
-            f"{name}, {self.numbers[step]}",
+            f"{name}, {self.numbers[step.launches[0]]}",
             *map(self.dim, numbers),
             _array("void *const", map(self._pointer, kernel.buffers)),
             _array("gs_int", map(self.dim, kernel.sizes)),
             _array("const char *const", map(c_string, kernel.messages)),
+            f"{self.turns[-1]} % 2" if self.turns else "0",
         ]
-        self.line(f"if (run->launch(run, &(gs_launch){{{', '.join(fields)}}})) return;")
+        return f"{{{', '.join(fields)}}}"

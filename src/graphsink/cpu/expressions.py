@@ -15,8 +15,8 @@ import numpy as np
 from graphsink.cpu.function import Function
 from graphsink.cpu.writer import at_node, c_literal, c_type, message
 from graphsink.ir import Dim, DType, Symbol, dims, dtypes
-from graphsink.ir.dtypes import BOOL, FLOAT32
-from graphsink.ops.elementwise import Bitcast, Elementwise
+from graphsink.ir.dtypes import BOOL, FLOAT16, FLOAT32
+from graphsink.ops.elementwise import Bitcast, Cast, Elementwise
 from graphsink.ops.reductions import identity_of
 from graphsink.schedule.scalars import (
     Apply,
@@ -67,10 +67,10 @@ def _scalar(fn: Function, e: Scalar) -> str:
         case Index():
             return fn.let(type_, fn.dim(e.dim))
         case Load():
-            return fn.let(type_, f"{fn.pointer(e.buffer)}[{fn.dim(e.offset)}]")
+            item = f"{fn.pointer(e.buffer)}[{fn.dim(e.offset)}]"
+            return fn.let(type_, _cast(item, e.buffer.dtype, e.dtype))
         case Store():
-            value = scalar(fn, e.value)
-            fn.line(f"{fn.pointer(e.buffer)}[{fn.dim(e.offset)}] = {value};")
+            assign(fn, e, value := scalar(fn, e.value))
             return value
         case Apply():
             return fn.let(type_, _call(fn, e, [scalar(fn, operand) for operand in e.operands]))
@@ -83,6 +83,11 @@ def _scalar(fn: Function, e: Scalar) -> str:
         case Fold():
             return _fold(fn, e)
     raise AssertionError(f"{e} has no scalar form")
+
+
+def assign(fn: Function, store: Store, value: str) -> None:
+    value = _cast(value, store.dtype, store.buffer.dtype)
+    fn.line(f"{fn.pointer(store.buffer)}[{fn.dim(store.offset)}] = {value};")
 
 
 def _choose(fn: Function, type_: str, arms: list[tuple[str, Callable[[], str]]]) -> str:
@@ -116,6 +121,8 @@ def _call(fn: Function, e: Apply, operands: list[str]) -> str:
 
 
 def _cast(x: str, source: DType, target: DType) -> str:
+    if source == target:
+        return x
     if dtypes.arithmetic_type(source) != source:
         return f"{source.name}_decode({x})"
     if dtypes.arithmetic_type(target) != target:
@@ -137,9 +144,11 @@ def _is_contiguous(body: Scalar, variable: Symbol) -> bool:
 
 def _fold(fn: Function, e: Fold) -> str:
     hoist(fn, e.body)
-    order = sorted(e.variables, key=lambda variable: _is_contiguous(e.body, variable))
+    if _has_fixed_order(fn, e) and fn.vectors:
+        return _fold_in_fixed_order(fn, e)
+    order = sorted(e.variables, key=lambda v: fn.vectors and _is_contiguous(e.body, v))
     (*outer, inner), body = coalesce(order, e.body)
-    if e.dtype != FLOAT32 or dims.typical(inner.extent) < 4:
+    if e.dtype != FLOAT32 or not fn.vectors or dims.typical(inner.extent) < 4:
         total = fn.let(c_type(e.dtype), _start(e))
         with fn.loops((*outer, inner)):
             fn.line(f"{total} = {c_type(e.dtype)}_{e.combine}({total}, {scalar(fn, body)});")
@@ -164,6 +173,27 @@ def _fold(fn: Function, e: Fold) -> str:
                 fn.line(f"{totals}[0] = {combine}({totals}[0], {value});")
     pairs = (f"{combine}({totals}[{i}], {totals}[{i + 1}])" for i in (0, 2))
     return fn.let("f32", f"vf_across_{e.combine}({combine}({', '.join(pairs)}))")
+
+
+def _has_fixed_order(fn: Function, e: Fold) -> bool:
+    """Term `i` then goes to partial result `i % lanes`, however the terms lie in memory."""
+    return fn.invariant and e.dtype == FLOAT32 and e.combine in ("add", "mul")
+
+
+def _as_one_loop(e: Fold) -> tuple[Variable, Scalar]:
+    extents = tuple(variable.extent for variable in e.variables)
+    term = Variable(dims.product(extents))
+    index = dims.unflatten(term, extents)
+    return term, substitute(e.body, dict(zip(e.variables, index, strict=True)))
+
+
+def _fold_in_fixed_order(fn: Function, e: Fold) -> str:
+    term, body = _as_one_loop(e)
+    lanes, total = Lanes.along(fn, term), fn.let("vf", _start(e))
+    for block in lanes.each_block():
+        value = f"vf_where(vi_first({block.count}), {block.vector(lanes.of(body))}, {_start(e)})"
+        fn.line(f"{total} = vf_{e.combine}({total}, {value});")
+    return fn.let("f32", f"vf_across_{e.combine}({total})")
 
 
 @dataclass(frozen=True)
@@ -238,6 +268,8 @@ class Lanes:
                     return fn.let(type_, f"vf_load_spaced({arguments})")
             case Apply() if _has_vector_form(e):
                 return fn.let(type_, self._call(e, [self.vector(x) for x in e.operands]))
+            case Apply(op=Cast(), operands=(Apply(op=Cast()) as half,)) if half.dtype == FLOAT16:
+                return fn.let("vf", f"vf_from_half(vf_to_half({self.vector(half.operands[0])}))")
             case Lookup() if self.lane not in e.position.free:
                 fn.declare(e.variable, scalar(fn, e.position))
                 return self.vector(e.body)
@@ -245,12 +277,27 @@ class Lanes:
                 return self._guarded(e, type_)
             case Fold() if e.dtype == FLOAT32 and not self._is_better_across(e):
                 hoist(fn, e.body)
+                if _has_fixed_order(fn, e):
+                    return self._fold_in_fixed_order(e)
                 total = fn.let("vf", _start(e))
                 variables, body = coalesce(e.variables, e.body)
                 with fn.loops(variables):
                     fn.line(f"{total} = vf_{e.combine}({total}, {self.vector(body)});")
                 return total
         return None
+
+    def _fold_in_fixed_order(self, e: Fold) -> str:
+        """Each lane repeats the steps that `vf_across_*` takes."""
+        fn, (term, body), parts = self.fn, _as_one_loop(e), self.fn.fresh("parts")
+        fn.line(f"vf {parts}[GS_LANES];")
+        fn.line(f"for (int i = 0; i < GS_LANES; i++) {parts}[i] = {_start(e)};")
+        with fn.loop(term, pragma="ROLLED"):
+            part = f"{parts}[{fn.dim(term % fn.lanes)}]"
+            fn.line(f"{part} = vf_{e.combine}({part}, {self.vector(body)});")
+        with fn.block("for (int half = GS_LANES / 2; half; half /= 2)"):
+            pair = f"vf_{e.combine}({parts}[i], {parts}[i + half])"
+            fn.line(f"for (int i = 0; i < half; i++) {parts}[i] = {pair};")
+        return f"{parts}[0]"
 
     def _address(self, access: Load | Store) -> str:
         return self.fn.address(access.buffer, dims.substitute(access.offset, {self.lane: 0}))

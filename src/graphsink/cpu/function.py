@@ -51,9 +51,13 @@ class Emitted:
 class Function(Writer):
     """Its body computes tiles `begin` to `end`, and may use `scratch`."""
 
-    def __init__(self, target: Target, tuned: Mapping[str, Any]) -> None:
+    def __init__(
+        self, target: Target, tuned: Mapping[str, Any], invariant: bool, vectors: bool
+    ) -> None:
         super().__init__()
         self.tuned = tuned
+        self.invariant = invariant  # the order of a sum must not follow from the batch or layout
+        self.vectors = vectors  # false keeps generated loops scalar
         self.choice: Choice | None = None
         self.target, self.lanes = target, target.lanes
         self.buffers: dict[Buffer, str] = {}

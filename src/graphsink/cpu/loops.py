@@ -15,8 +15,10 @@ TILE_CYCLES = 2000
 def emit_map(fn: Function, kernel: Map) -> Tiling:
     variables, store = coalesce(kernel.variables or [Variable(1)], kernel.store)
     floats = [part for part in store.walk() if part.dtype == FLOAT32]
-    vectorised = bool(kernel.variables) and (
-        store.dtype == FLOAT32 or any(isinstance(part, Apply | Fold) for part in floats)
+    vectorised = (
+        fn.vectors
+        and bool(kernel.variables)
+        and (store.dtype == FLOAT32 or any(isinstance(part, Apply | Fold) for part in floats))
     )
     lanes = Lanes.along(fn, variables[-1]) if vectorised else None
     loops = (*variables[:-1], lanes.block) if lanes else variables
@@ -52,7 +54,7 @@ def emit_map(fn: Function, kernel: Map) -> Tiling:
         if not lanes:
             scalar(fn, store)
     work = dims.product(variable.extent for variable in loops[: split + 1]) * max(1, int(cycles))
-    return Tiling("AiVec" if floats else "AiCpu", tile.extent, work)
+    return Tiling("AiVec" if floats and fn.vectors else "AiCpu", tile.extent, work)
 
 
 def _deepest_split(store: Scalar, variables: tuple[Variable, ...]) -> int:

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function
 from graphsink.cpu.tiles import Tile
-from graphsink.ir import Dim, Symbol, dims
+from graphsink.cpu.writer import c_type
+from graphsink.ir import Dim, DType, Symbol, dims
+from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.scalars import Guard, Load, Scalar, Variable, cost, substitute
 
 CACHE_LINE = 64
@@ -69,6 +71,13 @@ def clear(fn: Function, tile: Tile) -> None:
         fn.line(f"acc[{fn.dim(r)}][{fn.dim(v)}] = 0;")
 
 
+def stored_type(element: Scalar) -> DType:
+    """That of the buffer which a load, guarded or not, reads."""
+    if isinstance(element, Guard):
+        return stored_type(element.inside)
+    return element.buffer.dtype if isinstance(element, Load) else element.dtype
+
+
 def address_or_zeros(fn: Function, element: Scalar) -> str:
     """Where a load lies. Padding lies in the array `zeros`, which the kernel must declare."""
     if isinstance(element, Guard):
@@ -82,7 +91,7 @@ def point_at_rows(
     """Sets `a[r]` to each row's element at depth `first`, and gives the step along the depth."""
     load = a.inside if isinstance(a, Guard) else a
     assert isinstance(load, Load)
-    fn.line(f"const f32 *a[{tile.height}];")
+    fn.line(f"const {c_type(load.buffer.dtype)} *a[{tile.height}];")
     with fn.loop(r := Variable(tile.height), pragma="UNROLL"):
         fn.declare(row, top + r)
         fn.line(f"a[{fn.dim(r)}] = {address_or_zeros(fn, substitute(a, {k: first}))};")
@@ -92,13 +101,13 @@ def point_at_rows(
 
 
 def aim_prefetch(
-    fn: Function, base: str, distance: Dim, panel: Panel, tiles: Dim, usual_tiles: int
+    fn: Function, base: str, distance: Dim, step_bytes: int, tiles: Dim, usual_tiles: int
 ) -> int:
     """Has `tiles` passes over a panel share the fetching of as many bytes, `distance` from `base`.
 
     Gives the `prefetches` for `multiply`.
     """
-    round_bytes = UNROLLED_STEPS * panel.width * fn.lanes * 4
+    round_bytes = UNROLLED_STEPS * step_bytes
     prefetches = -(-round_bytes // (CACHE_LINE * usual_tiles))
     step = dims.minimum(dims.ceil_div(round_bytes // prefetches, tiles), CACHE_LINE)
     fn.line(f"const char *ahead = (const char *){base} + {fn.dim(distance)};")
@@ -106,7 +115,27 @@ def aim_prefetch(
     return prefetches
 
 
-def multiply(fn: Function, tile: Tile, length: Dim, step: Dim, prefetches: int = 0) -> None:
+def multiply_rows(
+    fn: Function, tile: Tile, a: Scalar, length: Dim, step: Dim, prefetches: int = 0
+) -> None:
+    """`multiply` after `point_at_rows`. Float16 rows are converted first, a vector at a time."""
+    if stored_type(a) == FLOAT32:
+        multiply(fn, tile, length, step, prefetches)
+        return
+    # So short a stretch lets the CPU convert the next one while it still multiplies this one.
+    fn.line(f"_Alignas(vf) f32 wide[{tile.height}][GS_LANES];")
+    lanes = Lanes.along(fn, Variable(length))
+    for block in lanes.each_block():
+        with fn.loop(r := Variable(tile.height), pragma="UNROLL"):
+            source = f"a[{fn.dim(r)}] + {fn.dim(lanes.block * fn.lanes * step)}"
+            value = f"vf_load_spaced({source}, {fn.dim(step)}, {block.count})"
+            fn.line(f"vf_store(wide[{fn.dim(r)}], {value});")
+        multiply(fn, tile, fn.lanes if block is lanes else length % fn.lanes, 1, prefetches, "wide")
+
+
+def multiply(
+    fn: Function, tile: Tile, length: Dim, step: Dim, prefetches: int = 0, a: str = "a"
+) -> None:
     """Adds `length` steps of rows `a` times panel `b` to `acc`, and moves `b` past them.
 
     Every few steps, `prefetches` lines are fetched from `ahead`, which moves by `ahead_step`.
@@ -114,7 +143,7 @@ def multiply(fn: Function, tile: Tile, length: Dim, step: Dim, prefetches: int =
 
     def one_step(k: Dim) -> None:
         with fn.loop(r := Variable(tile.height), pragma="UNROLL"):
-            x = fn.let("vf", f"a[{fn.dim(r)}][{fn.dim(k * step)}]")
+            x = fn.let("vf", f"{a}[{fn.dim(r)}][{fn.dim(k * step)}]")
             with fn.loop(v := Variable(tile.width), pragma="UNROLL"):
                 total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
                 fn.line(f"{total} = vf_fma({x}, vf_load(b + {fn.dim(v * fn.lanes)}), {total});")

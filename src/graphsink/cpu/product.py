@@ -23,6 +23,7 @@ from graphsink.cpu.tiles import (
 )
 from graphsink.cpu.weights import Packed
 from graphsink.cpu.winograd import WinogradEmitter
+from graphsink.cpu.writer import c_type
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import Product, Stencil, Weights
 from graphsink.schedule.scalars import Guard, Load, Variable, coalesce, substitute
@@ -34,14 +35,17 @@ def emit_product(fn: Function, kernel: Product) -> Tiling:
     depth = tuple(variable.extent for variable in merged.depth)
     spacing = dims.slope(kernel.a.offset, kernel.row) if isinstance(kernel.a, Load) else None
     tallest = TALLEST if isinstance(spacing, int) else ROW_POINTERS
-    plans: list[ProductPlan | WinogradPlan] = [
-        *product_plans(rows, columns, depth, fn.target, tallest)
-    ]
+    direct = product_plans(rows, columns, depth, fn.target, tallest)
+    plans: list[ProductPlan | WinogradPlan] = [*direct]
     problem = f"product {rows} by {columns} over {list(depth)}, at most {tallest} rows"
     if isinstance(kernel, Stencil):
         sizes = dims.fixed(kernel.channel.extent), dims.fixed(columns)
         others, better = winograd_plans(kernel.places, *sizes, fn.target)
         plans = [*others[:5], *plans[:3]] if better else [*plans, *others[:2]]
+        if fn.invariant:  # the algorithm decides the rounding, so one image alone must decide it
+            alone, better = winograd_plans((1, *kernel.places[1:]), *sizes, fn.target)
+            alike = [plan for plan in others if plan.patch == alone[0].patch]
+            plans = [*alike] if better else [*direct]
         problem += f", 3x3 at {list(kernel.places)}"
     if isinstance(plan := fn.choose(problem, plans), WinogradPlan):
         assert isinstance(kernel, Stencil)
@@ -81,14 +85,15 @@ class _Emitter:
         self.packed = None
         if isinstance(kernel.b, Weights):
             depth = dims.fixed(self.depth)
-            self.packed = Packed.of(kernel.b.array, self.panel_columns, self.fn.lanes, depth)
+            self.packed = Packed.of(kernel.b, self.panel_columns, self.fn.lanes, depth)
 
     def emit(self) -> Tiling:
         fn, kernel, height = self.fn, self.kernel, self.plan.tile.height
         batches = dims.product(variable.extent for variable in kernel.batch)
         per_batch, per_block = self.row_tiles * self.panels, self.plan.block * self.panels
         if isinstance(kernel.a, Guard):
-            fn.line(f"static const f32 zeros[{fn.dim(kernel.depth[-1].extent)}];")
+            stored = c_type(microkernel.stored_type(kernel.a))
+            fn.line(f"static const {stored} zeros[{fn.dim(kernel.depth[-1].extent)}];")
         number = fn.index(fn.begin, batches * per_batch)
         with fn.block(f"while ({fn.dim(number)} < end)"):
             batch, local = dims.divide(number, per_batch)
@@ -150,7 +155,7 @@ class _Emitter:
             assert self.packed
             offset = kernel.b.group * (self.packed.size // len(kernel.b.array))
             offset += (panel.first * self.depth + low * self.inner_depth * panel.width) * fn.lanes
-            fn.line(f"const f32 *panel = {fn.address(self.packed, offset)};")
+            fn.line(f"__auto_type panel = {fn.address(self.packed, offset)};")
         else:
             fn.line(f"f32 *panel = scratch + {self.sums};")
             span = low, low + length
@@ -160,22 +165,23 @@ class _Emitter:
         """Spreads the fetching of the next block, which follows this one, over the row tiles."""
         if not (self.packed and self.plan.streams):
             return 0
-        size = length * self.inner_depth * panel.width * self.fn.lanes * 4
+        step_bytes = panel.width * self.fn.lanes * self.packed.dtype.itemsize
+        size = length * self.inner_depth * step_bytes
         usual = min(self.plan.block, max(1, dims.typical(self.row_tiles)))
         distance = size + size * first // tall
-        return microkernel.aim_prefetch(self.fn, "panel", distance, panel, tall, usual)
+        return microkernel.aim_prefetch(self.fn, "panel", distance, step_bytes, tall, usual)
 
     def _multiply(self, tile: Tile, top: Symbol, low: Dim, length: Dim, prefetches: int) -> None:
         fn, kernel = self.fn, self.kernel
         *outer, k = kernel.depth
-        fn.line("const f32 *b = panel;")
+        fn.line("__auto_type b = panel;")
         if not outer:
             step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, low)
-            microkernel.multiply(fn, tile, length, step, prefetches)
+            microkernel.multiply_rows(fn, tile, kernel.a, length, step, prefetches)
             return
         with fn.loop(outer[0], low, low + length, pragma="ROLLED"), fn.loops(tuple(outer[1:])):
             step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, 0)
-            microkernel.multiply(fn, tile, k.extent, step, prefetches)
+            microkernel.multiply_rows(fn, tile, kernel.a, k.extent, step, prefetches)
 
     def _with_sums(self, tile: Tile, row: Dim, statement: str) -> None:
         fn = self.fn

@@ -2,15 +2,11 @@
 
 import numpy as np
 
-from graphsink.cpu.expressions import scalar
+from graphsink.cpu.expressions import assign, scalar
 from graphsink.cpu.function import Function, Tiling
 from graphsink.cpu.writer import c_literal, c_type
 from graphsink.ops.reductions import identity_of
 from graphsink.schedule.kernels import Accumulate, Sort, Sweep, Update
-
-
-def _store(fn: Function, kernel: Sweep, value: str) -> None:
-    fn.line(f"{fn.pointer(kernel.store.buffer)}[{fn.dim(kernel.store.offset)}] = {value};")
 
 
 def _tiling(kernel: Sweep, cycles: int, **rest: object) -> Tiling:
@@ -28,7 +24,7 @@ def emit_accumulate(fn: Function, kernel: Accumulate) -> Tiling:
         with fn.loop(kernel.position):
             value = scalar(fn, kernel.store.value)
             fn.line(f"{total} = {c_type(dtype)}_{kernel.combine}({total}, {value});")
-            _store(fn, kernel, total)
+            assign(fn, kernel.store, total)
     return _tiling(kernel, 4)
 
 
@@ -42,7 +38,7 @@ def emit_sort(fn: Function, kernel: Sort) -> Tiling:
             fn.line(f"items[{position}] = (ranked){{{'~' * kernel.descending}{rank}, {position}}};")
         fn.line(f"items = sort_ranked(items, items + {count}, {count});")
         with fn.loop(kernel.position):
-            _store(fn, kernel, f"items[{fn.dim(kernel.position)}].position")
+            assign(fn, kernel.store, f"items[{fn.dim(kernel.position)}].position")
     return _tiling(kernel, 100, scratch_bytes=kernel.position.extent * 32)
 
 

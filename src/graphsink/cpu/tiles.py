@@ -30,7 +30,9 @@ class Tile:
         """The tile heights that, tallest first, cover any run of tiles exactly."""
         if isinstance(rows, int):
             return [h for h in (self.height * (rows >= self.height), rows % self.height) if h]
-        return sorted({self.height, min(2, self.height), 1}, reverse=True)
+        rest = dims.bounds(rows)[1] % self.height if dims.at_most(rows, 4096) else 0
+        heights = {self.height, rest or self.height // 2, min(2, self.height), 1}
+        return sorted(heights - {0}, reverse=True)
 
     def cycles(self, rows: int, vectors: int, target: Target) -> float:
         """For one step along the depth, over `rows` by `vectors`."""
@@ -84,14 +86,15 @@ def product_plans(
         most = max(1, panel_bytes // (total // outermost * tile.width * target.lanes * 4))
         steps = _evenly(depth[0], most) if dims.bounds(depth[0])[1] > most else None
         block = _evenly(dims.ceil_div(rows, tile.height), max(1, block_rows // tile.height))
-        return ProductPlan(tile, block, steps, streams)
+        # A single pass over a panel is a plain stream, which the hardware fetches better.
+        return ProductPlan(tile, block, steps, streams and not dims.at_most(rows, tile.height))
 
     tiles = register_tiles(rows, columns, target, tallest)[:3]
     plans = [*map(plan, tiles), *(plan(tiles[0], block_rows) for block_rows in (24, 96, 1024))]
     plans += [
         plan(tiles[0], panel_bytes=size) for size in (target.l2_bytes // 12, target.l1_bytes // 2)
     ]
-    return list(dict.fromkeys([*plans, replace(plans[0], streams=not streams)]))
+    return list(dict.fromkeys([*plans, replace(plans[0], streams=not plans[0].streams)]))
 
 
 def _evenly(extent: Dim, most: int) -> int:

@@ -9,6 +9,8 @@ import numpy as np
 
 from graphsink.ir import Array, dims
 from graphsink.ops.sources import Constant
+from graphsink.schedule.halves import narrowed
+from graphsink.schedule.kernels import Weights
 from graphsink.schedule.memory import aligned
 from graphsink.schedule.scalars import Buffer
 
@@ -29,14 +31,15 @@ class Packed(Buffer):
     @classmethod
     def of(
         cls,
-        array: Array,
+        weights: Weights,
         panel: int,
         lanes: int,
         depth: int,
         transform: Callable[[Array], Array] | None = None,
     ) -> Packed:
+        array = weights.array
         size = len(array) * depth * (-(-array.shape[-1] // lanes) * lanes)
-        return cls(array.dtype, size, array, panel=panel, lanes=lanes, transform=transform)
+        return cls(weights.dtype, size, array, panel=panel, lanes=lanes, transform=transform)
 
 
 def _pieces(buffer: Buffer) -> Iterator[Array]:
@@ -65,7 +68,7 @@ class WeightSection:
     def offset(self, buffer: Buffer) -> int:
         assert buffer.array is not None
         layout = (buffer.panel, buffer.transform) if isinstance(buffer, Packed) else None
-        key = Constant(buffer.array), layout
+        key = Constant(buffer.array), buffer.dtype, layout
         if key not in self._placed:
             self._placed[key] = self.bytes, buffer
             self.bytes += dims.evaluate(aligned(buffer.bytes), {})
@@ -74,5 +77,6 @@ class WeightSection:
     def __iter__(self) -> Iterator[bytes | memoryview]:
         for _, buffer in self._placed.values():
             for piece in _pieces(buffer):
+                piece = piece if piece.dtype == buffer.dtype else narrowed(piece)
                 yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
             yield bytes(dims.evaluate(aligned(buffer.bytes) - buffer.bytes, {}))

@@ -22,6 +22,7 @@ from graphsink.cpu.function import Function, Tiling
 from graphsink.cpu.microkernel import Panel
 from graphsink.cpu.tiles import Tile, WinogradPlan
 from graphsink.cpu.weights import Packed
+from graphsink.cpu.writer import c_type
 from graphsink.ir import Array, Dim, Shape, Symbol, dims
 from graphsink.schedule.kernels import Stencil, Weights
 from graphsink.schedule.scalars import Scalar, Variable, substitute
@@ -68,7 +69,7 @@ class WinogradEmitter:
         self.product_step = plan.block * self.panel_columns + 16
         assert isinstance(kernel.b, Weights)
         depth, transform = self.points * self.channels, _Transform(plan.patch)
-        self.packed = Packed.of(kernel.b.array, self.panel_columns, lanes, depth, transform)
+        self.packed = Packed.of(kernel.b, self.panel_columns, lanes, depth, transform)
 
     def emit(self) -> Tiling:
         fn, kernel, plan = self.fn, self.kernel, self.plan
@@ -82,7 +83,7 @@ class WinogradEmitter:
                 self._transform_inputs(first, count)
             for panel in microkernel.each_panel(fn, number, kernel.column.extent, plan.tile.width):
                 offset = panel.first * self.points * self.channels * fn.lanes
-                fn.line(f"const f32 *panel = {fn.address(self.packed, offset)};")
+                fn.line(f"__auto_type panel = {fn.address(self.packed, offset)};")
                 self._multiply(panel, count)
                 self._transform_outputs(panel, first, count)
         work = self.patches * self.points * self.channels * panels * plan.tile.width // 2
@@ -120,10 +121,11 @@ class WinogradEmitter:
     def _transform_inputs(self, first: Symbol, count: Symbol) -> None:
         fn, kernel, (height, width) = self.fn, self.kernel, self.window
         lanes = Lanes.along(fn, kernel.channel)
-        fn.line(f"static const f32 zeros[{self.input_row}];")
+        stored = c_type(microkernel.stored_type(kernel.a))
+        fn.line(f"static const {stored} zeros[{self.input_row}];")
         with fn.loop(patch := Variable(self.plan.block), 0, count, pragma="ROLLED"):
             image, top, left = self._corner(first + patch)
-            fn.line(f"const f32 *pixels[{height}][{width}];")
+            fn.line(f"const {stored} *pixels[{height}][{width}];")
             with self._each(self.window) as (y, x, item):
                 pixel = substitute(self._source(image, top + y, left + x), {kernel.channel: 0})
                 fn.line(f"pixels{item} = {microkernel.address_or_zeros(fn, pixel)};")
@@ -140,14 +142,15 @@ class WinogradEmitter:
     def _multiply(self, panel: Panel, count: Symbol) -> None:
         fn, plan = self.fn, self.plan
         floats = self.channels * panel.width * fn.lanes
+        step_bytes = panel.width * fn.lanes * self.packed.dtype.itemsize
         sharing = -(-plan.block // plan.tile.height)
         with fn.loop(point := Variable(self.points), pragma="ROLLED"):
-            fn.line(f"const f32 *weights = panel + {fn.dim(point * floats)};")
+            fn.line(f"__auto_type weights = panel + {fn.dim(point * floats)};")
             prefetches = 0
             if plan.streams:
-                distance = max(floats * 4, PREFETCH_BYTES)
+                distance = max(self.channels * step_bytes, PREFETCH_BYTES)
                 prefetches = microkernel.aim_prefetch(
-                    fn, "weights", distance, panel, sharing, sharing
+                    fn, "weights", distance, step_bytes, sharing, sharing
                 )
             # Blocks are whole tiles, but for the last one.
             for top, height in microkernel.each_height(fn, plan.tile, self.patches, 0, count):
@@ -155,7 +158,8 @@ class WinogradEmitter:
                 microkernel.clear(fn, tile)
                 start = point * self.input_step + top * self.input_row
                 rows = (f"inputs + {fn.dim(start + r * self.input_row)}" for r in range(height))
-                fn.line(f"const f32 *a[] = {{{', '.join(rows)}}}, *b = weights;")
+                fn.line(f"const f32 *a[] = {{{', '.join(rows)}}};")
+                fn.line("__auto_type b = weights;")
                 microkernel.multiply(fn, tile, self.channels, 1, prefetches)
                 with microkernel.each_accumulator(fn, tile) as (r, v):
                     place = (

@@ -14,8 +14,8 @@ from graphsink.errors import OptionError, UnsupportedError
 from graphsink.frontends.source import DeclaredInput
 from graphsink.ir import Dim, Shape, Symbol
 from graphsink.ir.dims import LARGEST_DIM
-from graphsink.options import GEAR_OPTIONS, Options
-from graphsink.options.shapes import OPEN, Gears, GivenShape, Range, Shapes
+from graphsink.options import Options
+from graphsink.options.shapes import GEAR_OPTIONS, OPEN, Gears, GivenShape, Range, Shapes
 from graphsink.runtime.library import MAX_RANK
 
 Column = tuple[int, ...]  # the value of one dim in each gear
@@ -69,6 +69,12 @@ def resolve(
 
     resolved = {id(axis): dim(axis) for axis in ordered}
     return [tuple(resolved[id(axis)] for axis in axes[x.name]) for x in inputs], columns
+
+
+def facts(options: Options) -> dict[str, str]:
+    kinds = (name for name in GEAR_OPTIONS if getattr(options, name))
+    known = {"gear_option": next(kinds, None), "input_format": options.input_format}
+    return {key: value for key, value in known.items() if value}
 
 
 def fitted(

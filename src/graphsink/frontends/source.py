@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from graphsink.ir import DType, Value
 from graphsink.runtime.containers import Container
@@ -15,9 +16,30 @@ class DeclaredInput:
 
 
 @dataclass(frozen=True)
+class SourceNode:
+    name: str
+    type: str  # as its framework names it
+    hints: Mapping[str, Any] = field(default_factory=dict)  # its attributes that start with "_"
+    after: Sequence[str] = ()  # the nodes that control edges come from
+
+
+# Builds one source node. Its inputs and results are values, or objects of the front end's own.
+Apply = Callable[[Sequence[Any]], list[Any]]
+# A front end builds every node through one of these, so options act alike on all frameworks.
+Around = Callable[[SourceNode, Sequence[Any], Apply], list[Any]]
+
+
+def plainly(node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
+    return apply(inputs)
+
+
+@dataclass(frozen=True)
 class Source:
     inputs: Sequence[DeclaredInput]
-    build: Callable[[Sequence[Value]], Mapping[str, Value]]  # may be called more than once
+    build: Callable[[Sequence[Value], Around], Mapping[str, Value]]  # may be called again
     # The sequences and optionals that some of those tensors stand for, by the model's own names.
     input_containers: Mapping[str, Container] = field(default_factory=dict)
     output_containers: Mapping[str, Container] = field(default_factory=dict)
+    framework: str = "onnx"  # whose names `SourceNode.type` uses
+    # Passed on to `Module.facts`. `build` may add to them.
+    facts: dict[str, str] = field(default_factory=dict)

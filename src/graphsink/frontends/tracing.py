@@ -9,14 +9,14 @@ second, general variant of the graph is kept for that case.
 from collections.abc import Iterator, Mapping
 
 from graphsink.errors import ModelError
-from graphsink.frontends.source import Source
+from graphsink.frontends.source import Around, Source
 from graphsink.ir import Dim, Graph, Parameter, Requirement, Symbol, Type, dims
 from graphsink.ir.module import Variant
 from graphsink.ops.sources import Require
 
 
 def trace(
-    source: Source, inputs: Mapping[str, Type]
+    source: Source, inputs: Mapping[str, Type], around: Around
 ) -> tuple[tuple[Variant, ...], tuple[str, ...]]:
     """The variants of the graph, and the names of its outputs."""
     open_dims = dims.symbols(*(dim for type_ in inputs.values() for dim in type_.shape))
@@ -27,7 +27,7 @@ def trace(
             Parameter(name, Type(dtype, tuple(dims.substitute(dim, assumes) for dim in shape)))()
             for name, (dtype, shape) in inputs.items()
         ]
-        outputs = source.build(values)
+        outputs = source.build(values, around)
         names[:] = outputs
         return Variant(assumes, Graph.trace(values, list(outputs.values())))
 

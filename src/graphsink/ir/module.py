@@ -2,12 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from graphsink.ir.dims import Dim, Symbol
 from graphsink.ir.graph import Graph, Type
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What options and attributes ask of the kernels that compute a source node."""
+
+    half: bool = False  # its float32 tensors are kept in memory as float16
+    engine: str | None = None  # "AiVec" or "AiCpu", where it may not have the best one
+    scopes: frozenset[str | None] = frozenset()  # of SuperKernels; None forbids one
+    stream: str | None = None  # the user's label
+    after: frozenset[str] = frozenset()  # the source nodes that control edges come from
+
+    @classmethod
+    def merged(cls, parts: Sequence[Marks]) -> Marks:
+        """The marks of a node or kernel that stands for several source nodes."""
+        if len(parts) < 2:
+            return parts[0] if parts else cls()
+        return cls(
+            half=all(part.half for part in parts),
+            engine=min((part.engine for part in parts if part.engine), default=None),
+            scopes=frozenset().union(*(part.scopes for part in parts)),
+            stream=next((part.stream for part in reversed(parts) if part.stream is not None), None),
+            after=frozenset().union(*(part.after for part in parts)),
+        )
 
 
 @dataclass(frozen=True)
@@ -25,6 +49,11 @@ class Module:
     variants: tuple[Variant, ...]  # the first whose assumptions hold runs; the last one's must
     gears: Mapping[Symbol, tuple[int, ...]]  # for each such dim, its value in every gear
     containers: Mapping[str, Any]  # passed on to the runtime
+    marks: Mapping[str, Marks] = field(default_factory=dict)  # by source node
+    facts: Mapping[str, str] = field(default_factory=dict)  # for C callers; see docs/om-format.md
+
+    def marks_of(self, origins: Sequence[str]) -> Marks:
+        return Marks.merged([self.marks.get(name) or Marks() for name in origins])
 
     @property
     def outputs(self) -> Mapping[str, Type]:

@@ -3,101 +3,35 @@
 from __future__ import annotations
 
 import difflib
-import logging
-import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 from graphsink.errors import OptionError
-from graphsink.options import shapes
-from graphsink.options.shapes import Gears, Shapes
-
-GEAR_OPTIONS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
-SHAPE_OPTIONS = ("input_shape", "input_shape_range", *GEAR_OPTIONS, "shape_generalized_build_mode")
-
-
-def option(parse: Callable[[Any], Any], example: str, about: str, default: Any = None) -> Any:
-    """`parse` takes atc's string or a Python value, and raises ValueError with the reason."""
-    return field(default=default, metadata={"parse": parse, "example": example, "about": about})
-
-
-def choice(*allowed: str, about: str, required: bool = True) -> Any:
-    """An option with a few values. The first is the default, if one is `required`."""
-
-    def parse(value: Any) -> str:
-        if not isinstance(value, str) or value not in allowed:
-            raise ValueError(f"it must be one of {', '.join(allowed)}")
-        return value
-
-    about = f"{about} One of {', '.join(allowed)}."
-    return option(parse, allowed[-1], about, allowed[0] if required else None)
-
-
-def folder(value: Any) -> str:
-    """A folder that is made when first written to."""
-    path = os.path.expanduser(os.fsdecode(value))
-    if "\0" in path or (os.path.exists(path) and not os.path.isdir(path)):
-        raise ValueError("it is not a folder")
-    return path
+from graphsink.options.aipp import AippOptions
+from graphsink.options.building import BuildingOptions
+from graphsink.options.debugging import DebuggingOptions
+from graphsink.options.declaration import Topic
+from graphsink.options.execution import ExecutionOptions
+from graphsink.options.memory import MemoryOptions
+from graphsink.options.optimisation import OptimisationOptions
+from graphsink.options.ports import PortOptions
+from graphsink.options.precision import PrecisionOptions
+from graphsink.options.shapes import ShapeOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    target: str = choice(
-        "native", "x86-64-v3", "x86-64-v4", "aarch64", about="The CPU to build for."
-    )
-    input_shape: Shapes | None = option(
-        shapes.shapes,
-        "ids:1,128;mask:1,128",
-        "Input shapes, in place of the model's. A dim is a number, a range such as 1~512, or -1.",
-    )
-    input_shape_range: Shapes | None = option(
-        shapes.shapes,
-        "ids:[1~8,-1];scale:[]",
-        "Like input_shape, which it overrides, but lists every input.",
-    )
-    dynamic_batch_size: Gears | None = option(
-        shapes.batch_gears, "1,4,16", "The batch sizes that a -1 in dim 0 can take."
-    )
-    dynamic_image_size: Gears | None = option(
-        shapes.image_gears, "64,96;128,192", "The sizes that a -1 in height and width can take."
-    )
-    dynamic_dims: Gears | None = option(
-        shapes.dim_gears, "1,32;4,64", "The values that the -1 dims can take together, in order."
-    )
-    input_format: str | None = choice(
-        *("NCHW", "NHWC", "NCDHW", "NDHWC", "ND"),
-        about="The layout of the inputs, against which gears are checked.",
-        required=False,
-    )
-    shape_generalized_build_mode: str = choice(
-        "shape_precise",
-        "shape_generalized",
-        about="Whether the dims that the model leaves open stay open, whatever input_shape says.",
-    )
-    op_compiler_cache_mode: str = choice(
-        *("enable", "force", "disable"),
-        about="Whether compiled kernels are kept for later builds; force empties the cache first.",
-    )
-    op_compiler_cache_dir: str | None = option(
-        folder, "build/cache", "Holds kernel_cache/. Defaults to $ASCEND_CACHE_PATH, or ~/atc_data."
-    )
-    op_bank_path: str | None = option(
-        folder,
-        "banks",
-        "The folder of tuned kernel plans; see [tuning](tuning.md).",
-    )
-    mdl_bank_path: str | None = option(
-        folder,
-        "banks",
-        "The folder of tuned choices for whole models.",
-    )
-    buffer_optimize: str = choice(
-        *("l2_optimize", "l1_optimize", "off_optimize"),
-        about="The model bank is used only under l2_optimize.",
-    )
-
+class Options(
+    DebuggingOptions,
+    BuildingOptions,
+    MemoryOptions,
+    ExecutionOptions,
+    OptimisationOptions,
+    PrecisionOptions,
+    AippOptions,
+    PortOptions,
+    ShapeOptions,
+):
     @classmethod
     def parse(cls, keywords: Mapping[str, Any]) -> Options:
         """An option that is None or an empty string counts as absent."""
@@ -122,10 +56,6 @@ class Options:
         return cls(**values)
 
     def __post_init__(self) -> None:
-        given = [name for name in (*GEAR_OPTIONS, "input_shape_range") if getattr(self, name)]
-        given += ["shape_generalized"] * (self.shape_generalized_build_mode == "shape_generalized")
-        if len(given) > 1:
-            raise OptionError(f"{given[0]} and {given[1]} exclude each other", hint="keep one")
-        if self.mdl_bank_path and self.buffer_optimize != "l2_optimize":
-            message = "mdl_bank_path has no effect under buffer_optimize=%s"
-            logging.getLogger("graphsink").warning(message, self.buffer_optimize)
+        for topic in reversed(Options.__bases__):
+            assert issubclass(topic, Topic)
+            topic.check(self)

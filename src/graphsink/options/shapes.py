@@ -1,10 +1,16 @@
-"""Reads the values of the shape options, as atc's strings or as Python values."""
+"""The shape options, and the readers of their values, as atc's strings or as Python values."""
 
 import operator
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from graphsink.errors import OptionError
+from graphsink.options.declaration import Topic, choice, option
+
+GEAR_OPTIONS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
+SHAPE_OPTIONS = ("input_shape", "input_shape_range", *GEAR_OPTIONS, "shape_generalized_build_mode")
 MOST_GEARS = 100
 LARGEST_BATCH_GEAR = 2048
 
@@ -113,3 +119,55 @@ def dim_gears(value: Any) -> Gears:
         ],
         2,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShapeOptions(Topic):
+    input_shape: Shapes | None = option(
+        shapes,
+        "ids:1,128;mask:1,128",
+        "Input shapes, in place of the model's. A dim is a number, a range such as 1~512, or -1.",
+        key="input_shape",
+    )
+    input_shape_range: Shapes | None = option(
+        shapes,
+        "ids:[1~8,-1];scale:[]",
+        "Like input_shape, which it overrides, but lists every input.",
+        key="input_shape_range",
+    )
+    dynamic_batch_size: Gears | None = option(
+        batch_gears,
+        "1,4,16",
+        "The batch sizes that a -1 in dim 0 can take.",
+        key="ge.dynamicBatchSize",
+    )
+    dynamic_image_size: Gears | None = option(
+        image_gears,
+        "64,96;128,192",
+        "The sizes that a -1 in height and width can take.",
+        key="ge.dynamicImageSize",
+    )
+    dynamic_dims: Gears | None = option(
+        dim_gears,
+        "1,32;4,64",
+        "The values that the -1 dims can take together, in order.",
+        key="ge.dynamicDims",
+    )
+    input_format: str | None = choice(
+        *("NCHW", "NHWC", "NCDHW", "NDHWC", "ND"),
+        about="The layout of the inputs, against which gears are checked.",
+        required=False,
+        key="input_format",
+    )
+    shape_generalized_build_mode: str = choice(
+        "shape_precise",
+        "shape_generalized",
+        about="Whether the dims that the model leaves open stay open, whatever input_shape says.",
+        key="ge.shape_generalized_build_mode",
+    )
+
+    def check(self) -> None:
+        given = [name for name in (*GEAR_OPTIONS, "input_shape_range") if getattr(self, name)]
+        given += ["shape_generalized"] * (self.shape_generalized_build_mode == "shape_generalized")
+        if len(given) > 1:
+            raise OptionError(f"{given[0]} and {given[1]} exclude each other", hint="keep one")

@@ -2,10 +2,15 @@
 
 from graphsink import ops
 from graphsink.ir import Node, Op, Value, dims, dtypes
+from graphsink.ops.compound import Compound
+from graphsink.ops.elementwise import Elementwise
+from graphsink.ops.reductions import Cumulative, Reduce
 from graphsink.ops.sources import Constant, Dims
 from graphsink.ops.static import FREELY_FOLDED, fold
 from graphsink.ops.views import Broadcast
 from graphsink.passes.rewrite import rule
+
+CORRECTLY_ROUNDED_COST = 10  # of division and square root; the costlier functions approximate
 
 
 @rule(Op)
@@ -23,4 +28,12 @@ def fold_constants(node: Node, *inputs: Value) -> Value | None:
     return ops.constant(array)
 
 
-RULES = [fold_constants]
+@rule(Op)
+def fold_exactly(node: Node, *inputs: Value) -> Value | None:
+    """Folds only what a kernel would round alike: another build may have to compute it in one."""
+    op = node.op
+    approximates = isinstance(op, Elementwise) and op.function.cost > CORRECTLY_ROUNDED_COST
+    rounds = approximates or isinstance(op, Reduce | Cumulative | Compound)
+    if rounds and node.output.dtype in dtypes.FLOATS:
+        return None
+    return fold_constants.replace(node, *inputs)

@@ -15,7 +15,8 @@ from graphsink.errors import FileError, InputError, OptionError, RunError
 from graphsink.runtime.containers import pack_feeds, unpack_results
 from graphsink.runtime.library import BAD_INPUT, ERROR_BYTES, bytes_at, native
 from graphsink.runtime.om import replacing
-from graphsink.runtime.tensors import TENSOR_BYTES, Array, Port
+from graphsink.runtime.probe import Probe
+from graphsink.runtime.tensors import TENSOR_BYTES, Port
 
 MOST_THREADS = 1024
 
@@ -39,10 +40,15 @@ class Model:
         self._inputs = [Port(entry, i) for i, entry in enumerate(manifest["inputs"])]
         outputs = enumerate(manifest["outputs"], len(self._inputs))
         self._outputs = [Port(entry, i) for i, entry in outputs]
+        self._open_outputs = [port for port in self._outputs if not port.fixed]
         self._names = {port.name for port in self._inputs}
         self._containers = manifest["containers"]
         self._error_at = (len(self._inputs) + len(self._outputs)) * TENSOR_BYTES
-        self._frame = ctypes.c_int64 * ((self._error_at + ERROR_BYTES) // 8)
+        # The tensors of one run, then room for an error message.
+        self._blank_frame = bytearray(self._error_at + ERROR_BYTES)
+        self._copy_frame = (ctypes.c_int64 * (len(self._blank_frame) // 8)).from_buffer_copy
+        for port in self._inputs + self._outputs:
+            port.prefill(self._blank_frame)
         self._unloadable: FileError | None = None
         try:
             self._call(native.gs_load, self._handle)
@@ -76,38 +82,36 @@ class Model:
         # A copy would keep using the handle after this object has closed it.
         raise TypeError("a Model cannot be copied or pickled; share it, or save and load it")
 
-    def _run(self, feeds: Mapping[str, Any], seconds: Array | None) -> dict[str, Any]:
+    def _run(self, feeds: Mapping[str, Any], probe: Probe | None) -> dict[str, Any]:
         if self._unloadable:
             raise FileError(self._unloadable.message, hint=self._unloadable.hint)
-        if type(feeds) is not dict and not isinstance(feeds, Mapping):
-            raise InputError(f"run takes a dict of arrays by name, not {type(feeds).__name__}")
-        if self._containers["inputs"]:
-            feeds = pack_feeds(self._containers["inputs"], feeds)
-        if feeds.keys() != self._names:
-            raise self._wrong_names(feeds)
-        frame = self._frame()  # the tensors, then room for an error message
-        arrays = [port.accept(feeds[port.name]) for port in self._inputs]
-        for port, array in zip(self._inputs, arrays, strict=True):
-            port.describe(array, frame)
-        results: dict[str, Any] = {}
+        if type(feeds) is not dict or feeds.keys() != self._names or self._containers["inputs"]:
+            feeds = self._checked(feeds)
+        frame = self._copy_frame(self._blank_frame)
+        held, results = [], {}
+        for port in self._inputs:
+            held.append(port.give(feeds[port.name], frame))
         for port in self._outputs:
-            results[port.name] = None
-            if port.fixed:
-                results[port.name] = array = np.empty(port.shape, port.dtype)
-                port.describe(array, frame)
+            results[port.name] = port.fixed and port.give(np.empty(port.shape, port.dtype), frame)
         start = ctypes.addressof(frame)
-        outputs, error = start + len(arrays) * TENSOR_BYTES, start + self._error_at
-        timings = None if seconds is None else seconds.ctypes.data
-        status = native.gs_execute(self._handle, start, outputs, timings, error)
-        for port in self._outputs:
-            if not port.fixed:
-                results[port.name] = port.adopt(frame)
+        outputs, error = start + len(held) * TENSOR_BYTES, start + self._error_at
+        status = native.gs_execute(self._handle, start, outputs, probe and probe.address, error)
+        for port in self._open_outputs:
+            results[port.name] = port.adopt(frame)
         if status:
             message = ctypes.string_at(error).decode(errors="replace")
             raise InputError(message) if status == BAD_INPUT else RunError(message)
         if self._containers["outputs"]:
             return unpack_results(self._containers["outputs"], results)
         return results
+
+    def _checked(self, feeds: Mapping[str, Any]) -> Mapping[str, Any]:
+        if not isinstance(feeds, Mapping):
+            raise InputError(f"run takes a dict of arrays by name, not {type(feeds).__name__}")
+        feeds = pack_feeds(self._containers["inputs"], feeds)
+        if feeds.keys() != self._names:
+            raise self._wrong_names(feeds)
+        return feeds
 
     def _wrong_names(self, feeds: Mapping[str, Any]) -> InputError:
         unknown = [f"there is no input {name!r}" for name in feeds if name not in self._names]

@@ -1,8 +1,10 @@
 """NumPy arrays to and from the runtime's `gs_tensor`."""
 
+import math
 import struct
 import weakref
 from collections.abc import Mapping
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from graphsink.runtime.library import MAX_RANK, bytes_at, native
 
 Array = np.ndarray[Any, Any]
 TENSOR_BYTES = 8 * (3 + MAX_RANK)
+_first_byte: Any = c_char.from_buffer
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
@@ -27,13 +30,31 @@ class Port:
         self.name: str = entry["name"]
         self.dtype, self.shape = dtype_named(entry["dtype"]), tuple(entry["shape"])
         self.fixed = all(isinstance(dim, int) for dim in self.shape)
-        self._layout, self._offset = (
-            struct.Struct(f"{3 + len(self.shape)}q"),
-            position * TENSOR_BYTES,
-        )
+        self._offset, self._word = position * TENSOR_BYTES, position * TENSOR_BYTES // 8
+        self._layout = struct.Struct(f"{3 + len(self.shape)}q")
 
     def __str__(self) -> str:
         return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+    def prefill(self, tensors: Any) -> None:
+        """Writes what a fixed shape settles once and for all."""
+        if self.fixed:
+            length = math.prod(self.shape) * self.dtype.itemsize
+            self._layout.pack_into(tensors, self._offset, 0, length, len(self.shape), *self.shape)
+
+    def give(self, feed: Any, tensors: Any) -> Any:
+        """Fills in this port's `gs_tensor`. Gives the array, which must outlive the run."""
+        try:  # the usual case, in which every microsecond counts
+            if type(feed) is np.ndarray and feed.dtype is self.dtype and feed.shape == self.shape:
+                tensors[self._word] = address = addressof(_first_byte(feed))
+                if not address % 8:
+                    return feed
+        except (TypeError, ValueError):  # not dense, read-only, empty, or of a narrow dtype
+            pass
+        array = self.accept(feed)
+        fields = array.ctypes.data, array.nbytes, array.ndim, *array.shape
+        self._layout.pack_into(tensors, self._offset, *fields)
+        return array
 
     def accept(self, feed: Any) -> Array:
         """`feed` as a dense array. The model's own code checks the dims."""
@@ -62,10 +83,6 @@ class Port:
             if array.dtype.kind == self.dtype.kind == "f" or np.array_equal(converted, array):
                 return converted
         return array
-
-    def describe(self, array: Array, tensors: Any) -> None:
-        fields = array.ctypes.data, array.nbytes, array.ndim, *array.shape
-        self._layout.pack_into(tensors, self._offset, *fields)
 
     def adopt(self, tensors: Any) -> Array | None:
         """The output that the runtime allocated, if it came so far. The array then owns it."""

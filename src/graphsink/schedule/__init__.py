@@ -1,18 +1,27 @@
-"""Graph to program: fusion, the order of kernels, and the memory plan. Knows no instruction set."""
+"""Graph to program: fusion, SuperKernels, streams, the memory plan. Knows no instruction set."""
 
 from graphsink.ir import Graph, Module
-from graphsink.schedule.blocks import Block
+from graphsink.options import Options
+from graphsink.schedule.blocks import Block, Context
+from graphsink.schedule.boundaries import Boundaries
 from graphsink.schedule.program import Program, Routine
 from graphsink.schedule.scalars import Buffer
+from graphsink.schedule.tasks import Tasking
+from graphsink.schedule.verifier import verify
 
 
-def schedule(module: Module) -> Program:
-    return Program(module, [_routine(variant.graph) for variant in module.variants])
+def schedule(module: Module, options: Options, cache_bytes: int, *, chains: bool = True) -> Program:
+    """`cache_bytes` is what a core has to itself. Without `chains`, only scopes are joined."""
+    tasking = Tasking(module, options, cache_bytes, chains)
+    context = Context(module, options, Boundaries(module, options), tasking)
+    program = Program(module, [_routine(variant.graph, context) for variant in module.variants])
+    verify(program)
+    return program
 
 
-def _routine(graph: Graph) -> Routine:
+def _routine(graph: Graph, context: Context) -> Routine:
     inputs = [Buffer(value.dtype, value.size) for value in graph.inputs]
-    block = Block(graph, inputs)
+    block = Block(graph, inputs, context)
     for position, value in enumerate(graph.outputs):
         block.deliver(position, value)
     return Routine(inputs, block.finish())

@@ -4,12 +4,26 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from graphsink.ir import Dim, Graph, Node, Parameter, Requirement, Symbol, Value, dims, dtypes
+from graphsink.ir import (
+    Dim,
+    Graph,
+    Module,
+    Node,
+    Parameter,
+    Requirement,
+    Symbol,
+    Value,
+    dims,
+    dtypes,
+)
 from graphsink.ir.graph import ancestors
 from graphsink.ops.control import Control, If, Loop
 from graphsink.ops.sources import Size
+from graphsink.options import Options
 from graphsink.schedule import memory
+from graphsink.schedule.boundaries import Boundaries
 from graphsink.schedule.fusion import Fusion, storage
 from graphsink.schedule.kernels import Map
 from graphsink.schedule.program import (
@@ -25,13 +39,27 @@ from graphsink.schedule.program import (
     Step,
 )
 from graphsink.schedule.scalars import Buffer, Load, Store, Variable
+from graphsink.schedule.tasks import Tasking
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the blocks of one program share."""
+
+    module: Module
+    options: Options
+    boundaries: Boundaries
+    tasking: Tasking
 
 
 class Block:
     """The steps of one graph. Use one `deliver` or `result` for each output, then `finish`."""
 
-    def __init__(self, graph: Graph, inputs: Sequence[Buffer]) -> None:
-        self.fusion = Fusion(graph, dict(zip(graph.inputs, inputs, strict=True)))
+    def __init__(self, graph: Graph, inputs: Sequence[Buffer], context: Context) -> None:
+        self.context = context
+        self.fusion = Fusion(
+            graph, dict(zip(graph.inputs, inputs, strict=True)), context.boundaries
+        )
         self.definers = graph.definers
         self.steps: list[Step] = []
         self.early: list[tuple[frozenset[Symbol], Step]] = []  # run once their sizes are set
@@ -55,8 +83,9 @@ class Block:
 
     def finish(self, *last: Step) -> list[Step]:
         """The steps, with checks and arenas each as early as the sizes in them are known."""
-        steps = [*self.steps, *last]
-        set_at = {symbol: time for time, step in enumerate(self.steps, 1) for symbol in step.sets}
+        steps = self.context.tasking.arrange([*self.steps, *last], self.temporaries)
+        own = steps[: len(steps) - len(last)]
+        set_at = {symbol: time for time, step in enumerate(own, 1) for symbol in step.sets}
 
         def ready(symbols: frozenset[Symbol]) -> int:
             return max((set_at.get(symbol, 0) for symbol in symbols), default=0)
@@ -64,12 +93,15 @@ class Block:
         before: dict[int, list[Step]] = defaultdict(list)
         for symbols, step in self.early:
             before[ready(symbols)].append(step)
-        memory.reuse_in_place(steps, self.temporaries)
+        timeline = memory.Timeline(steps)
+        if reuses := not self.context.options.disable_reuse_memory:
+            memory.reuse_in_place(timeline, self.temporaries)
         arenas: dict[int, memory.Lifetimes] = defaultdict(dict)
-        for buffer, span in memory.lifetimes(steps, self.temporaries).items():
+        for buffer, span in memory.lifetimes(timeline.steps, self.temporaries).items():
             arenas[ready(dims.symbols(buffer.size))][buffer] = span
+        concurrent = timeline.concurrent(self.temporaries)
         for time, spans in arenas.items():
-            before[time].append(memory.plan(spans))
+            before[time].append(memory.plan(spans, concurrent) if reuses else memory.stacked(spans))
         ordered = [each for time, step in enumerate(steps) for each in (*before[time], step)]
         return ordered + before[len(steps)]
 
@@ -92,24 +124,27 @@ class Block:
             self.temporaries[self.fusion.buffer(group.root)] = None
             members = sorted(group.nodes, key=lambda member: member.serial)
             origins = tuple(dict.fromkeys(name for member in members for name in member.origins))
+            marks = self.context.module.marks_of(origins)
+            settled = group.traits.keys() & vars(marks).keys()
+            marks = replace(marks, **{name: group.traits[name] for name in settled})
             if group.root.size != 0:
-                self.steps += [Launch(kernel, origins) for kernel in group.kernels]
+                self.steps += [Launch(k, origins, group.root.shape, marks) for k in group.kernels]
         elif isinstance(node.op, Size):
             self.steps.append(ReadSize(node.op.symbol, self.fusion.buffer(node.output), origin))
         elif isinstance(node.op, Control):
             inputs = [self.fusion.buffer(value) for value in node.inputs]
             outputs = [self.fusion.buffer(value) for value in node.outputs]
             if isinstance(node.op, If):
-                self.steps.append(_branch(node.op, inputs, outputs))
+                self.steps.append(_branch(node.op, inputs, outputs, self.context))
             elif isinstance(node.op, Loop):
-                self.steps += _loop(node.op, node, inputs, outputs, origin)
+                self.steps += _loop(node.op, node, inputs, outputs, origin, self.context)
 
     def _copy(self, source: Buffer) -> Buffer:
         copy, i = Buffer(source.dtype, source.size), Variable(source.size)
         self.temporaries[copy] = None
         if source.size != 0:
             store = Store(copy.dtype, copy, i, Load(copy.dtype, source, i))
-            self.steps.append(Launch(Map(store, (i,)), ()))
+            self.steps.append(Launch(Map(store, (i,)), (), (source.size,)))
         return copy
 
 
@@ -125,9 +160,9 @@ def _sizes(
     }
 
 
-def _branch(op: If, inputs: list[Buffer], outputs: list[Buffer]) -> Branch:
+def _branch(op: If, inputs: list[Buffer], outputs: list[Buffer], context: Context) -> Branch:
     def arm(graph: Graph) -> list[Step]:
-        block = Block(graph, inputs[1:])
+        block = Block(graph, inputs[1:], context)
         results = map(Point, outputs, [block.result(value) for value in graph.outputs])
         return block.finish(*results, Assign(_sizes(op, graph.outputs)))
 
@@ -135,13 +170,13 @@ def _branch(op: If, inputs: list[Buffer], outputs: list[Buffer]) -> Branch:
 
 
 def _loop(
-    op: Loop, node: Node, inputs: list[Buffer], outputs: list[Buffer], origin: str
+    op: Loop, node: Node, inputs: list[Buffer], outputs: list[Buffer], origin: str, context: Context
 ) -> list[Step]:
     limit, start, *rest = inputs
     states, stacks = outputs[: op.carried], outputs[op.carried :]
     turn = Symbol("turn", 0, 2**62)
     repeat = Repeat(turn, Buffer(dtypes.INT64, 1), limit, Buffer(dtypes.BOOL, 1))
-    block = Block(op.body, [repeat.counter, *states, *rest[op.carried :]])
+    block = Block(op.body, [repeat.counter, *states, *rest[op.carried :]], context)
     go_on, *results = op.body.outputs
     after, items = results[: op.carried], results[op.carried :]
     last: list[Step] = []

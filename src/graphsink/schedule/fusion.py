@@ -10,16 +10,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from graphsink.ir import Dim, Graph, Node, Shape, Symbol, Value, dims
+from graphsink.ir.dtypes import FLOAT16
 from graphsink.ops.control import Control
-from graphsink.ops.elementwise import Elementwise, Pointwise
+from graphsink.ops.elementwise import Cast, Elementwise, Pointwise
 from graphsink.ops.indexing import Concat, Pad, Scatter
 from graphsink.ops.reductions import Argsort, Cumulative, Reduce
 from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
 from graphsink.ops.views import Reshape, Transpose, View
-from graphsink.schedule import anchors
+from graphsink.schedule import anchors, halves
+from graphsink.schedule.boundaries import Boundaries, Traits
 from graphsink.schedule.elements import element, read
 from graphsink.schedule.kernels import Accumulate, Kernel, Map, Sort, Update
 from graphsink.schedule.scalars import (
@@ -57,6 +58,7 @@ class Group:
     computed: dict[tuple[Value, Shape], Scalar] = field(default_factory=dict)
     operations: int = 0
     renamed: dict[Symbol, Dim] = field(default_factory=dict)  # the root's loops, after a take-over
+    traits: Traits = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,8 @@ class Use:
 
 
 class Fusion:
-    def __init__(self, graph: Graph, buffers: dict[Value, Buffer]) -> None:
-        self.buffers = buffers
+    def __init__(self, graph: Graph, buffers: dict[Value, Buffer], bounds: Boundaries) -> None:
+        self.buffers, self.bounds = buffers, bounds
         self.stored = {storage(value) for value in graph.outputs}
         self.uses: dict[Value, dict[tuple[Group, Shape], Use]] = defaultdict(dict)
         self.riders: set[Value] = set()  # values that could be part of a product's epilogue
@@ -85,6 +87,9 @@ class Fusion:
                 self.riders.add(node.output)
             if isinstance(node.op, Control | Size):
                 self.stored.update(map(storage, node.inputs))
+        self.shown = set(self.stored)  # to the caller or to control flow, so in their own dtype
+        self.handed_on = halves.handed_on(graph) - statistics
+        self.twins: dict[Buffer, Buffer] = {}
         self.groups: dict[Node, Group] = {}
         for node in reversed(graph.nodes):
             self._place(node)
@@ -110,7 +115,7 @@ class Fusion:
         elif value not in self.stored and len(uses) == 1 and self._takes_over(node, uses):
             return
         elif (uses or value in self.stored) and not isinstance(node.op, Constant):
-            self.groups[node] = group = Group(value, nodes=[node])
+            self.groups[node] = group = Group(value, nodes=[node], traits=self.bounds.traits(node))
             self._open(node, group)
 
     def _computes_in_place(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> bool:
@@ -120,6 +125,8 @@ class Fusion:
         if len(uses) != 1 or anchors.is_anchor(node):
             return False
         [((group, index), use)] = uses.items()
+        if not self.bounds.may_join(node, group.traits):
+            return False
         if isinstance(op, Cumulative | Argsort | Scatter) or group.operations >= MOST_FUSED:
             return False
         if isinstance(op, Pad):
@@ -136,6 +143,7 @@ class Fusion:
     def _inline(self, node: Node, group: Group, index: Shape, use: Use) -> None:
         if not isinstance(node.op, Constant):  # equal constants of unrelated nodes are shared
             group.nodes.append(node)
+            group.traits |= self.bounds.traits(node)
             group.operations += not isinstance(node.op, View)
         group.computed[node.output, index] = scalar = element(node, index)
         if not isinstance(node.op, View | Require | Size):
@@ -212,12 +220,15 @@ class Fusion:
         kernel = group.kernels[0]
         if not anchors.is_anchor(node) or use.path is None or not isinstance(kernel, Map):
             return False
+        if not self.bounds.may_join(node, group.traits):
+            return False
         # Operands are fetched only once it is settled which kernel reads them.
         trial = anchors.anchor(node, lambda value, index, suits: self._load(read(value, index)))
         if not _stores_runs(_root_index(trial.index, use.path), group.root.shape, trial.lane):
             return False
         nest = anchors.anchor(node, lambda *operand: self._fetch(group, *operand))
         group.nodes.append(node)
+        group.traits |= self.bounds.traits(node)
         group.computed[node.output, index] = Result(node.output.dtype, nest.index)
         moving = zip(group.root.shape, _root_index(nest.index, use.path), strict=True)
         group.renamed = dict(zip(kernel.variables, (i for d, i in moving if d != 1), strict=True))
@@ -235,9 +246,10 @@ class Fusion:
     ) -> Load:
         wanted = source = read(value, index)
         views = []
-        while isinstance(source.value.op, View | Require) and source.value not in self.stored:
+        while _is_free_to_read(source.value) and source.value not in self.stored:
             views.append(source.value.node)
             inner = element(source.value.node, source.index)
+            inner = inner.operands[0] if isinstance(inner, Apply) else inner
             assert isinstance(inner, Read)
             source = inner
         if suits(_offset(source)):
@@ -245,7 +257,7 @@ class Fusion:
         else:
             source = wanted
         self.stored.add(storage(source.value))
-        return self._load(source)
+        return replace(self._load(source), dtype=value.dtype)
 
     def _load(self, element: Read) -> Load:
         return Load(element.dtype, self.buffer(element.value), _offset(element))
@@ -253,6 +265,10 @@ class Fusion:
     def _finish(self, group: Group, kernel: Kernel) -> Kernel:
         """Replaces each `Read` by what computes or loads it."""
         done: dict[tuple[Value, Shape], Scalar] = {}
+        root_is_half = self.bounds.module.marks_of(group.root.node.origins).half
+        half = group.traits.setdefault("half", root_is_half)
+        # What is stored differs with the batch, so rounding must not depend on that.
+        rounds = self.handed_on if half and self.bounds.options.batch_invariant else set()
 
         def resolve(scalar: Scalar) -> Scalar:
             if not isinstance(scalar, Read):
@@ -260,14 +276,24 @@ class Fusion:
             if (key := (scalar.value, scalar.index)) not in done:
                 computed = group.computed.get(key)
                 done[key] = resolve(computed) if computed else self._load(scalar)
+                if computed and scalar.value in rounds:
+                    done[key] = halves.rounded(done[key])
             return done[key]
 
-        parts: dict[str, Any] = {
-            name: substitute(resolve(part), group.renamed)
-            for name, part in vars(kernel).items()
-            if isinstance(part, Scalar)
-        }
-        return replace(kernel, **parts)
+        kernel = kernel.map(lambda part: substitute(resolve(part), group.renamed))
+        if half:
+            kernel = halves.with_half_constants(kernel, self.twins)
+        if half and group.root in self.handed_on:
+            if group.root not in self.shown:
+                kernel.store.buffer.dtype = FLOAT16
+            kernel = halves.with_half_result(kernel)
+        return halves.with_converting_access(kernel)
+
+
+def _is_free_to_read(value: Value) -> bool:
+    """Whether a load from its operand gives the value."""
+    widens = isinstance(value.op, Cast) and value.inputs[0].dtype == FLOAT16
+    return widens or isinstance(value.op, View | Require)
 
 
 def _store(buffer: Buffer, offset: Dim, value: Scalar) -> Store:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
-from graphsink.ir import Array, Dim, Shape
+from graphsink.ir import Array, Dim, DType, Shape, dtypes
 from graphsink.schedule.scalars import Buffer, Load, Scalar, Store, Variable
 
 
@@ -17,10 +20,17 @@ class Kernel:
         """What the kernel reads apart from the expression in `store`."""
         return [x for x in vars(self).values() if isinstance(x, Scalar) and x is not self.store]
 
-    @property
+    @cached_property
     def buffers(self) -> list[Buffer]:
         parts = (part for scalar in (self.store, *self.operands) for part in scalar.walk())
         return list(dict.fromkeys(p.buffer for p in parts if isinstance(p, Load | Store)))
+
+    def map(self, change: Callable[[Scalar], Scalar]) -> Self:
+        """This kernel with `change` applied to each of its expressions."""
+        parts: dict[str, Any] = {
+            name: change(part) for name, part in vars(self).items() if isinstance(part, Scalar)
+        }
+        return replace(self, **parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +46,7 @@ class Weights:
 
     array: Array
     group: Dim
+    dtype: DType = dtypes.FLOAT32  # in which it is stored
 
 
 @dataclass(frozen=True, eq=False)

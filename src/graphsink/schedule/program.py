@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from graphsink.ir import Dim, Module, Requirement, Shape, Symbol
+from graphsink.ir.module import Marks
 from graphsink.schedule.kernels import Kernel
 from graphsink.schedule.scalars import Buffer
+from graphsink.schedule.slices import Halo
 
 
 @dataclass(eq=False)
@@ -29,13 +31,88 @@ class Step:
 
 
 @dataclass(eq=False)
-class Launch(Step):
+class Task(Step):
+    """Work that threads share, and that ends in a barrier or an event."""
+
+    stream: int = field(default=0, kw_only=True)
+
+    @property
+    def launches(self) -> list[Launch]:
+        raise NotImplementedError
+
+    @property
+    def results(self) -> set[Buffer]:
+        return {launch.kernel.store.buffer.home for launch in self.launches}
+
+
+@dataclass(eq=False)
+class Launch(Task):
     kernel: Kernel
     origins: tuple[str, ...]
+    shape: Shape  # of the result
+    marks: Marks = field(default_factory=Marks)
+    apart: str | None = None  # why its scope is split before it
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [self]
 
     @property
     def buffers(self) -> list[Buffer]:
         return self.kernel.buffers
+
+
+@dataclass(frozen=True)
+class Member:
+    """A kernel that computes `count` slices from `first` on: its chain's band, and `halo` more."""
+
+    launch: Launch
+    first: Symbol
+    count: Symbol
+    halo: Halo
+
+
+@dataclass(eq=False)
+class Chain(Task):
+    """A SuperKernel. A thread takes at most `band` of the `units` slices through all members."""
+
+    scope: str | None
+    units: Dim
+    band: int
+    members: list[Member]
+    offsets: dict[Buffer, int]  # of the buffers that lie in the thread's scratch
+    scratch_bytes: int
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [member.launch for member in self.members]
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        touched = (buffer for launch in self.launches for buffer in launch.buffers)
+        return [buffer for buffer in dict.fromkeys(touched) if buffer not in self.offsets]
+
+
+@dataclass(eq=False)
+class Parallel(Step):
+    """Runs its tasks' streams at once. Each stream keeps the order of `tasks`."""
+
+    tasks: list[Task]
+    waits: dict[Task, list[Task]]  # the events
+
+    @property
+    def blocks(self) -> list[list[Step]]:
+        return [list(self.tasks)]
+
+    def predecessors(self) -> dict[Task, set[Task]]:
+        """For each task, those that are sure to be complete when it starts."""
+        found: dict[Task, set[Task]] = {}
+        latest: dict[int, list[Task]] = {}
+        for task in self.tasks:
+            direct = [*latest.get(task.stream, ()), *self.waits[task]]
+            found[task] = set(direct).union(*(found[other] for other in direct))
+            latest[task.stream] = [task]
+        return found
 
 
 @dataclass(eq=False)
@@ -152,8 +229,15 @@ class Program:
 
     @property
     def launches(self) -> list[Launch]:
-        steps = walk(step for routine in self.routines for step in routine.steps)
-        return [step for step in steps if isinstance(step, Launch)]
+        return [launch for task in self.tasks for launch in task.launches]
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(walk(step for routine in self.routines for step in routine.steps))
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [step for step in self.steps if isinstance(step, Task)]
 
     @property
     def arena_bytes(self) -> int | None:

@@ -111,6 +111,8 @@ class Index(Scalar):
 
 @dataclass(frozen=True, eq=False)
 class Load(Scalar):
+    """Like `Store`, it converts between a float32 element and a float16 buffer."""
+
     buffer: Buffer
     offset: Dim  # in elements
 
@@ -197,6 +199,18 @@ def substitute(scalar: Scalar, values: Mapping[Any, Dim]) -> Scalar:
         if part not in done:
             new = part.map(visit, lambda dim: dims.substitute(dim, values))
             done[part] = guard(new.margins, new.inside, new.outside) if type(new) is Guard else new
+        return done[part]
+
+    return visit(scalar)
+
+
+def transform(scalar: Scalar, change: Callable[[Scalar], Scalar]) -> Scalar:
+    """Applies `change` to every part, innermost first. Shared parts stay shared."""
+    done: dict[Scalar, Scalar] = {}
+
+    def visit(part: Scalar) -> Scalar:
+        if part not in done:
+            done[part] = change(part.map(visit, lambda dim: dim))
         return done[part]
 
     return visit(scalar)

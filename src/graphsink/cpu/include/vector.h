@@ -2,7 +2,8 @@
 // Clang splits a vector that is wider than the registers.
 //
 // No load or store needs alignment. The `_part` forms touch only the first `count` lanes, where
-// 0 <= count <= GS_LANES; the other lanes load as zero.
+// 0 <= count <= GS_LANES; the other lanes load as zero. Through a pointer to u16 they convert from
+// and to float16.
 #pragma once
 
 typedef __INT8_TYPE__ i8;
@@ -17,6 +18,7 @@ typedef float f32;
 typedef double f64;
 
 #define INLINE static inline __attribute__((always_inline, unused))
+#define OVERLOAD INLINE __attribute__((overloadable))
 #define OUTLINE static __attribute__((noinline, unused))
 #define UNROLL _Pragma("clang loop unroll(full)")
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
@@ -29,6 +31,9 @@ typedef VECTOR(i32) vi;  // as a mask, each lane is 0 or -1
 typedef VECTOR(u32) vu;
 typedef VECTOR(u8) vbyte;
 typedef VECTOR(_Bool) vbool;
+typedef VECTOR(_Float16) vhalf;
+typedef VECTOR(u16) vshort;
+typedef vhalf unaligned_vhalf __attribute__((aligned(1), may_alias));
 typedef vf unaligned_vf __attribute__((aligned(1), may_alias));
 typedef vbyte unaligned_vbyte __attribute__((aligned(1), may_alias));
 
@@ -52,10 +57,10 @@ INLINE vf vf_where(vi mask, vf a, vf b) { return mask < 0 ? a : b; }
 INLINE vf vf_fma(vf a, vf b, vf c) { return __builtin_elementwise_fma(a, b, c); }
 INLINE _Bool vi_any(vi mask) { return __builtin_reduce_or(mask) < 0; }
 
-INLINE vf vf_load(const f32 *p) { return *(const unaligned_vf *)p; }
-INLINE void vf_store(f32 *p, vf x) { *(unaligned_vf *)p = x; }
+OVERLOAD vf vf_load(const f32 *p) { return *(const unaligned_vf *)p; }
+OVERLOAD void vf_store(f32 *p, vf x) { *(unaligned_vf *)p = x; }
 
-INLINE vf vf_load_part(const f32 *p, i64 count) {
+OVERLOAD vf vf_load_part(const f32 *p, i64 count) {
     if (__builtin_constant_p(count) && count == GS_LANES) return vf_load(p);
 #ifndef __AVX512F__  // elsewhere masked access is slow enough to be worth a branch
     if (count == GS_LANES) return vf_load(p);
@@ -63,12 +68,29 @@ INLINE vf vf_load_part(const f32 *p, i64 count) {
     return __builtin_masked_load(__builtin_convertvector(vi_first(count), vbool), p, (vf)0);
 }
 
-INLINE void vf_store_part(f32 *p, vf x, i64 count) {
+OVERLOAD void vf_store_part(f32 *p, vf x, i64 count) {
     if (__builtin_constant_p(count) && count == GS_LANES) return vf_store(p, x);
 #ifndef __AVX512F__
     if (count == GS_LANES) return vf_store(p, x);
 #endif
     __builtin_masked_store(__builtin_convertvector(vi_first(count), vbool), x, p);
+}
+
+INLINE vf vf_from_half(vhalf x) { return __builtin_convertvector(x, vf); }
+INLINE vhalf vf_to_half(vf x) { return __builtin_convertvector(x, vhalf); }
+OVERLOAD vf vf_load(const u16 *p) { return vf_from_half(*(const unaligned_vhalf *)p); }
+OVERLOAD void vf_store(u16 *p, vf x) { *(unaligned_vhalf *)p = vf_to_half(x); }
+
+OVERLOAD vf vf_load_part(const u16 *p, i64 count) {
+    if (count == GS_LANES) return vf_load(p);
+    vbool mask = __builtin_convertvector(vi_first(count), vbool);
+    return vf_from_half(__builtin_bit_cast(vhalf, __builtin_masked_load(mask, p, (vshort)0)));
+}
+
+OVERLOAD void vf_store_part(u16 *p, vf x, i64 count) {
+    if (count == GS_LANES) return vf_store(p, x);
+    vbool mask = __builtin_convertvector(vi_first(count), vbool);
+    __builtin_masked_store(mask, __builtin_bit_cast(vshort, vf_to_half(x)), p);
 }
 
 // Bools, one to a byte, as a mask.
@@ -134,11 +156,15 @@ INLINE void vf_transpose(vf rows[GS_LANES]) {
 
 // Lanes that lie `step` elements apart.
 #define AT_STEP(lane, step) p[lane * step]
-INLINE vf vf_load_spaced(const f32 *p, i64 step, i64 count) {
-    if (step == 1) return vf_load_part(p, count);
-    if (step == 0) return *p;
-    if (count == GS_LANES) return (vf){EACH_LANE(AT_STEP, step)};
-    f32 lanes[GS_LANES] = {0};
-    ROLLED for (i64 lane = 0; lane < count; lane++) lanes[lane] = p[lane * step];
-    return vf_load(lanes);
-}
+#define LOAD_SPACED(type, vector)                                                                  \
+    OVERLOAD vf vf_load_spaced(const type *p, i64 step, i64 count) {                               \
+        if (step == 1) return vf_load_part(p, count);                                              \
+        type lanes[GS_LANES] = {0};                                                                \
+        if (count == GS_LANES) {                                                                   \
+            vector whole = {EACH_LANE(AT_STEP, step)};                                             \
+            __builtin_memcpy(lanes, &whole, sizeof lanes);                                         \
+        } else ROLLED for (i64 lane = 0; lane < count; lane++) lanes[lane] = p[lane * step];       \
+        return vf_load(lanes);                                                                     \
+    }
+LOAD_SPACED(f32, vf)
+LOAD_SPACED(u16, vshort)

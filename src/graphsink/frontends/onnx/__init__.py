@@ -1,6 +1,7 @@
 """The ONNX front end."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
@@ -8,10 +9,10 @@ from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto as ModelProto
 
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.onnx import operators  # noqa: F401  (registers them)
+from graphsink.frontends.onnx import files, operators  # noqa: F401  (registers them)
 from graphsink.frontends.onnx.boundary import Boundary
 from graphsink.frontends.onnx.translator import Scope, canonical_domain, opsets_of
-from graphsink.frontends.source import Source
+from graphsink.frontends.source import Around, Source, plainly
 from graphsink.ir import Value
 
 OLDEST_OPSET = 7
@@ -19,7 +20,7 @@ OLDEST_OPSET = 7
 
 def read(path: Path) -> Source:
     try:
-        model = onnx.ModelProto.FromString(path.read_bytes())
+        model = files.parse(path)
     except DecodeError:
         model = onnx.ModelProto()
     if not (model.graph.output and model.opset_import):
@@ -34,9 +35,10 @@ def translate(model: onnx.ModelProto, folder: Path | None = None) -> Source:
     graph, scope = model.graph, _scope(model, folder)
     boundary = Boundary(graph)
 
-    def build(values: Sequence[Value]) -> dict[str, Value]:
+    def build(values: Sequence[Value], around: Around = plainly) -> dict[str, Value]:
         tensors = {x.name: value for x, value in zip(boundary.inputs, values, strict=True)}
-        results = zip(graph.output, scope.graph(graph, boundary.feeds(tensors)), strict=True)
+        outputs = replace(scope, around=around).graph(graph, boundary.feeds(tensors))
+        results = zip(graph.output, outputs, strict=True)
         return {k: v for y, result in results for k, v in boundary.results(y.name, result).items()}
 
     return Source(boundary.inputs, build, boundary.input_containers, boundary.output_containers)

@@ -62,7 +62,9 @@ def _map_external(tensor: onnx.TensorProto, dtype: DType, folder: Path | None) -
     offset, length = int(fields.get("offset", 0)), -(-math.prod(tensor.dims) * bits // 8)
     try:
         available = (folder / location).stat().st_size - offset
-        if offset < 0 or min(available, int(fields.get("length", length))) < length:
+        if int(fields.get("length", length)) != length:
+            raise ValueError(f"its data has {fields['length']} bytes")
+        if offset < 0 or available < length:
             raise ModelError(f"{what}, which is too short", hint="copy or download it again")
         if not length:
             return np.empty(tensor.dims, dtype)

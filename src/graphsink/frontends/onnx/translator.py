@@ -15,11 +15,14 @@ from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
 from graphsink.frontends.onnx import containers, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
+from graphsink.frontends.source import Around, SourceNode, plainly
 from graphsink.ir import Array, Requirement, Value, dims
 from graphsink.ir.graph import bodies, traced_ancestors
 from graphsink.ops.sources import Require
 
 DEEPEST_NESTING = 32
+CONTROL_INPUTS = "_control_inputs"
+HINTS = ("_super_kernel_scope", "_user_stream_label", CONTROL_INPUTS)  # attributes of any node
 
 
 class UnsupportedNodesError(UnsupportedError):
@@ -64,6 +67,7 @@ class Scope:
     values: ChainMap[str, Any] = field(default_factory=ChainMap)
     attributes: Mapping[str, AttributeProto] = field(default_factory=dict)  # of the function call
     prefix: str = ""
+    around: Around = plainly
     depth: int = 0
     ranks: Mapping[str, int] = field(default_factory=dict)  # those that the graph declares
     assumptions: list[Requirement] = field(default_factory=list)  # what the graph was built on
@@ -104,7 +108,7 @@ class Scope:
             raise ModelError(f"subgraphs and functions nest more than {DEEPEST_NESTING} deep")
         unsupported: list[UnsupportedError] = []
         for node in _in_order(nodes):
-            name = self.prefix + (node.name or next(filter(None, node.output), node.op_type))
+            name = self.prefix + _name_of(node)
             start = next(dims.serials)
             try:
                 outputs = self._node(node, name)
@@ -130,11 +134,23 @@ class Scope:
         return self.values[name]
 
     def _node(self, node: onnx.NodeProto, name: str) -> list[Any]:
-        domain = canonical_domain(node.domain)
         inputs = [self._value(source) if source else None for source in node.input]
         while inputs and inputs[-1] is None:
             inputs.pop()
         attributes = self._attributes(node)
+        hints = {key: self._decode(attributes.pop(key)) for key in HINTS if key in attributes}
+        after = [self.prefix + other for other in _control_inputs(node)]
+        source = SourceNode(name, node.op_type, hints, after)
+        return self.around(source, inputs, lambda given: self._build(node, name, given, attributes))
+
+    def _build(
+        self,
+        node: onnx.NodeProto,
+        name: str,
+        inputs: Sequence[Any],
+        attributes: dict[str, AttributeProto],
+    ) -> list[Any]:
+        domain = canonical_domain(node.domain)
         if function := self.functions.get((domain, node.op_type, node.overload)):
             return self._call(function, inputs, attributes, f"{name}/")
         schema, entry = self._lookup(node)
@@ -215,6 +231,7 @@ class Scope:
             values=ChainMap(dict.fromkeys(function.input) | dict(zip(function.input, inputs))),  # noqa: B905
             attributes={a.name: a for a in function.attribute_proto} | dict(attributes),
             prefix=prefix or "",
+            around=plainly if prefix is None else self.around,
             ranks={},
             depth=self.depth + 1,
         )
@@ -251,16 +268,27 @@ def _tensors_in(items: Iterable[Any]) -> list[Value]:
     return [v for x in items for v in ([x] if isinstance(x, Value) else getattr(x, "tensors", ()))]
 
 
+def _name_of(node: onnx.NodeProto) -> str:
+    return node.name or next(filter(None, node.output), node.op_type)
+
+
+def _control_inputs(node: onnx.NodeProto) -> list[str]:
+    texts = (t for a in node.attribute if a.name == CONTROL_INPUTS for t in a.strings or [a.s])
+    return [text.decode(errors="replace") for text in texts]
+
+
 def _in_order(nodes: Iterable[onnx.NodeProto]) -> list[onnx.NodeProto]:
     """ONNX requires producers to come first, but graph editors often append their nodes."""
     nodes = list(nodes)
     producer = {name: i for i, node in enumerate(nodes) for name in node.output if name}
+    named = {_name_of(node): i for i, node in enumerate(nodes)}
     ordered: dict[int, onnx.NodeProto] = {}
     for root in range(len(nodes)):
         path = {root: None}
         while path:
             top = next(reversed(path))
-            sources = (producer[name] for name in nodes[top].input if name in producer)
+            sources = [producer[name] for name in nodes[top].input if name in producer]
+            sources += [named[name] for name in _control_inputs(nodes[top]) if name in named]
             if (source := next((i for i in sources if i not in ordered), None)) is None:
                 ordered[path.popitem()[0]] = nodes[top]
             elif source in path:

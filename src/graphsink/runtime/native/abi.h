@@ -40,7 +40,15 @@ typedef struct {
     void *const *buffers;
     const gs_int *sizes;
     const char *const *messages;
+    gs_int backward;  // starts with the last tiles, whose data the previous launch left in cache
 } gs_launch;
+
+// A launch on a stream. It starts after the stream's earlier tasks, and after those it `waits` for.
+typedef struct {
+    const gs_launch *launch;
+    gs_int wait_count;
+    const gs_int *waits;  // positions in the list of tasks
+} gs_task;
 
 // One run in flight. A service that fails returns null or non-zero, and the run must then return.
 typedef struct gs_run gs_run;
@@ -52,6 +60,8 @@ struct gs_run {
     char *(*reserve)(gs_run *, gs_int slot, gs_int bytes, gs_int kept);
     char *(*output)(gs_run *, gs_int position, const gs_int *dims);
     void (*fail)(gs_run *, gs_status, const char *message, const gs_int *shown);
+    // Runs streams at once. `tasks` holds those of the first stream, then of the second, and so on.
+    int (*streams)(gs_run *, const gs_task *tasks, gs_int stream_count, const gs_int *lengths);
 };
 
 typedef struct {
@@ -73,4 +83,5 @@ typedef struct {
     gs_int kernel_count, slot_count;
     gs_int arena_bytes;  // -1 where there is no bound
     void (*execute)(gs_run *);
+    const char *const *facts;  // a key, its value, and so on up to a null key
 } gs_program;

@@ -6,11 +6,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "host.h"
 #include "model.h"
-#include "pool.h"
+#include "streams.h"
 
-#define WORK_WORTH_SHARING 8000  // cycles; handing out less than this costs more than it saves
 #define HUGE_PAGE (2 << 20)
 #define MOST_BYTES ((gs_int)1 << 46)
 
@@ -32,7 +30,7 @@ typedef struct {
     pool *pool;
     gs_int threads;
     gs_tensor *outputs;
-    double *seconds;
+    gs_probe *probe;
     gs_status status;
     char *error;
 } run_state;
@@ -86,19 +84,46 @@ static char *output(gs_run *run, gs_int position, const gs_int *dims) {
     return tensor->data ? tensor->data : (tensor->data = allocate(run, bytes));
 }
 
-static int launch(gs_run *run, const gs_launch *job) {
+// Its scratch is null if there is no memory for it.
+static job_setting setting_for(run_state *state, gs_int scratch_bytes) {
+    gs_int step = (scratch_bytes / 128 + 1) * 128, last = state->memory->count - 1;
+    char *scratch = reserve(&state->services, last, step * state->threads, 0);
+    return (job_setting){scratch, step, state->probe};
+}
+
+static int report(gs_run *run, const job *j) {
+    const gs_call *call = &j->call;
+    if (call->fault) fail(run, GS_RUN_FAILED, j->launch->messages[call->fault - 1], call->shown);
+    return call->fault != 0;
+}
+
+static int launch(gs_run *run, const gs_launch *what) {
     run_state *state = (run_state *)run;
-    if (job->tiles <= 0) return 0;
-    gs_int step = (job->scratch_bytes + 127) / 128 * 128;
-    char *scratch = reserve(run, state->memory->count - 1, step * state->threads, 0);
-    if (!scratch) return 1;
-    gs_call call = {.buffers = job->buffers, .sizes = job->sizes};
-    pool *pool = job->work >= WORK_WORTH_SHARING ? state->pool : NULL;
-    double start = state->seconds ? host_seconds() : 0;
-    pool_run(pool, job->kernel, &call, job->tiles, job->grain, scratch, step);
-    if (state->seconds) state->seconds[job->number] += host_seconds() - start;
-    if (call.fault) fail(run, GS_RUN_FAILED, job->messages[call.fault - 1], call.shown);
-    return call.fault != 0;
+    if (what->tiles <= 0) return 0;
+    job_setting setting = setting_for(state, what->scratch_bytes);
+    if (!setting.scratch) return 1;
+    job j = job_start(what, &setting);
+    pool_run(what->work >= WORK_WORTH_SHARING ? state->pool : NULL, job_kernel(&j), &j.call,
+             what->tiles, what->grain, what->backward, setting.scratch, setting.scratch_step);
+    job_finish(&j);
+    return report(run, &j);
+}
+
+static int streams(gs_run *run, const gs_task *tasks, gs_int count, const gs_int *lengths) {
+    run_state *state = (run_state *)run;
+    gs_int total = 0, most = 0, work = 0;
+    for (gs_int i = 0; i < count; i++) total += lengths[i];
+    for (const gs_task *task = tasks; task < tasks + total; task++) {
+        if (task->launch->scratch_bytes > most) most = task->launch->scratch_bytes;
+        work += task->launch->work;
+    }
+    job_setting setting = setting_for(state, most);
+    if (!setting.scratch) return 1;
+    pool *pool = work >= WORK_WORTH_SHARING ? state->pool : NULL;
+    job failed;
+    if (streams_run(pool, pool ? state->threads : 1, tasks, count, lengths, &setting, &failed))
+        return 0;
+    return report(run, &failed);
 }
 
 void workspace_free(workspace *memory) {
@@ -121,15 +146,15 @@ static void return_workspace(gs_model *model, workspace *memory) {
     workspace_free(memory);
 }
 
-gs_status gs_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs, double *seconds,
+gs_status gs_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,
                      char *error) {
     char *weights = (char *)model->header + model->header->weights.offset;
     run_state state = {
-        .services = {weights, inputs, launch, reserve, output, fail},
+        .services = {weights, inputs, launch, reserve, output, fail, streams},
         .program = model->program,
         .memory = take_workspace(model),
         .outputs = outputs,
-        .seconds = seconds,
+        .probe = probe,
         .error = error,
     };
     if (!state.memory) return fail(&state.services, GS_RUN_FAILED, "out of memory", NULL), state.status;

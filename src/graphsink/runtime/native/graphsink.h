@@ -12,6 +12,19 @@
 
 typedef struct gs_model gs_model;
 
+// Some tiles of a kernel, as one thread ran them.
+typedef struct {
+    gs_int kernel, thread;
+    double start, end;  // seconds on the monotonic clock
+} gs_span;
+
+// What to measure in a run. Either pointer may be null. A SuperKernel counts as its first kernel.
+typedef struct {
+    double *seconds;  // each kernel's time is added to its entry
+    gs_span *spans;
+    gs_int capacity, count;  // of spans; `count` goes on past the capacity
+} gs_probe;
+
 // Maps the file behind `fd` and verifies its checksums. The caller keeps `fd`.
 GS_API gs_model *gs_open(int fd, gs_int threads, char *error);
 GS_API const char *gs_file_bytes(const gs_model *, gs_int *length);
@@ -21,9 +34,9 @@ GS_API const char *gs_manifest(const gs_model *, gs_int *length);
 GS_API const gs_program *gs_load(gs_model *, char *error);
 
 // Thread-safe. For an output whose `data` is null the runtime allocates, and the caller must
-// `gs_free`. If `seconds` is given, each kernel's time is added to its entry.
-GS_API gs_status gs_execute(gs_model *, const gs_tensor *inputs, gs_tensor *outputs,
-                            double *seconds, char *error);
+// `gs_free`. `probe` may be null.
+GS_API gs_status gs_execute(gs_model *, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,
+                            char *error);
 GS_API void gs_free(void *data);
 GS_API void gs_close(gs_model *);
 

@@ -74,7 +74,7 @@ static bool check_contents(gs_model *model, char *error) {
     gs_call call = {.buffers = (void *[]){model}};
     gs_int blocks = model->header->checksums.bytes / 4;
     pool *pool = pool_acquire(blocks > 8 ? model->threads : 1);
-    pool_run(pool, check_blocks, &call, blocks, 1, NULL, 0);
+    pool_run(pool, check_blocks, &call, blocks, 1, false, NULL, 0);
     pool_release(pool);
     return !call.fault || REFUSE("it is corrupt: the block at byte %ld fails its checksum\n"
                                  "copy or build it again", (call.fault - 1) * CHECKED_BLOCK);

@@ -10,8 +10,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -19,12 +17,11 @@
 
 #include "host.h"
 
-#define OWN_LINE _Alignas(128)  // neighbouring cache lines are fetched in pairs
 #define SPINS_PER_YIELD 512
 #define SECONDS_BEFORE_SLEEP 0.0005
 
 typedef struct {
-    OWN_LINE _Atomic uint64_t range;  // the unclaimed tiles: begin in the low half, end in the high
+    OWN_LINE tile_range range;
     pool *owner;
 } share;
 
@@ -36,6 +33,7 @@ struct pool {
     // The job. It may be read only while holding tiles of it, which keeps it from being replaced.
     OWN_LINE _Atomic uint32_t epoch;
     _Atomic uint32_t grain;
+    atomic_bool backward;
     gs_kernel *kernel;
     gs_call *call;
     char *scratch;
@@ -49,7 +47,7 @@ struct pool {
 static pool *pools;
 static pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void relax(unsigned spins) {
+void relax(unsigned spins) {
 #ifdef __x86_64__
     __builtin_ia32_pause();
 #else
@@ -58,33 +56,34 @@ static void relax(unsigned spins) {
     if (spins % SPINS_PER_YIELD == 0) sched_yield();
 }
 
-// The owner claims from the front, about a third at a time; a thief takes half from the back.
-static bool claim(share *from, bool own, uint32_t grain, uint32_t *first, uint32_t *last) {
-    uint64_t range = atomic_load_explicit(&from->range, memory_order_relaxed), rest;
+bool claim_tiles(tile_range *from, bool from_back, bool own, uint32_t grain, uint32_t *first,
+                 uint32_t *last) {
+    uint64_t range = atomic_load_explicit(from, memory_order_relaxed), rest;
     do {
-        uint32_t begin = range, end = range >> 32, cut;
+        uint32_t begin = range, end = range >> 32;
         if (begin >= end) return false;
-        if (own) {
-            cut = ((begin + (end - begin) / 3) / grain + 1) * grain;
-            *first = begin, *last = cut < end ? cut : end;
-            rest = (uint64_t)end << 32 | *last;
-        } else {
-            cut = begin + (end - begin) / 2;
-            *first = cut - cut % grain >= begin ? cut - cut % grain : cut, *last = end;
-            rest = (uint64_t)*first << 32 | begin;
-        }
-    } while (!atomic_compare_exchange_weak(&from->range, &range, rest));
+        uint32_t count = (end - begin) / (own ? 3 : 2) + (own || (end - begin) % 2);
+        // The cut moves on to a whole grain. Only the owner may take everything for that.
+        uint32_t cut = from_back ? end - count : begin + count;
+        uint32_t whole = from_back ? cut / grain * grain : (cut + grain - 1) / grain * grain;
+        cut = whole >= begin && whole <= end ? whole : !own ? cut : from_back ? begin : end;
+        *first = from_back ? cut : begin, *last = from_back ? end : cut;
+        rest = from_back ? (uint64_t)cut << 32 | begin : (uint64_t)end << 32 | cut;
+    } while (!atomic_compare_exchange_weak(from, &range, rest));
     return true;
 }
 
 static void work(pool *p, gs_int self) {
     gs_int done = 0;
     uint32_t first, last, grain = atomic_load_explicit(&p->grain, memory_order_relaxed);
-    for (gs_int i = 0; i < p->threads; i++)
-        while (claim(&p->shares[(self + i) % p->threads], i == 0, grain, &first, &last)) {
+    bool backward = atomic_load_explicit(&p->backward, memory_order_relaxed);
+    for (gs_int i = 0; i < p->threads; i++) {
+        tile_range *range = &p->shares[(self + i) % p->threads].range;
+        while (claim_tiles(range, backward != (i > 0), i == 0, grain, &first, &last)) {
             p->kernel(p->call, first, last, p->scratch + self * p->scratch_step);
             done += last - first;
         }
+    }
     if (done) atomic_fetch_sub(&p->unfinished, done);
 }
 
@@ -155,12 +154,13 @@ void pool_release(pool *p) {
     if (p) atomic_flag_clear(&p->held);
 }
 
-void pool_run(pool *p, gs_kernel *kernel, gs_call *call, gs_int tiles, gs_int grain, char *scratch,
-              gs_int scratch_step) {
+void pool_run(pool *p, gs_kernel *kernel, gs_call *call, gs_int tiles, gs_int grain, bool backward,
+              char *scratch, gs_int scratch_step) {
     if (!p || tiles < 2 || tiles > INT32_MAX) return kernel(call, 0, tiles, scratch);
-    grain = grain < 1 ? 1 : grain < tiles ? grain : tiles;
+    grain = grain_within(grain, tiles);
     p->kernel = kernel, p->call = call, p->scratch = scratch, p->scratch_step = scratch_step;
     atomic_store_explicit(&p->grain, grain, memory_order_relaxed);
+    atomic_store_explicit(&p->backward, backward, memory_order_relaxed);
     atomic_store_explicit(&p->unfinished, tiles, memory_order_relaxed);
     // Shares end on whole grains where that hardly unbalances them.
     uint64_t unit = tiles >= 16 * grain * p->threads ? grain : 1, begin = 0;

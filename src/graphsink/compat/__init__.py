@@ -1,0 +1,1 @@
+"""Huawei's interfaces, as thin layers over graphsink's own."""

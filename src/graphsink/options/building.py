@@ -1,0 +1,43 @@
+"""The options that steer the build itself: its target, its cache and its tuning banks."""
+
+import logging
+from dataclasses import dataclass
+
+from graphsink.options.declaration import Topic, choice, folder, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildingOptions(Topic):
+    target: str = choice(
+        "native", "x86-64-v3", "x86-64-v4", "aarch64", about="The CPU to build for."
+    )
+    op_compiler_cache_mode: str = choice(
+        *("enable", "force", "disable"),
+        about="Whether compiled kernels are kept for later builds; force empties the cache first.",
+        key="ge.op_compiler_cache_mode",
+    )
+    op_compiler_cache_dir: str | None = option(
+        folder,
+        "build/cache",
+        "Holds kernel_cache/. Defaults to $ASCEND_CACHE_PATH, or ~/atc_data.",
+        key="ge.op_compiler_cache_dir",
+    )
+    op_bank_path: str | None = option(
+        folder,
+        "banks",
+        "The folder of tuned kernel plans; see [tuning](tuning.md).",
+        key="ge.op_bank_path",
+    )
+    mdl_bank_path: str | None = option(
+        folder, "banks", "The folder of tuned choices for whole models.", key="ge.mdl_bank_path"
+    )
+    buffer_optimize: str = choice(
+        *("l2_optimize", "l1_optimize", "off_optimize"),
+        about="The model bank is used only under l2_optimize.",
+        key="ge.bufferOptimize",
+    )
+
+    def check(self) -> None:
+        if self.mdl_bank_path and self.buffer_optimize != "l2_optimize":
+            message = "mdl_bank_path has no effect under buffer_optimize=%s"
+            logging.getLogger("graphsink").warning(message, self.buffer_optimize)

@@ -1,0 +1,28 @@
+"""Measurements of runs: the time of each kernel, and which thread ran what."""
+
+import ctypes
+
+import numpy as np
+
+from graphsink.runtime.tensors import Array
+
+SPAN = np.dtype([("kernel", "i8"), ("thread", "i8"), ("start", "f8"), ("end", "f8")])
+
+
+class Probe:
+    """A `gs_probe`. A SuperKernel counts as its first kernel."""
+
+    def __init__(self, kernels: int, most_spans: int = 0) -> None:
+        self.seconds = np.zeros(kernels)  # summed over the runs
+        self._spans = np.zeros(most_spans, SPAN)
+        spans = self._spans.ctypes.data if most_spans else 0
+        self._struct = (ctypes.c_uint64 * 4)(self.seconds.ctypes.data, spans, most_spans, 0)
+        self.address = ctypes.addressof(self._struct)
+
+    @property
+    def spans(self) -> Array:
+        return self._spans[: self._struct[3]]
+
+    @property
+    def overflowed(self) -> bool:
+        return bool(self._struct[3] > len(self._spans))

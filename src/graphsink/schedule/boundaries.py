@@ -1,0 +1,37 @@
+"""Where fusion must stop, because options or attributes treat two nodes differently."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphsink.ir import Module, Node
+from graphsink.ir.dtypes import FLOAT32
+from graphsink.ops.sources import Require, Size
+from graphsink.ops.views import View
+from graphsink.options import Options
+
+Traits = dict[str, Any]  # the nodes of one kernel agree on every trait that they have
+
+
+class Boundaries:
+    def __init__(self, module: Module, options: Options) -> None:
+        self.module, self.options = module, options
+        self.awaited = frozenset().union(*(marks.after for marks in module.marks.values()))
+
+    def traits(self, node: Node) -> Traits:
+        if not node.inputs or isinstance(node.op, View | Require | Size):
+            return {}  # it computes nothing, so it can go anywhere
+        marks = self.module.marks_of(node.origins)
+        traits: Traits = {"stream": marks.stream}
+        if any(value.dtype == FLOAT32 for value in node.inputs):
+            traits["half"] = marks.half
+        # Both ends of a control edge have a kernel of their own, or they could not be ordered.
+        traits["edges"] = marks.after, self.awaited.intersection(node.origins)
+        if marks.engine:
+            traits["engine"] = marks.engine
+        if not self.options.fuses:
+            traits["source"] = node.origins
+        return traits
+
+    def may_join(self, node: Node, kernel: Traits) -> bool:
+        return all(kernel.get(name, own) == own for name, own in self.traits(node).items())
