@@ -1,5 +1,6 @@
 """Image preprocessing inside the model."""
 
+from graphsink.errors import UnsupportedError
 from graphsink.frontends import inputs
 from graphsink.frontends.source import Source
 from graphsink.ir import Shape, Symbol
@@ -10,4 +11,6 @@ def resolve(
     source: Source, options: Options
 ) -> tuple[Source, list[Shape], dict[Symbol, inputs.Column]]:
     """The source with preprocessing before it, the shapes of its inputs, and their gears."""
+    if options.insert_op_conf:
+        raise UnsupportedError("insert_op_conf is not supported")
     return source, *inputs.resolve(source.inputs, options)
