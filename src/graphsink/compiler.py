@@ -16,7 +16,7 @@ from graphsink.manifest import describe
 from graphsink.options import Options
 from graphsink.passes import engines
 from graphsink.runtime.model import Model, check_threads
-from graphsink.runtime.om import write_container
+from graphsink.runtime.om import replacing, write_container
 from graphsink.schedule import schedule
 
 Progress = Callable[[str, float], None]  # the stage, and the share of the work that is done
@@ -43,6 +43,17 @@ def compile_model(
     check_threads(threads)
     options = Options.parse(keywords)
     return in_memory(lambda file: build(source, options, file, report), threads)[0]
+
+
+def compile_to_file(
+    source: Any, options: Options, path: str | os.PathLike[str], report: Progress = _silent
+) -> None:
+    """If the build fails, an existing file stays as it was."""
+    if options.external_weight:
+        in_memory(lambda file: build(source, options, file, report), 1)[0].save(path)
+        return
+    with replacing(path) as file:
+        build(source, options, file, report)
 
 
 def in_memory(write: Callable[[BinaryIO], Result], threads: int | None) -> tuple[Model, Result]:
@@ -80,6 +91,13 @@ def assemble(
     code = build_library(sources.functions, sources.driver, target, compiled_one, cache)
     report("packing weights", 0.85)
     manifest = describe(program, sources, target, options)
+    if options.external_weight:
+        readers = (
+            (buffer, "".join(launch.origins[:1]))
+            for launch, (_, emitted) in sources.launches.items()
+            for buffer in emitted.buffers
+        )
+        manifest["external_weights"] = sources.weights.parts(readers)
     write_container(file, target.instruction_set, manifest, code, sources.weights)
     report("done", 1)
     return sources

@@ -13,8 +13,8 @@ from graphsink.cli import main
 from graphsink.runtime.model import Model
 
 FEEDS = {"x": random(1, 16, 9, 9)}
-NODES = [node("Conv", "x w", "a", pads=[1] * 4), node("MaxPool", "a", "b", kernel_shape=[1, 1])]
-NODES += [node("Softmax", "b", "c", axis=1), node("Conv", "c v")]
+NODES = [node("Conv", "x w", "a", pads=[1] * 4), node("MaxPool", "a", "b", kernel_shape=[2, 2])]
+NODES += [node("Softmax", "b", "c", axis=1), node("Conv", "c v", pads=[1] * 4)]
 PROTO = model(NODES, FEEDS, {"w": random(40, 16, 3, 3), "v": random(24, 40, 1, 1)})
 
 
@@ -97,7 +97,7 @@ def test_a_bad_bank_is_refused(bank_file, banks, content, message):
 def test_a_plan_that_is_not_offered_is_ignored(bank_file, banks):
     untuned = graphsink.compile(PROTO, **banks)
     plan = {"tile": {"height": 99, "width": 99}, "block": 0, "depth": None, "streams": False}
-    entries = {"product 81 by 24 over [40], at most 14 rows": plan}
+    entries = {"product 100 by 24 over [40], at most 8 rows": plan}
     bank_file.write_text(json.dumps({"format": 1, "entries": entries}))
     again = graphsink.compile(PROTO, **banks)
     assert np.array_equal(again.run(FEEDS)["y"], untuned.run(FEEDS)["y"])

@@ -37,7 +37,7 @@ int main(int count, char **arguments) {
     require(count == 4, "usage: runner MODEL.om THREADS start|end");
     bool at_end = !strcmp(arguments[3], "end");
     char error[GS_ERROR_BYTES];
-    gs_model *model = gs_open(open(arguments[1], O_RDONLY), atoi(arguments[2]), error);
+    gs_model *model = gs_open(open(arguments[1], O_RDONLY), NULL, atoi(arguments[2]), error);
     require(model, error);
     const gs_program *program = gs_load(model, error);
     require(program, error);

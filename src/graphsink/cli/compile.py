@@ -7,15 +7,14 @@ from argparse import Namespace
 from graphsink.cli.display import byte_size, show
 from graphsink.cli.models import check_output, progress_bar
 from graphsink.options import Options
-from graphsink.runtime.om import replacing
 
 
 def main(arguments: Namespace) -> None:
     start, options = time.perf_counter(), Options.parse(arguments.options)
     check_output(arguments)
-    with replacing(arguments.output) as file, progress_bar() as report:
-        from graphsink.compiler import build  # takes a while, so the bar comes first
+    with progress_bar() as report:
+        from graphsink.compiler import compile_to_file  # takes a while, so the bar comes first
 
-        build(arguments.model, options, file, report)
+        compile_to_file(arguments.model, options, arguments.output, report)
     size = byte_size(os.path.getsize(arguments.output))
     show(f"wrote {arguments.output} ({size}) in {time.perf_counter() - start:.1f} s")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,10 @@ from graphsink.schedule.memory import aligned
 from graphsink.schedule.scalars import Buffer
 
 PIECE_BYTES = 1 << 24  # the most that is copied at once, so that a large model is never held twice
+PAGE_BYTES = 4096
+MAPPED_BYTES = (
+    16 * PAGE_BYTES
+)  # a weight this large starts on a page, so its own file can be mapped
 
 
 @dataclass(eq=False)
@@ -70,13 +75,26 @@ class WeightSection:
         layout = (buffer.panel, buffer.transform) if isinstance(buffer, Packed) else None
         key = Constant(buffer.array), buffer.dtype, layout
         if key not in self._placed:
+            self.bytes += -self.bytes % PAGE_BYTES * (dims.fixed(buffer.bytes) >= MAPPED_BYTES)
             self._placed[key] = self.bytes, buffer
             self.bytes += dims.evaluate(aligned(buffer.bytes), {})
         return self._placed[key][0]
 
+    def parts(self, users: Iterable[tuple[Buffer, str]]) -> list[dict[str, Any]]:
+        """Where each weight lies, and the first node among `users` that reads it."""
+        nodes = {self.offset(b): node for b, node in reversed([*users]) if b.array is not None}
+        return [
+            {"node": nodes.get(offset, ""), "offset": offset, "bytes": dims.fixed(buffer.bytes)}
+            for offset, buffer in self._placed.values()
+            if buffer.bytes
+        ]
+
     def __iter__(self) -> Iterator[bytes | memoryview]:
-        for _, buffer in self._placed.values():
+        end = 0
+        for offset, buffer in self._placed.values():
+            yield bytes(offset - end)
+            end = offset + dims.fixed(buffer.bytes)
             for piece in _pieces(buffer):
                 piece = piece if piece.dtype == buffer.dtype else narrowed(piece)
                 yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
-            yield bytes(dims.evaluate(aligned(buffer.bytes) - buffer.bytes, {}))
+        yield bytes(self.bytes - end)

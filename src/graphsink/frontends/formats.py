@@ -1,6 +1,8 @@
 """Finds the front end for a model. Each is imported only when it is needed."""
 
+import importlib
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +10,44 @@ from graphsink.errors import FileError, ModelError
 from graphsink.frontends.source import Source
 from graphsink.runtime.om import is_compiled
 
+BY_SUFFIX = {".pb": "tensorflow", ".pt2": "torch"}  # any other file is taken for ONNX
+EXTRAS = {"tensorboard": "tensorflow", "torch": "torch"}  # by the package that each brings
+MODEL_CLASSES = {"onnx": ("onnx", "ModelProto"), "torch": ("torch.export", "ExportedProgram")}
 
-def open_source(model: Any) -> Source:
-    from graphsink.frontends import onnx
 
+def open_source(model: Any, framework: str | None = None) -> Source:
+    """`framework` overrides what a path's suffix says."""
     if isinstance(model, Source):
         return model
     if isinstance(model, str | os.PathLike):
-        if is_compiled(path := Path(model)):
-            raise ModelError(f"'{path}' is already compiled", hint="open it with graphsink.load")
-        try:
-            return onnx.read(path)
-        except OSError as error:
-            raise FileError(f"cannot read '{path}': {error.strerror}") from None
-    if isinstance(model, onnx.ModelProto):
-        return onnx.translate(model)
-    message = f"cannot compile an object of type {type(model).__name__}"
-    raise ModelError(message, hint="pass the path of an .onnx file, or an onnx.ModelProto")
+        return _read(Path(model), framework)
+    if hasattr(model, "to_source"):
+        return open_source(model.to_source())
+    for name, (module, kind) in MODEL_CLASSES.items():
+        if module in sys.modules and isinstance(model, getattr(sys.modules[module], kind)):
+            return open_source(_front_end(name).translate(model))
+    raise ModelError(
+        f"cannot compile an object of type {type(model).__name__}",
+        hint="pass the path of an .onnx, .pb or .pt2 file, an onnx.ModelProto, an ExportedProgram "
+        "or a graph of graphsink.ge",
+    )
+
+
+def _read(path: Path, framework: str | None) -> Source:
+    if is_compiled(path):
+        raise ModelError(f"'{path}' is already compiled", hint="open it with graphsink.load")
+    front_end = _front_end(framework or BY_SUFFIX.get(path.suffix, "onnx"))
+    try:
+        return open_source(front_end.read(path))
+    except OSError as error:
+        raise FileError(f"cannot read '{path}': {error.strerror}", code="E10041") from None
+
+
+def _front_end(name: str) -> Any:
+    try:
+        return importlib.import_module(f"graphsink.frontends.{name}")
+    except ModuleNotFoundError as error:
+        if (extra := EXTRAS.get(str(error.name).partition(".")[0])) is None:
+            raise
+        hint = f"install graphsink with its extra '{extra}', as in pip install '.[{extra}]'"
+        raise ModelError(f"reading this model needs the package {error.name}", hint=hint) from None

@@ -10,3 +10,8 @@ class MemoryOptions(Topic):
     disable_reuse_memory: int = choice(
         0, 1, about="1 gives every tensor bytes of its own.", key="ge.exec.disableReuseMemory"
     )
+    external_weight: int = choice(
+        *(0, 1),
+        about="1 saves each weight as [a file](om-format.md#external-weights) beside the .om.",
+        key="ge.externalWeight",
+    )

@@ -11,7 +11,9 @@ BAD_INPUT = 2
 native = ctypes.CDLL(str(Path(__file__).with_name("libgraphsink.so")))
 
 for _name, _result, *_parameters in (
-    ("gs_open", c_void_p, c_int, c_int64, c_char_p),
+    ("gs_open", c_void_p, c_int, c_char_p, c_int64, c_char_p),
+    ("gs_code", c_void_p, c_void_p, POINTER(c_int64)),
+    ("gs_weights", c_void_p, c_void_p, POINTER(c_int64)),
     ("gs_file_bytes", c_void_p, c_void_p, POINTER(c_int64)),
     ("gs_manifest", c_void_p, c_void_p, POINTER(c_int64)),
     ("gs_load", c_void_p, c_void_p, c_char_p),

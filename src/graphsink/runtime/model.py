@@ -7,16 +7,21 @@ import json
 import os
 import weakref
 from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from graphsink.errors import FileError, InputError, OptionError, RunError
 from graphsink.runtime.containers import pack_feeds, unpack_results
 from graphsink.runtime.library import BAD_INPUT, ERROR_BYTES, bytes_at, native
-from graphsink.runtime.om import replacing
+from graphsink.runtime.om import replacing, write_container
 from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import TENSOR_BYTES, Port
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from graphsink.runtime.streams import Stream
 
 MOST_THREADS = 1024
 
@@ -31,9 +36,11 @@ def check_threads(threads: object) -> None:
 class Model:
     """Machine code, weights and a memory plan. Made by `graphsink.compile` or `graphsink.load`."""
 
-    def __init__(self, descriptor: int, threads: int | None, label: str) -> None:
+    def __init__(
+        self, descriptor: int, threads: int | None, label: str, folder: bytes | None = None
+    ) -> None:
         self._label = label
-        self._handle = self._call(native.gs_open, descriptor, threads or 0)
+        self._handle = self._call(native.gs_open, descriptor, folder, threads or 0)
         # At exit, other threads may still be running the model.
         weakref.finalize(self, native.gs_close, self._handle).atexit = False
         manifest = self._manifest()
@@ -62,10 +69,26 @@ class Model:
         """
         return self._run(feeds, None)
 
+    def run_async(
+        self, feeds: Mapping[str, Any], *, stream: Stream | None = None
+    ) -> Future[dict[str, Any]]:
+        """Queues a run on `stream`, or on the current one. Leave the feeds alone until it ends."""
+        from graphsink.runtime import streams
+
+        return streams.submit(self, feeds, stream)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the `.om` file. If that fails, an existing file stays as it was."""
+        manifest = self._manifest()
         with replacing(path) as file:
-            file.write(self._section(native.gs_file_bytes))
+            if parts := manifest.get("external_weights"):
+                from graphsink.runtime.external import write_weights  # hashlib is slow to import
+
+                start = ctypes.addressof(self._section(native.gs_weights))
+                table, code = write_weights(path, start, parts), self._section(native.gs_code).raw
+                write_container(file, manifest["target"], manifest, code, [], table)
+            else:
+                file.write(self._section(native.gs_file_bytes))
 
     def summary(self) -> dict[str, Any]:
         """What was built: inputs, outputs, kernels and memory."""
@@ -119,7 +142,7 @@ class Model:
         takes = ", ".join(f"'{port.name}' {port}" for port in self._inputs) or "no inputs"
         return InputError("; ".join(unknown + missing), hint=f"the model takes {takes}")
 
-    def _call(self, function: Callable[..., int | None], *arguments: int) -> int:
+    def _call(self, function: Callable[..., int | None], *arguments: object) -> int:
         error = ctypes.create_string_buffer(ERROR_BYTES)
         if result := function(*arguments, error):
             return result
@@ -141,8 +164,9 @@ def open_model(path: str | os.PathLike[str], threads: int | None) -> Model:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not block the refusal
     except OSError as error:
         raise FileError(f"cannot load '{path}': {error.strerror}") from None
+    folder = os.fsencode(os.path.dirname(os.path.realpath(path)))
     try:
-        return Model(descriptor, threads, f"'{path}'")
+        return Model(descriptor, threads, f"'{path}'", folder)
     finally:
         os.close(descriptor)
 

@@ -15,7 +15,7 @@ MAGIC = b"\x89GSK\r\n\x1a\n"
 HUAWEI_MAGIC = b"IMOD"
 FORMAT_VERSION = 1
 ABI_VERSION = 1
-HEADER = struct.Struct("<8sII16s8QI24x")  # then a checksum of its own
+HEADER = struct.Struct("<8sII16s10QI8x")  # then a checksum of its own
 HEADER_BYTES = HEADER.size + 4
 CHECKED_BLOCK = 1 << 20
 WEIGHT_ALIGNMENT = 4096
@@ -27,6 +27,7 @@ def write_container(
     manifest: Mapping[str, Any],
     code: bytes,
     weights: Iterable[bytes | memoryview],
+    externals: bytes = b"",
 ) -> None:
     """`file` is empty, and open for reading and writing."""
     table: list[int] = []
@@ -40,6 +41,7 @@ def write_container(
     file.write(bytes(HEADER_BYTES))
     section([json.dumps(manifest, separators=(",", ":")).encode()], 64)
     section([code], 64)
+    section([externals], 64)
     section(weights, WEIGHT_ALIGNMENT)
     file.write(bytes(-file.tell() % 64))
     file.seek(HEADER_BYTES)

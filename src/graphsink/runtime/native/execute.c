@@ -148,9 +148,8 @@ static void return_workspace(gs_model *model, workspace *memory) {
 
 gs_status gs_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,
                      char *error) {
-    char *weights = (char *)model->header + model->header->weights.offset;
     run_state state = {
-        .services = {weights, inputs, launch, reserve, output, fail, streams},
+        .services = {model->weights, inputs, launch, reserve, output, fail, streams},
         .program = model->program,
         .memory = take_workspace(model),
         .outputs = outputs,

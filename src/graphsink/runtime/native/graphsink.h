@@ -25,9 +25,12 @@ typedef struct {
     gs_int capacity, count;  // of spans; `count` goes on past the capacity
 } gs_probe;
 
-// Maps the file behind `fd` and verifies its checksums. The caller keeps `fd`.
-GS_API gs_model *gs_open(int fd, gs_int threads, char *error);
+// Maps the file behind `fd` and verifies its checksums. The caller keeps `fd`. `folder` is
+// where the file lies, for its external weights; it may be null.
+GS_API gs_model *gs_open(int fd, const char *folder, gs_int threads, char *error);
 GS_API const char *gs_file_bytes(const gs_model *, gs_int *length);
+GS_API const char *gs_code(const gs_model *, gs_int *length);
+GS_API const char *gs_weights(const gs_model *, gs_int *length);
 GS_API const char *gs_manifest(const gs_model *, gs_int *length);
 
 // Loads the model's code, if this CPU can run it. Needed once, before the first run.

@@ -47,8 +47,9 @@ static bool check_header(const gs_model *model, char *error) {
     bool sound = checked >= sizeof *h && checked % 4 == 0 && h->weights.offset % 64 == 0 &&
                  !h->instruction_set[sizeof h->instruction_set - 1] &&
                  h->checksums.bytes == (checked + CHECKED_BLOCK - 1) / CHECKED_BLOCK * 4;
-    section parts[] = {h->manifest, h->code, h->weights};
-    for (int i = 0; i < 3; i++)
+    section parts[] = {h->manifest, h->code, h->externals, h->weights};
+    sound = sound && h->externals.offset % 8 == 0 && h->externals.bytes % sizeof(external_weight) == 0;
+    for (int i = 0; i < 4; i++)
         sound = sound && parts[i].offset <= checked && parts[i].bytes <= checked - parts[i].offset;
     if (!sound || gs_crc32c(start_of(model, h->checksums), h->checksums.bytes) != h->checksums_crc)
         return REFUSE("it is corrupt: its table of contents is damaged\ncopy or build it again");
@@ -90,11 +91,19 @@ static bool map_file(gs_model *model, int fd, char *error) {
     return true;
 }
 
-gs_model *gs_open(int fd, gs_int threads, char *error) {
+static bool find_weights(gs_model *model, const char *folder, char *error) {
+    if (model->header->externals.bytes) return map_external_weights(model, folder, error);
+    model->weights = (char *)start_of(model, model->header->weights);
+    model->weight_bytes = model->header->weights.bytes;
+    return true;
+}
+
+gs_model *gs_open(int fd, const char *folder, gs_int threads, char *error) {
     gs_model *model = calloc(1, sizeof *model);
     if (!model) return (void)REFUSE("out of memory"), NULL;
     model->threads = threads > 0 ? threads : host_cores(), model->code_fd = -1;
-    if (map_file(model, fd, error) && check_header(model, error) && check_contents(model, error))
+    if (map_file(model, fd, error) && check_header(model, error) && check_contents(model, error) &&
+        find_weights(model, folder, error))
         return model;
     gs_close(model);
     return NULL;
@@ -125,6 +134,7 @@ void gs_close(gs_model *model) {
     for (int i = 0; i < IDLE_WORKSPACES; i++) workspace_free(model->idle[i]);
     if (model->library) dlclose(model->library);
     if (model->code_fd >= 0) close(model->code_fd);
+    if (model->weights && model->header->externals.bytes) munmap(model->weights, model->weight_bytes);
     if (model->header) munmap((void *)model->header, model->bytes);
     free(model);
 }
@@ -132,6 +142,16 @@ void gs_close(gs_model *model) {
 const char *gs_file_bytes(const gs_model *model, gs_int *length) {
     *length = model->bytes;
     return (const char *)model->header;
+}
+
+const char *gs_code(const gs_model *model, gs_int *length) {
+    *length = model->header->code.bytes;
+    return start_of(model, model->header->code);
+}
+
+const char *gs_weights(const gs_model *model, gs_int *length) {
+    *length = model->weight_bytes;
+    return model->weights;
 }
 
 const char *gs_manifest(const gs_model *model, gs_int *length) {

@@ -14,17 +14,26 @@ typedef struct {
     char magic[8];
     uint32_t format_version, abi_version;
     char instruction_set[16];
-    section manifest, code, weights, checksums;
+    section manifest, code, externals, weights, checksums;
     uint32_t checksums_crc;
-    char zeros[24];
+    char zeros[8];
     uint32_t header_crc;
 } file_header;
+
+// A part of the weights that is a file in the folder `weight`.
+typedef struct {
+    uint64_t offset, bytes;
+    uint32_t crc;
+    char name[108];
+} external_weight;
 
 typedef struct workspace workspace;
 
 struct gs_model {
     const file_header *header;  // also the start of the mapping
     size_t bytes;
+    char *weights;  // within that mapping, or in one of their own if they are external
+    size_t weight_bytes;
     gs_int threads;
     int code_fd;
     void *library;
@@ -33,3 +42,5 @@ struct gs_model {
 };
 
 void workspace_free(workspace *);
+// Maps and verifies the files that the model lists. Returns 0, with a message, if that fails.
+int map_external_weights(gs_model *, const char *folder, char *error);
