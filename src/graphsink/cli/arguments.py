@@ -4,18 +4,17 @@ import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
-from dataclasses import fields
 
-from graphsink.options import Options
+from graphsink.options import DECLARED, absent
 
-_FLAGS = {f"--{option.name}": option for option in fields(Options)}
+_FLAGS = {f"--{name}": declared for name, declared in DECLARED.items()}
 
 
 def parse(argv: Sequence[str]) -> Namespace:
     """The arguments, with the build options that were given gathered in `options`."""
     arguments = _parser().parse_args(_join_negative_values(argv))
-    given = {option.name: vars(arguments).pop(option.name) for option in _FLAGS.values()}
-    arguments.options = {name: value for name, value in given.items() if value and value.strip()}
+    given = {name: vars(arguments).pop(name, None) for name in DECLARED}
+    arguments.options = {name: value for name, value in given.items() if not absent(value)}
     return arguments
 
 
@@ -60,8 +59,8 @@ def _parser() -> ArgumentParser:
         )
         own.add_argument("model", metavar="MODEL", help=model)
         group = own.add_argument_group("build options, for a source model")
-        for flag, option in _FLAGS.items():
-            text = "{about} Example: {example}".format_map(option.metadata)
+        for flag, declared in _FLAGS.items():
+            text = f"{declared.about} Example: {declared.example}"
             group.add_argument(flag, metavar="VALUE", help=text.replace("%", "%%"))
         return own
 
@@ -87,4 +86,7 @@ def _parser() -> ArgumentParser:
 
     inspect = command("inspect", "show what was built")
     inspect.add_argument("--json", action="store_true", help="print Model.summary() as JSON")
+
+    about = 'print the exports that put atc and AscendCL on the paths: eval "$(graphsink env)"'
+    commands.add_parser("env", help=about, description=about)
     return parser

@@ -102,16 +102,18 @@ def _given_shapes(inputs: Sequence[DeclaredInput], options: Options) -> dict[str
         logging.getLogger("graphsink").warning("input_shape_range overrides input_shape")
     if any(isinstance(key, int) for key in shapes):
         if option == "input_shape" and all(type(d) is int for s in shapes.values() for d in s):
-            raise OptionError("input_shape needs names, as in name:1,3,224,224", hint=hint)
+            message = "input_shape needs names, as in name:1,3,224,224"
+            raise OptionError(message, hint=hint, code="E10002")
         if len(shapes) != len(names):
-            raise OptionError(
-                f"{option} has {len(shapes)} shapes for {len(names)} inputs", hint=hint
-            )
+            message = f"{option} has {len(shapes)} shapes for {len(names)} inputs"
+            raise OptionError(message, hint=hint, code="E10002")
         return dict(zip(names, shapes.values(), strict=True))
     if unknown := [name for name in shapes if name not in names]:
-        raise OptionError(f"{option} names '{unknown[0]}', which is not an input", hint=hint)
+        message = f"{option} names '{unknown[0]}', which is not an input"
+        raise OptionError(message, hint=hint, code="E10016")
     if options.input_shape_range and (left := [name for name in names if name not in shapes]):
-        raise OptionError(f"input_shape_range must list every input, but lacks '{left[0]}'")
+        message = f"input_shape_range must list every input, but lacks '{left[0]}'"
+        raise OptionError(message, hint=hint)
     return {str(name): shape for name, shape in shapes.items()}
 
 
@@ -121,7 +123,8 @@ def _axes(x: DeclaredInput, given: GivenShape | None, generalized: bool) -> list
     declared = (None,) * len(given or ()) if x.shape is None else x.shape
     if given is not None and len(given) != len(declared):
         shown = ", ".join(str("?" if dim is None else dim) for dim in declared)
-        raise OptionError(f"input '{x.name}' is [{shown}], but is given {len(given)} dims")
+        message = f"input '{x.name}' is [{shown}], but is given {len(given)} dims"
+        raise OptionError(message, hint=f"give it {len(declared)}")
     if len(declared) > MAX_RANK:
         raise UnsupportedError(
             f"input '{x.name}' has rank {len(declared)}; the limit is {MAX_RANK}"
@@ -136,20 +139,26 @@ def _axes(x: DeclaredInput, given: GivenShape | None, generalized: bool) -> list
 
 def _fill_gears(option: str, gears: Gears, axes: list[_Axis], layout: str | None) -> None:
     if ranged := [axis for axis in axes if isinstance(axis.size, Range) and axis.size != OPEN]:
-        raise OptionError(f"{option} cannot be used with a range, as on {ranged[0]}", hint="use -1")
+        message = f"{option} cannot be used with a range, as on {ranged[0]}"
+        raise OptionError(message, hint="use -1", code="E10040")
     named = {axis.name for axis in axes if axis.name and axis.size is not None}
     blanks = [a for a in axes if a.size == OPEN or (a.size is None and a.name not in named)]
     if not blanks:
-        raise OptionError(f"{option} needs a dim of -1 in input_shape")
+        code = {"dynamic_batch_size": "E10031", "dynamic_image_size": "E10019"}.get(option)
+        message = f"{option} needs a dim of -1 in input_shape"
+        raise OptionError(message, hint="write -1 for each dim that the gears fill", code=code)
     columns = list(zip(*gears, strict=True))
     if option == "dynamic_batch_size":
         if wrong := [axis for axis in blanks if axis.position]:
-            raise OptionError(f"with {option} only dim 0 may be -1, but {wrong[0]} is open")
+            message = f"with {option} only dim 0 may be -1, but {wrong[0]} is open"
+            hint = "give that dim a size in input_shape, or use dynamic_dims"
+            raise OptionError(message, hint=hint, code="E10018")
         columns *= len(blanks)
     elif option == "dynamic_image_size":
         columns = _image_columns(blanks, columns, layout)
     elif layout not in (None, "ND"):
-        raise OptionError(f"{option} needs input_format ND, not {layout}")
+        message = f"{option} needs input_format ND, not {layout}"
+        raise OptionError(message, hint="set that, or leave input_format out")
     elif len(columns) != len(blanks):
         message = f"each gear of {option} has {len(columns)} values, but {len(blanks)} dims are -1"
         raise OptionError(message, hint=f"they are {', '.join(map(str, blanks))}")
@@ -160,13 +169,15 @@ def _fill_gears(option: str, gears: Gears, axes: list[_Axis], layout: str | None
 def _image_columns(blanks: list[_Axis], columns: list[Column], layout: str | None) -> list[Column]:
     places = {"NCHW": [2, 3], "NHWC": [1, 2]}
     if layout not in (None, *places):
-        raise OptionError(f"dynamic_image_size needs input_format NCHW or NHWC, not {layout}")
+        message = f"dynamic_image_size needs input_format NCHW or NHWC, not {layout}"
+        raise OptionError(message, hint="set one of them, or use dynamic_dims")
     for name in dict.fromkeys(axis.input.name for axis in blanks):
         own = [axis for axis in blanks if axis.input.name == name]
         allowed = [places[layout]] if layout else list(places.values())
         if own[0].rank != 4 or [axis.position for axis in own] not in allowed:
             raise OptionError(
                 f"with dynamic_image_size, just the height and width of input '{name}' must be -1",
-                hint=f"its layout is {layout or 'NCHW or NHWC'}",
+                hint=f"its layout is {layout or 'NCHW or NHWC'}; input_format sets that",
+                code="E10019",
             )
     return columns * (len(blanks) // 2)

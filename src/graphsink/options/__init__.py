@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -11,7 +11,7 @@ from graphsink.errors import OptionError
 from graphsink.options.aipp import AippOptions
 from graphsink.options.building import BuildingOptions
 from graphsink.options.debugging import DebuggingOptions
-from graphsink.options.declaration import Topic
+from graphsink.options.declaration import Declaration, InvalidValue, Topic
 from graphsink.options.execution import ExecutionOptions
 from graphsink.options.memory import MemoryOptions
 from graphsink.options.optimisation import OptimisationOptions
@@ -35,27 +35,36 @@ class Options(
     @classmethod
     def parse(cls, keywords: Mapping[str, Any]) -> Options:
         """An option that is None or an empty string counts as absent."""
-        declared, values = {option.name: option.metadata for option in fields(cls)}, {}
-        for name, value in keywords.items():
-            if name not in declared:
-                near = difflib.get_close_matches(name, declared, 1)
-                hint = (
-                    f"did you mean '{near[0]}'?"
-                    if near
-                    else f"the options are {', '.join(declared)}"
-                )
-                raise OptionError(f"there is no option '{name}'", hint=hint)
-            if value is not None and not (isinstance(value, str) and not value.strip()):
-                try:
-                    values[name] = declared[name]["parse"](value)
-                except (TypeError, ValueError) as error:
-                    message = f"{name}={str(value)[:200]!r} is not valid: {error}"
-                    raise OptionError(
-                        message, hint=f"for example, {declared[name]['example']}"
-                    ) from None
-        return cls(**values)
+        if unknown := [name for name in keywords if name not in DECLARED]:
+            hint = suggestion(unknown[0], DECLARED) or f"the options are {', '.join(DECLARED)}"
+            raise OptionError(f"there is no option '{unknown[0]}'", hint=hint)
+        return cls(**{name: _parsed(name, x) for name, x in keywords.items() if not absent(x)})
 
     def __post_init__(self) -> None:
         for topic in reversed(Options.__bases__):
             assert issubclass(topic, Topic)
             topic.check(self)
+
+
+DECLARED = {option.name: Declaration(**option.metadata) for option in fields(Options)}
+
+
+def absent(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def suggestion(name: object, known: Iterable[str]) -> str | None:
+    near = difflib.get_close_matches(str(name), list(known), 1)
+    return f"did you mean '{near[0]}'?" if near else None
+
+
+def _parsed(name: str, value: Any) -> Any:
+    declared = DECLARED[name]
+    try:
+        return declared.parse(value)
+    except (TypeError, ValueError) as error:
+        raise OptionError(
+            f"{name}={str(value)[:200]!r} is not valid: {error}",
+            hint=f"for example, {declared.example}",
+            code=error.code if isinstance(error, InvalidValue) else declared.code,
+        ) from None

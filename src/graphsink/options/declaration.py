@@ -1,7 +1,7 @@
 """How an option is declared. Its keyword, flag, GE key and docs all derive from that."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,21 +16,40 @@ class Topic:
         """Applies the rules between this topic's options."""
 
 
-def option(
-    parse: Callable[[Any], Any],
-    example: str,
-    about: str,
-    default: Any = None,
-    *,
-    key: str | None = None,
-    levels: tuple[str, ...] = (GRAPH,),
-) -> Any:
-    """`parse` takes atc's string or a Python value, and raises ValueError with the reason.
+class InvalidValue(ValueError):
+    """What a parser raises when atc has an error code for just this fault."""
 
-    `key` is the option's name in GE's string maps, and `levels` are the maps that may hold it.
-    """
-    facts = {"parse": parse, "example": example, "about": about, "key": key, "levels": levels}
-    return field(default=default, metadata=facts)
+    def __init__(self, reason: str, code: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+# Takes the options that were given and the model's framework.
+GeDefault = Callable[[Mapping[str, Any], str], str | None]
+
+
+@dataclass(frozen=True)
+class Declaration:
+    parse: Callable[[Any], Any]  # takes atc's string or a Python value; ValueError has the reason
+    example: str
+    about: str
+    default: Any
+    key: str | None = None  # its name in GE's string maps
+    aliases: tuple[str, ...] = ()  # further names there
+    levels: tuple[str, ...] = (GRAPH,)  # the maps that may hold it
+    ge_default: GeDefault | None = None  # takes the place of `default` at Huawei's interfaces
+    atc_flag: bool = True  # `graphsink compile` has a flag in any case
+    # A kernel's cache key is a hash of its source and flags. False promises to change neither.
+    in_cache_key: bool = True
+    code: str = "E10001"  # atc's, for a value that `parse` refuses
+
+
+def option(
+    parse: Callable[[Any], Any], example: str, about: str, default: Any = None, **facts: Any
+) -> Any:
+    """A field of a `Topic`. The arguments are those of `Declaration`."""
+    declaration = Declaration(parse, example, about, default, **facts)
+    return field(default=default, metadata=vars(declaration))
 
 
 def choice(*allowed: Any, about: str, required: bool = True, **keywords: Any) -> Any:

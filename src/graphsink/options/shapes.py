@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from graphsink.errors import OptionError
-from graphsink.options.declaration import Topic, choice, option
+from graphsink.options.declaration import InvalidValue, Topic, choice, option
 
 GEAR_OPTIONS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 SHAPE_OPTIONS = ("input_shape", "input_shape_range", *GEAR_OPTIONS, "shape_generalized_build_mode")
@@ -85,11 +85,12 @@ def shapes(value: Any) -> Shapes:
 def _gears(rows: Sequence[Any], fewest: int) -> Gears:
     gears = tuple(tuple(map(_number, _items(row, ","))) for row in rows)
     if not fewest <= len(gears) <= MOST_GEARS:
-        raise ValueError(f"there must be {fewest} to {MOST_GEARS} gears, not {len(gears)}")
+        reason = f"there must be {fewest} to {MOST_GEARS} gears, not {len(gears)}"
+        raise InvalidValue(reason, "E10035" if len(gears) < fewest else "E10036")
     for position, gear in enumerate(gears):
         spelled = ",".join(map(str, gear))
         if gear in gears[:position]:
-            raise ValueError(f"the gear {spelled} is listed twice")
+            raise InvalidValue(f"the gear {spelled} is listed twice", "E10039")
         if len(gear) != len(gears[0]) or not gear:
             raise ValueError(f"the gear '{spelled}' does not have as many values as the first")
         if min(gear) < 1:
@@ -121,6 +122,11 @@ def dim_gears(value: Any) -> Gears:
     )
 
 
+def _usual_format(given: Mapping[str, Any], framework: str) -> str:
+    """NCHW, or NHWC for TensorFlow, or ND with dynamic_dims"""
+    return "ND" if "dynamic_dims" in given else "NHWC" if framework == "tensorflow" else "NCHW"
+
+
 @dataclass(frozen=True, kw_only=True)
 class ShapeOptions(Topic):
     input_shape: Shapes | None = option(
@@ -128,6 +134,8 @@ class ShapeOptions(Topic):
         "ids:1,128;mask:1,128",
         "Input shapes, in place of the model's. A dim is a number, a range such as 1~512, or -1.",
         key="input_shape",
+        aliases=("ge.inputShape",),
+        code="E10002",
     )
     input_shape_range: Shapes | None = option(
         shapes,
@@ -158,6 +166,7 @@ class ShapeOptions(Topic):
         about="The layout of the inputs, against which gears are checked.",
         required=False,
         key="input_format",
+        ge_default=_usual_format,
     )
     shape_generalized_build_mode: str = choice(
         "shape_precise",
@@ -170,4 +179,5 @@ class ShapeOptions(Topic):
         given = [name for name in (*GEAR_OPTIONS, "input_shape_range") if getattr(self, name)]
         given += ["shape_generalized"] * (self.shape_generalized_build_mode == "shape_generalized")
         if len(given) > 1:
-            raise OptionError(f"{given[0]} and {given[1]} exclude each other", hint="keep one")
+            message = f"{given[0]} and {given[1]} exclude each other"
+            raise OptionError(message, hint="keep one", code="E10009")
