@@ -5,7 +5,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, builds, models, ranges, report, speed, startup
+from benchmarks import (
+    accuracy,
+    builds,
+    determinism,
+    execution,
+    models,
+    ranges,
+    report,
+    speed,
+    startup,
+)
 from benchmarks.harness import Failure
 
 
@@ -32,9 +42,13 @@ FLAGS = {
         "help": "x86-64-v3 also limits the peers to AVX2, where they allow it",
     },
     "rounds": {"type": positive(int), "help": "measurements behind each median"},
-    "seconds": {"type": positive(float), "help": "length of one engine's turn in a round"},
+    "seconds": {
+        "type": positive(float),
+        "help": "time for each engine in a round, or for each build",
+    },
 }
 TIMING = {"threads": 2, "rounds": 5, "seconds": 0.6}
+PAIRED = {"threads": 2, "seconds": 1.5}
 COMMANDS = {  # the function, and the arguments that it takes with their defaults
     "speed": (speed.run, {"models": list(models.MAIN), "target": "native", **TIMING}),
     "accuracy": (accuracy.run, {"models": list(models.MAIN)}),
@@ -43,6 +57,9 @@ COMMANDS = {  # the function, and the arguments that it takes with their default
     "scaling": (builds.scaling, {"rounds": 1}),
     "gears": (builds.gears, {"rounds": 1}),
     "ranges": (ranges.run, TIMING),
+    "streams": (execution.streams, {"models": ["towers", *models.MAIN], **PAIRED}),
+    "superkernels": (execution.super_kernels, {"models": ["dlrm", "mobilenetv2"], **PAIRED}),
+    "determinism": (determinism.run, PAIRED),
 }
 
 

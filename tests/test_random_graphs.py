@@ -4,6 +4,7 @@ GRAPHSINK_SEEDS=1000:9000 runs other seeds.
 """
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from random_graphs import RandomGraph
 import graphsink
 from graphsink import frontends, passes
 from graphsink.ir import dtypes
+from graphsink.ir.module import Marks
 from graphsink.ir.verifier import verify
 from graphsink.ops.interpreter import interpret
 from graphsink.options import Options
@@ -21,12 +23,24 @@ SEEDS = range(*map(int, os.environ.get("GRAPHSINK_SEEDS", "0:40").split(":")))
 TARGETS = ["native", "x86-64-v3" if host_instruction_set() == "x86-64-v4" else "native"]
 
 
+def varied(case, way):
+    """Two ways in five are the defaults."""
+    if way == 2:
+        for node in case.graph.nodes:
+            node.origins = ("all",)
+        return replace(case.module, marks={"all": Marks(scopes=frozenset("a"))}), {}
+    if way == 3 and not case.symbols:
+        return case.module, {"multi_stream_parallel_mode": "LoadBalance:3"}
+    return case.module, {"deterministic": 1, "deterministic_level": 2} if way == 4 else {}
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_build_equals_interpreter(seed, monkeypatch):
     case = RandomGraph(seed)
     verify(passes.optimize(case.graph, Options()))
     monkeypatch.setattr(frontends, "read", lambda module, options: module)
-    model = graphsink.compile(case.module, target=TARGETS[seed % 2], threads=1 + seed % 3)
+    module, options = varied(case, seed % 5)
+    model = graphsink.compile(module, target=TARGETS[seed % 2], threads=1 + seed % 3, **options)
     for _ in range(4):
         feeds = case.feeds()
         expected = interpret(case.graph, list(feeds.values()))

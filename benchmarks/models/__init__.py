@@ -46,7 +46,7 @@ SECOND = _by_name(  # shows whether a gain is general, so nothing is tuned on it
     text.bert_batch8,
     text.distilgpt2_decode,
 )
-MODELS = MAIN | SECOND | _by_name(seeded.large)
+MODELS = MAIN | SECOND | _by_name(seeded.large, seeded.towers, seeded.dlrm_any_batch)
 SETS = {"main": MAIN, "second": SECOND, "all": MODELS}
 QUANTISED_FROM = {"minilm_int8": "minilm"}
 

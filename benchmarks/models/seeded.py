@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.models.sources import Feeds, export, noise
 
 
-def dlrm(path: Path) -> Feeds:
+def dlrm(path: Path, open_dims=None) -> Feeds:
     import torch
     from torch import nn
 
@@ -38,7 +38,35 @@ def dlrm(path: Path) -> Feeds:
         "dense": random.standard_normal((batch, 13), np.float32),
         "sparse": random.integers(0, rows, (batch, tables)),
     }
-    return export(Dlrm(), feeds, ["click"], path, dynamo=False)
+    return export(Dlrm(), feeds, ["click"], path, dynamo=False, open_dims=open_dims)
+
+
+def dlrm_any_batch(path: Path) -> Feeds:
+    return dlrm(path, {name: {0: "batch"} for name in ("dense", "sparse")})
+
+
+def towers(path: Path) -> Feeds:
+    """A multi-task recommender that scores one request: 32 small towers on shared features."""
+    import torch
+    from torch import nn
+
+    def tower() -> nn.Module:
+        sizes = pairwise((96, 96, 64, 64, 32))
+        return nn.Sequential(*(part for pair in sizes for part in (nn.Linear(*pair), nn.ReLU())))
+
+    class Towers(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.shared = nn.Sequential(nn.Linear(64, 96), nn.ReLU())
+            self.towers = nn.ModuleList(tower() for _ in range(32))
+            self.head = nn.Linear(32 * 32, 8)
+
+        def forward(self, features):
+            shared = self.shared(features)
+            return {"scores": self.head(torch.cat([each(shared) for each in self.towers], dim=1))}
+
+    torch.manual_seed(0)
+    return export(Towers(), {"features": noise(4, 64)}, ["scores"], path, dynamo=False)
 
 
 def lstm(path: Path) -> Feeds:

@@ -1,6 +1,6 @@
 """Writes weights as files of their own, in `weight/` beside the `.om`.
 
-A file's name ends in a hash of its content, so saving never changes a file that another `.om` needs.
+A file's name ends in a hash of its content, so saving never changes what another `.om` needs.
 """
 
 import hashlib
