@@ -1,13 +1,124 @@
 """The options that switch optimisations off."""
 
+import copy
 from dataclasses import dataclass
+from typing import Any, Self
 
-from graphsink.options.declaration import Topic
+from graphsink.options import logs, switches
+from graphsink.options.declaration import GLOBAL, GRAPH, SESSION, Topic, choice, option
+from graphsink.options.switches import GROUPS, Switches
+
+EVERY_LEVEL = (GLOBAL, SESSION, GRAPH)
+DISABLED_BY = {
+    "RemoveSameConstPass": ("merge_constants",),
+    "ConstantFoldingPass": ("constant_folding",),
+    "TransOpWithoutReshapeFusionPass": ("merge_transposes", "merge_casts"),
+}
+# Without the first, these would only add work to every run.
+DEPENDANTS = {
+    "merge_transposes": ("sink_through_many", "sink_through_one", "sink_through_reshape"),
+    "constant_folding": ("scale_weights", "merge_biases", "multiply_by_reciprocal"),
+}
+
+
+def truth(value: Any) -> bool:
+    if not isinstance(value, bool) and value not in ("true", "false"):
+        raise ValueError("it must be true or false")
+    return value in ("true", True)
+
+
+def pass_names(value: Any) -> tuple[str, ...]:
+    names = value.split(",") if isinstance(value, str) else value
+    return tuple(filter(None, map(str.strip, names)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class OptimisationOptions(Topic):
+    oo_level: str = choice(
+        *("O3", "O1"),
+        about="O1 turns off [graph and kernel fusion](optimisation.md).",
+        key="ge.oo.level",
+        levels=EVERY_LEVEL,
+    )
+    oo_constant_folding: bool = option(
+        truth,
+        "false",
+        "Whether nodes on constants are computed at build time.",
+        True,
+        key="ge.oo.constantFolding",
+        levels=EVERY_LEVEL,
+    )
+    oo_dead_code_elimination: bool = option(
+        truth,
+        "false",
+        "Whether a constant condition removes the branch that is not taken.",
+        True,
+        key="ge.oo.deadCodeElimination",
+        levels=EVERY_LEVEL,
+    )
+    disable_optimizations: tuple[str, ...] | None = option(
+        pass_names,
+        "ConstantFoldingPass,RemoveSameConstPass",
+        f"Any of {', '.join(DISABLED_BY)}. Beats every other option.",
+        key="ge.disableOptimizations",
+        levels=EVERY_LEVEL,
+    )
+    fusion_switch_file: Switches | None = option(
+        switches.switch_file,
+        "fusion_switch.cfg",
+        "A file that turns [single fusions](optimisation.md#single-fusions) on or off.",
+        key="ge.fusionSwitchFile",
+        levels=EVERY_LEVEL,
+    )
+    optimization_switch: Switches | None = option(
+        switches.switch_list,
+        "gelu:off;TbeEltwiseFusionPass:on",
+        "Turns single fusions on or off. Beats fusion_switch_file.",
+        key="ge.optimizationSwitch",
+        levels=EVERY_LEVEL,
+    )
+    jit_compile: int = choice(
+        *(1, 0, 2),
+        about="0 reuses unfused, [generic kernels](optimisation.md#generic-kernels); "
+        "2 does so only if a dim is open.",
+        key="ge.jit_compile",
+        levels=(GLOBAL, SESSION),
+    )
+
+    def for_shapes(self, *, static: bool) -> Self:
+        """These options, with jit_compile=2 settled."""
+        settled = copy.copy(self)  # `replace` would repeat the warnings
+        if self.jit_compile == 2:
+            object.__setattr__(settled, "jit_compile", int(static))
+        return settled
+
+    @property
+    def generic_kernels(self) -> bool:
+        return self.jit_compile == 0
+
+    @property
+    def optimizations_off(self) -> frozenset[str]:
+        usual = self.oo_level == "O3" and not self.generic_kernels
+        states = {name: usual for group in GROUPS.values() for name in group}
+        states["constant_folding"] = self.oo_constant_folding
+        states["dead_code_elimination"] = self.oo_dead_code_elimination
+        for given in (self.fusion_switch_file, self.optimization_switch):
+            states |= switches.resolved(given or {})
+        off = {name for name, on in states.items() if not on}
+        off.update(*(DISABLED_BY.get(name, ()) for name in self.disable_optimizations or ()))
+        off.update(("attention", *GROUPS["UBFusion"]) if self.generic_kernels else ())
+        return frozenset(off).union(*(DEPENDANTS.get(name, ()) for name in off))
+
     @property
     def fuses(self) -> bool:
-        """Whether one kernel may compute several source nodes."""
-        return True
+        """Whether any kernel or SuperKernel may compute several source nodes unasked."""
+        return not self.optimizations_off.issuperset(GROUPS["UBFusion"])
+
+    def check(self) -> None:
+        for name in self.disable_optimizations or ():
+            if name not in DISABLED_BY:
+                known = ", ".join(DISABLED_BY)
+                logs.note("warning", f"disable_optimizations ignores '{name}'; it knows {known}")
+        for keyword in ("fusion_switch_file", "optimization_switch"):
+            for name in switches.unknown(getattr(self, keyword) or {}):
+                logs.note("warning", f"{keyword} names '{name}', which is no fusion of graphsink's")

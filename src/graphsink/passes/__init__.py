@@ -3,8 +3,17 @@
 from collections.abc import Collection
 
 from graphsink.ir import Graph
-from graphsink.options import Options
-from graphsink.passes import attention, folding, layout, patterns, simplify, spelling, weights
+from graphsink.options import Options, logs
+from graphsink.passes import (
+    attention,
+    custom,
+    folding,
+    layout,
+    patterns,
+    simplify,
+    spelling,
+    weights,
+)
 from graphsink.passes.rewrite import Rule, rewrite
 
 _CLEAN_UP = simplify.RULES
@@ -18,11 +27,25 @@ PASSES: dict[str, list[Rule]] = {
     "weights": _CLEAN_UP + weights.RULES,
 }
 OPTIONAL = ("attention", "layout")  # those that a model can be faster without
+_ORDER = (
+    *(custom.BEFORE_INFER_SHAPE, custom.AFTER_INFER_SHAPE, "simplify", "patterns", "attention"),
+    *(custom.AFTER_BUILTIN_FUSION_PASS, "layout", "weights", custom.AFTER_ORIGIN_GRAPH_OPTIMIZE),
+)
 
 
 def optimize(graph: Graph, options: Options, skipped: Collection[str] = ()) -> Graph:
-    fold = folding.fold_exactly if options.batch_invariant else folding.fold_constants
-    for name, rules in PASSES.items():
-        if name not in OPTIONAL or name not in skipped:
-            graph = rewrite(graph, [fold, *rules])
-    return rewrite(graph, [fold, *spelling.RULES], share=False)
+    off = options.optimizations_off
+    fold = [folding.fold_exactly if options.batch_invariant else folding.fold_constants]
+    fold = [] if "constant_folding" in off else fold
+    for name in _ORDER:
+        if name in custom.RULES:
+            if not (rules := list(custom.RULES[name])):
+                continue
+        elif name in OPTIONAL and name in skipped:
+            continue
+        else:
+            rules = [*fold, *(rule for rule in PASSES[name] if rule.name not in off)]
+        graph = rewrite(graph, rules, share_constants="merge_constants" not in off)
+        logs.note("debug", f"{len(graph.nodes)} nodes after the pass '{name}'")
+    last = spelling.GENERIC_RULES if options.generic_kernels else spelling.RULES
+    return rewrite(graph, [*fold, *last], share=False)

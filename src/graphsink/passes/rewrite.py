@@ -22,6 +22,10 @@ class Rule:
     roots: tuple[type[Op] | str, ...]
     replace: Replace
 
+    @property
+    def name(self) -> str:
+        return self.replace.__name__
+
     def matches(self, op: Op) -> bool:
         name = getattr(op, "name", None)
         return any(r == name if isinstance(r, str) else isinstance(op, r) for r in self.roots)
@@ -32,9 +36,11 @@ def rule(*roots: type[Op] | str) -> Callable[[Replace], Rule]:
     return lambda function: Rule(roots, function)
 
 
-def rewrite(graph: Graph, rules: Sequence[Rule], *, share: bool = True) -> Graph:
+def rewrite(
+    graph: Graph, rules: Sequence[Rule], *, share: bool = True, share_constants: bool = True
+) -> Graph:
     """Applies `rules` to every node, also to those they make. `share` merges equal nodes."""
-    return _Rewriter(rules, share).graph(graph, {})
+    return _Rewriter(rules, share, share_constants).graph(graph, {})
 
 
 def _count_uses(nodes: Iterable[Node], outputs: Iterable[Value]) -> Counter[Value]:
@@ -42,8 +48,8 @@ def _count_uses(nodes: Iterable[Node], outputs: Iterable[Value]) -> Counter[Valu
 
 
 class _Rewriter:
-    def __init__(self, rules: Sequence[Rule], share: bool) -> None:
-        self.rules, self.share = rules, share
+    def __init__(self, rules: Sequence[Rule], share: bool, share_constants: bool) -> None:
+        self.rules, self.share, self.share_constants = rules, share, share_constants
         self.rules_by_root: dict[object, list[Rule]] = {}
         self.made: dict[Hashable, tuple[Value, ...]] = {}
         self.defining: list[Node] = []
@@ -77,7 +83,7 @@ class _Rewriter:
             value.uses += uses[original] - 1
         if node.op.defines:
             self.defining.append(node)
-        if self.share:
+        if self.share and (self.share_constants or not isinstance(old.op, Constant)):
             self.made[key] = results
         return results
 
@@ -89,7 +95,8 @@ class _Rewriter:
         for name, body in bodies(op).items():
             outer = zip(reversed(body.inputs[own:]), reversed(inputs), strict=False)
             constants = {inner: x.op for inner, x in outer if isinstance(x.op, Constant)}
-            changed[name] = _Rewriter(self.rules, self.share).graph(body, constants)
+            rewriter = _Rewriter(self.rules, self.share, self.share_constants)
+            changed[name] = rewriter.graph(body, constants)
         return replace(op, **changed)
 
     def _replace(self, node: Node) -> tuple[Value, ...] | None:
@@ -99,7 +106,7 @@ class _Rewriter:
         for rule in self.rules_by_root[root]:
             start = next(dims.serials)
             if (result := rule.replace(node, *node.inputs)) is not None:
-                assert result.type == node.output.type, f"{rule.replace.__name__} changed a type"
+                assert result.type == node.output.type, f"{rule.name} changed a type"
                 fresh = ancestors([result], since=start)
                 origins = _replaced_origins(node, {result, *(x for n in fresh for x in n.inputs)})
                 for made in fresh:

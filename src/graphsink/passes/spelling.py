@@ -32,4 +32,17 @@ def spell_out(node: Node, *inputs: Value) -> Value | None:
     return node.op.spell(*inputs)
 
 
+@rule(Compound)
+def spell_generically(node: Node, *inputs: Value) -> Value | None:
+    """Leaves only the products that have a generic kernel, whatever their shapes."""
+    op = node.op
+    assert isinstance(op, Compound)
+    if not isinstance(op, MatMul | Conv) or node.output.dtype != dtypes.FLOAT32:
+        return op.spell(*inputs)
+    if isinstance(op, Conv) and (bare := replace(op, pads=((0, 0),) * len(op.pads))) != op:
+        return bare(ops.pad(inputs[0], [(0, 0), *op.pads, (0, 0)]), inputs[1])
+    return None
+
+
 RULES = [repeat_channels, spell_out]
+GENERIC_RULES = [repeat_channels, spell_generically]
