@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         # Unwinding, unlike the default action, removes a half-written file.
         with handling(lambda number, _: sys.exit(128 + number), signal.SIGTERM):
-            importlib.import_module(f"{__name__}.{arguments.command}").main(arguments)
+            status = importlib.import_module(f"{__name__}.{arguments.command}").main(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -27,4 +27,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         lines = f"error: {str(error) or 'out of memory'}".split("\n")
         print(*map(printable, lines), sep="\n", file=sys.stderr)
         return 1
-    return 0
+    return status or 0

@@ -12,6 +12,8 @@ _FLAGS = {f"--{name}": declared for name, declared in DECLARED.items()}
 
 def parse(argv: Sequence[str]) -> Namespace:
     """The arguments, with the build options that were given gathered in `options`."""
+    if argv and argv[0] == "atc":  # which has its own spellings
+        return Namespace(command="atc", words=argv[1:])
     arguments = _parser().parse_args(_join_negative_values(argv))
     given = {name: vars(arguments).pop(name, None) for name in DECLARED}
     arguments.options = {name: value for name, value in given.items() if not absent(value)}
@@ -60,8 +62,7 @@ def _parser() -> ArgumentParser:
         own.add_argument("model", metavar="MODEL", help=model)
         group = own.add_argument_group("build options, for a source model")
         for flag, declared in _FLAGS.items():
-            text = f"{declared.about} Example: {declared.example}"
-            group.add_argument(flag, metavar="VALUE", help=text.replace("%", "%%"))
+            group.add_argument(flag, metavar="VALUE", help=declared.help.replace("%", "%%"))
         return own
 
     build = command("compile", "build an .om file", model="a source model")
@@ -87,6 +88,7 @@ def _parser() -> ArgumentParser:
     inspect = command("inspect", "show what was built")
     inspect.add_argument("--json", action="store_true", help="print Model.summary() as JSON")
 
+    commands.add_parser("atc", help="build with the command line of Huawei's atc")
     about = 'print the exports that put atc and AscendCL on the paths: eval "$(graphsink env)"'
     commands.add_parser("env", help=about, description=about)
     return parser

@@ -6,10 +6,15 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from graphsink.errors import FileError
+
 CANN = Path(__file__).absolute().parents[1] / "compat" / "cann"
 
 
 def main(arguments: Namespace) -> None:
+    if ":" in str(CANN):
+        message = f"'{CANN}' cannot go on a search path, since it holds a colon"
+        raise FileError(message, hint="install graphsink in another folder")
     libraries = CANN / "runtime" / "lib64"
     searched = {
         "PATH": CANN / "bin",

@@ -94,7 +94,8 @@ def translate(options: Mapping[str, Any], level: str | None = None) -> dict[str,
 def with_defaults(given: Mapping[str, Any], framework: str = "onnx") -> dict[str, Any]:
     """Keywords, and GE's default for each that they leave out."""
     given = {name: value for name, value in given.items() if not absent(value)}
-    usual = {name: d.ge_default(given, framework) for name, d in DECLARED.items() if d.ge_default}
+    defaults = {name: d.ge_default for name, d in DECLARED.items() if d.ge_default}
+    usual = {name: default.choose(given, framework) for name, default in defaults.items()}
     return {name: value for name, value in usual.items() if value} | given
 
 

@@ -11,7 +11,7 @@ from graphsink.errors import OptionError
 from graphsink.options.aipp import AippOptions
 from graphsink.options.building import BuildingOptions
 from graphsink.options.debugging import DebuggingOptions
-from graphsink.options.declaration import Declaration, InvalidValue, Topic
+from graphsink.options.declaration import Declaration, GeDefault, InvalidValue, Topic
 from graphsink.options.execution import ExecutionOptions
 from graphsink.options.memory import MemoryOptions
 from graphsink.options.optimisation import OptimisationOptions
@@ -46,7 +46,23 @@ class Options(
             topic.check(self)
 
 
-DECLARED = {option.name: Declaration(**option.metadata) for option in fields(Options)}
+_FLOAT16 = GeDefault(
+    "force_fp16", lambda given, _: None if "precision_mode_v2" in given else "force_fp16"
+)
+_AMENDMENTS: dict[str, dict[str, Any]] = {  # facts that the topics' fields leave out
+    "precision_mode": {"ge_default": _FLOAT16},
+    "keep_dtype": {"key": "keep_dtype"},
+    "exclude_engines": {"atc_flag": False},
+    "disable_optimizations": {"atc_flag": False},
+    "op_compiler_cache_mode": {"in_cache_key": False},
+    "op_compiler_cache_dir": {"in_cache_key": False},
+    "log": {"in_cache_key": False},
+    "debug_dir": {"in_cache_key": False},
+}
+DECLARED = {
+    option.name: Declaration(**{**option.metadata, **_AMENDMENTS.get(option.name, {})})
+    for option in fields(Options)
+}
 
 
 def absent(value: Any) -> bool:

@@ -1,9 +1,10 @@
 """How an option is declared. Its keyword, flag, GE key and docs all derive from that."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 GLOBAL, SESSION, GRAPH = "global", "session", "graph"
 
@@ -24,8 +25,9 @@ class InvalidValue(ValueError):
         self.code = code
 
 
-# Takes the options that were given and the model's framework.
-GeDefault = Callable[[Mapping[str, Any], str], str | None]
+class GeDefault(NamedTuple):
+    about: str
+    choose: Callable[[Mapping[str, Any], str], str | None]  # from the keywords and the framework
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Declaration:
     # A kernel's cache key is a hash of its source and flags. False promises to change neither.
     in_cache_key: bool = True
     code: str = "E10001"  # atc's, for a value that `parse` refuses
+
+    @property
+    def help(self) -> str:
+        """For a terminal, so without Markdown's links."""
+        about = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", self.about)
+        return f"{about} Example: {self.example}"
 
 
 def option(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from graphsink.errors import OptionError
-from graphsink.options.declaration import InvalidValue, Topic, choice, option
+from graphsink.options.declaration import GeDefault, InvalidValue, Topic, choice, option
 
 GEAR_OPTIONS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 SHAPE_OPTIONS = ("input_shape", "input_shape_range", *GEAR_OPTIONS, "shape_generalized_build_mode")
@@ -123,7 +123,6 @@ def dim_gears(value: Any) -> Gears:
 
 
 def _usual_format(given: Mapping[str, Any], framework: str) -> str:
-    """NCHW, or NHWC for TensorFlow, or ND with dynamic_dims"""
     return "ND" if "dynamic_dims" in given else "NHWC" if framework == "tensorflow" else "NCHW"
 
 
@@ -166,7 +165,7 @@ class ShapeOptions(Topic):
         about="The layout of the inputs, against which gears are checked.",
         required=False,
         key="input_format",
-        ge_default=_usual_format,
+        ge_default=GeDefault("NCHW; NHWC for TensorFlow; ND with dynamic_dims", _usual_format),
     )
     shape_generalized_build_mode: str = choice(
         "shape_precise",

@@ -1,0 +1,188 @@
+"""`graphsink atc`: runs a command line of Huawei's atc."""
+
+import json
+import os
+import sys
+import traceback
+from argparse import Namespace
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from graphsink.cli import inspect
+from graphsink.cli.display import byte_size, show
+from graphsink.cli.models import check_output, progress_bar
+from graphsink.cli.process import printable
+from graphsink.compat.atc import flags, sources
+from graphsink.compat.atc.request import BUILDING, CHECKING, DESCRIBING, DUMPING, Request
+from graphsink.errors import (
+    BuildError,
+    Error,
+    FileError,
+    ModelError,
+    OptionError,
+    UnsupportedError,
+)
+from graphsink.options import Options
+from graphsink.runtime.model import open_model
+from graphsink.runtime.om import is_compiled, replacing
+
+if TYPE_CHECKING:
+    from graphsink.frontends.source import Source
+
+INTERNAL = "E19999"
+USUAL_REPORT = "check_result.json"
+
+
+def main(arguments: Namespace) -> int:
+    given: Mapping[str, str] = {}
+    try:
+        if "help" in (given := flags.read(arguments.words)):
+            print(flags.usage())
+            return 0
+        request = Request.of(given)
+        modes = {BUILDING: _build, DUMPING: _dump, CHECKING: _check, DESCRIBING: _describe}
+        modes[request.mode](request)
+    except BrokenPipeError:
+        raise
+    except Exception as fault:
+        if given.get("log") == "debug" and not isinstance(fault, Error):
+            traceback.print_exc()
+        error = _as_error(fault)
+        code = error.code or _usual_code(error, given.get("framework"))
+        sys.stdout.flush()
+        print(*map(printable, f"{code}: {error}".split("\n")), sep="\n", file=sys.stderr)
+        print(f"ATC run failed, with error {code}.")
+        return 1
+    print("ATC run success.")
+    return 0
+
+
+def _as_error(fault: Exception) -> Error:
+    if isinstance(fault, Error):
+        return fault
+    if isinstance(fault, OSError | MemoryError):
+        return BuildError(str(fault) or "out of memory")
+    hint = "this is a fault in graphsink; --log=debug shows where, for your report"
+    return BuildError(f"internal error: {fault!r}", hint=hint)
+
+
+def _usual_code(error: Error, framework: str | None) -> str:
+    match error:
+        case UnsupportedError():
+            return "E16002" if framework == "5" else "E13010"
+        case ModelError():
+            return "E10041"
+        case OptionError():
+            return "E10001"
+        case FileError():
+            return "E10003"
+    return INTERNAL
+
+
+def _build(request: Request) -> None:
+    options, stem = Options.parse(request.keywords), request.flags["output"]
+    if not os.path.basename(stem):
+        raise OptionError(f"--output='{stem}' names a folder", hint="add the model's name to it")
+    builds = {f"{stem}.om": options}
+    if request.flags.get("save_original_model") == "true":
+        builds[f"{stem}_original.om"] = request.original_options()
+
+    def write(source: "Source") -> None:
+        from graphsink.compiler import compile_to_file
+
+        for path, own_options in builds.items():
+            _prepare(path, request.flags["model"])
+            with progress_bar() as report:
+                compile_to_file(source, own_options, path, report)
+            show(f"wrote {path} ({byte_size(os.path.getsize(path))})")
+
+    _with_source(request, options, write, request.flags.get("check_report"))
+    if request.flags.get("display_model_info") == "1":
+        _show_model(f"{stem}.om")
+    chip_only = ", ".join(f"--{name}" for name in request.flags if name in flags.CHIP)
+    show(f"The model is for a CPU, so these had no effect: {chip_only}")
+
+
+def _check(request: Request) -> None:
+    from graphsink.frontends import read
+
+    options = Options.parse(request.keywords)
+    report = request.flags.get("check_report", USUAL_REPORT)
+    _with_source(request, options, lambda source: read(source, options), report)
+
+
+def _with_source(
+    request: Request, options: Options, use: Callable[["Source"], object], report: str | None
+) -> None:
+    """Unsupported nodes are always reported on; anything else only if a `report` is named."""
+    from graphsink.compat.atc.precheck import Precheck
+    from graphsink.frontends import open_source
+
+    model = request.flags["model"]
+    if report:
+        _prepare(report, model)
+    precheck, failure = Precheck(open_source(model, request.framework)), None
+    try:
+        use(precheck.source)
+    except Error as error:
+        failure = error
+        if isinstance(error, UnsupportedError) and os.access(os.curdir, os.W_OK):
+            report = report or USUAL_REPORT
+    if report:
+        _write_json(report, precheck.report(os.path.basename(model), failure), model)
+    if failure:
+        if failure.code == "E10016" and _shapes_an_inner_node(request, options, precheck.source):
+            failure.code = "E10017"
+        raise failure
+
+
+def _shapes_an_inner_node(request: Request, options: Options, source: "Source") -> bool:
+    inputs = {x.name for x in source.inputs}
+    names = [n for n in options.input_shape_range or options.input_shape or () if n not in inputs]
+    return bool(names) and names[0] in sources.inner_names(request.flags["model"], source.framework)
+
+
+def _dump(request: Request) -> None:
+    model = request.flags["om"]
+    if is_compiled(model):
+        content = _summary(model)
+    elif request.framework:
+        content = sources.as_json(model, request.framework)
+    else:
+        hint = "for a source model, add --framework=5 (ONNX) or --framework=3 (TensorFlow)"
+        raise OptionError(f"'{model}' is not an .om file", hint=hint, code="E10007")
+    _write_json(request.flags["json"], content, model)
+
+
+def _describe(request: Request) -> None:
+    _summary(request.flags["om"])  # `inspect` would build a source model
+    _show_model(request.flags["om"])
+
+
+def _summary(path: str) -> dict[str, Any]:
+    try:
+        return open_model(path, 1).summary()
+    except FileError as error:
+        error.code = "E10041"
+        raise
+
+
+def _show_model(path: str) -> None:
+    from graphsink.cli.arguments import parse
+
+    inspect.main(parse(["inspect", "--", path]))
+
+
+def _prepare(path: str, model: str) -> None:
+    try:
+        os.makedirs(os.path.dirname(path) or os.curdir, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot make the folder of '{path}': {error.strerror}") from None
+    check_output(Namespace(output=path, model=model))
+
+
+def _write_json(path: str, content: object, model: str) -> None:
+    _prepare(path, model)
+    with replacing(path) as file:
+        file.write(f"{json.dumps(content, indent=2)}\n".encode())
+    show(f"wrote {path}")

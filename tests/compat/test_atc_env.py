@@ -1,0 +1,64 @@
+"""`eval "$(graphsink env)"`, in a real shell."""
+
+import os
+import subprocess
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+
+import onnx
+from support import model, node, random
+
+import graphsink
+from graphsink.cli import env, main
+
+ACTIVATE = 'eval "$("$0" -P -m graphsink env)"'
+
+
+def shell(script, folder, **variables):
+    kept = {name: os.environ[name] for name in ("ASCEND_CACHE_PATH", "TUNE_BANK_PATH")}
+    return subprocess.run(
+        ["/bin/sh", "-c", script, sys.executable],
+        cwd=folder,
+        env=kept | {"PATH": "/usr/bin:/bin"} | variables,
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_atc_builds_after_the_exports(tmp_path):
+    onnx.save(model([node("Neg", "x")], {"x": random(2)}), tmp_path / "my model.onnx")
+    (tmp_path / "onnx.py").write_text("raise SystemExit('imported from the current directory')")
+    line = "atc --framework=5 --model='my model.onnx' --output=m --soc_version=Ascend310"
+    done = shell(f"{ACTIVATE}; {line} && {line} --input_shape=z:2", tmp_path)
+    assert [x for x in done.stdout.splitlines() if x.startswith("ATC")] == [
+        "ATC run success.",
+        "ATC run failed, with error E10016.",
+    ]
+    assert done.returncode == 1
+    assert graphsink.load(tmp_path / "m.om").summary()["inputs"][0]["name"] == "x"
+
+
+def test_the_exports_are_idempotent_and_keep_odd_paths_as_text(tmp_path):
+    odd = "/a b/$(touch ran)/it's"
+    done = shell(f"{ACTIVATE}; {ACTIVATE}; env", tmp_path, CPATH=f":{odd}::", LIBRARY_PATH="")
+    variables = dict(line.split("=", 1) for line in done.stdout.splitlines())
+    cann = Path(variables["INSTALL_DIR"])
+    assert variables["CPATH"] == f"{variables['DDK_PATH']}/runtime/include:{odd}"
+    assert variables["PATH"] == f"{cann}/bin:/usr/bin:/bin"
+    assert variables["PYTHONPATH"] == f"{cann}/python"
+    for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH", "NPU_HOST_LIB"):
+        assert variables[name] == f"{cann}/runtime/lib64"
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_with_a_colon_cannot_go_on_a_path(monkeypatch, capsys):
+    monkeypatch.setattr(env, "CANN", Path("/opt/a:b/cann"))
+    assert main(["env"]) == 1
+    out, err = capsys.readouterr()
+    assert not out and "colon" in err
+
+
+def test_installing_shadows_no_command_of_cann():
+    scripts = distribution("graphsink").entry_points.select(group="console_scripts")
+    assert scripts.names == {"graphsink"}

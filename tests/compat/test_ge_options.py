@@ -1,0 +1,78 @@
+import re
+
+import pytest
+
+from graphsink import OptionError
+from graphsink.compat.ge_options import CHIP_SETTINGS, LEVELS, keywords, translate
+from graphsink.options import DECLARED
+
+KEYED = [(key, name) for name, d in DECLARED.items() for key in (d.key, *d.aliases) if key]
+USUAL = {"input_format": "NCHW", "precision_mode": "force_fp16"}
+
+
+def test_no_key_has_two_meanings():
+    keys = [key for key, _ in KEYED] + [setting.key for setting in CHIP_SETTINGS]
+    assert len(set(keys)) == len(keys)
+
+
+@pytest.mark.parametrize(("key", "name"), KEYED)
+def test_a_key_is_taken_at_its_levels_only(key, name):
+    for level in LEVELS:
+        if level in DECLARED[name].levels:
+            assert translate({key: "value"}, level) == {name: "value"}
+        else:
+            with pytest.raises(OptionError, match=f"cannot be a {level} option"):
+                translate({key: "value"}, level)
+
+
+def test_the_narrower_level_wins_unless_it_is_empty():
+    key, name = "ge.autoMultistreamParallelMode", "multi_stream_parallel_mode"
+    assert keywords(None, {key: "cv"}, {key: "LoadBalance"})[name] == "LoadBalance"
+    assert keywords(None, {key: "cv"}, {key: " "})[name] == "cv"
+    both = {"ge.oo.level": "O1"}, {"ge.oo.level": "O3"}
+    assert keywords(*both)["oo_level"] == "O3"
+    assert keywords(*reversed(both))["oo_level"] == "O1"
+
+
+@pytest.mark.parametrize(
+    ("options", "framework", "expected"),
+    [
+        ({}, "onnx", USUAL),
+        ({"ge.socVersion": "Ascend310", "ge.exec.deviceId": "0"}, "onnx", USUAL),
+        ({}, "tensorflow", USUAL | {"input_format": "NHWC"}),
+        ({"input_format": "ND"}, "tensorflow", USUAL | {"input_format": "ND"}),
+        ({"ge.dynamicDims": "1;2"}, "onnx", USUAL | {"input_format": "ND", "dynamic_dims": "1;2"}),
+        ({"ge.inputShape": "x:1"}, "onnx", USUAL | {"input_shape": "x:1"}),
+        ({"ge.exec.precision_mode": ""}, "onnx", USUAL),
+        (
+            {"ge.exec.precision_mode": "force_fp32"},
+            "onnx",
+            USUAL | {"precision_mode": "force_fp32"},
+        ),
+        (
+            {"ge.exec.precision_mode_v2": "origin"},
+            "onnx",
+            {"input_format": "NCHW", "precision_mode_v2": "origin"},
+        ),
+    ],
+)
+def test_defaults(options, framework, expected):
+    assert keywords(graph_options=options, framework=framework) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ge.build_inner_model": "true"}, "is a GE option, but is not supported"),
+        ({"ge.dynamicdims": "1;2"}, "did you mean 'ge.dynamicDims'"),
+        ({"dynamic_dims": "1;2"}, "GE's key for it is 'ge.dynamicDims'"),
+        ({"input_shape": "x:1", "ge.inputShape": "x:2"}, "their values differ"),
+        ({"ge.deterministic": "1"}, "give it as a global option"),
+        ({"ge.exec.deviceId": "first"}, "ge.exec.deviceId='first' is not valid"),
+        ({3: "1"}, "there is no option '3'"),
+        (["input_shape"], "must be a dict"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(OptionError, match=re.escape(message)):
+        keywords(graph_options=options)
