@@ -121,7 +121,7 @@ def test_the_host_cpu_picks_the_target(succeed):
     on_arm = platform.machine() == "aarch64"
     cpu, target = ("x86_64", "x86-64-v3") if on_arm else ("aarch64", "aarch64")
     out = succeed(f"{FIXED} --host_env_os=linux --host_env_cpu={cpu} --display_model_info=1")
-    assert summary()["target"] == target and target in out
+    assert re.search(f"^target +{target}$", out, re.MULTILINE)
 
 
 def test_dumping_and_describing_an_om(succeed, caplog):

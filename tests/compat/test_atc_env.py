@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import zipfile
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -62,3 +63,13 @@ def test_a_folder_with_a_colon_cannot_go_on_a_path(monkeypatch, capsys):
 def test_installing_shadows_no_command_of_cann():
     scripts = distribution("graphsink").entry_points.select(group="console_scripts")
     assert scripts.names == {"graphsink"}
+
+
+def test_the_commands_stay_executable_in_the_wheel(tmp_path):
+    command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    without_c = os.environ | {"HATCH_BUILD_NO_HOOKS": "true"}
+    subprocess.run(command, cwd=Path(__file__).parents[2], env=without_c, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        commands = [x for x in wheel.infolist() if "/cann/bin/" in x.filename]
+    assert "graphsink/compat/cann/bin/atc" in [x.filename for x in commands]
+    assert all(x.external_attr >> 16 & 0o111 == 0o111 for x in commands)
