@@ -41,7 +41,7 @@ def run(scratch: Path, *, threads, seconds) -> bool:
     report.notes(
         [
             f"Batches of {BATCHES} on {THREADS} threads; the samples shift by one from run to run.",
-            "graphsink: a fixed build for each batch (level 2: in each stream mode), and a ranged one.",
+            "graphsink has a ranged build, and one for each batch (at level 2, in each mode).",
             f"Speed at level 2, geometric mean: {geometric_mean(speeds):.2f}x.",
         ]
     )

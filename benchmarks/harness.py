@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -63,13 +64,29 @@ class Case:
         return model.summary()
 
 
+@cache
+def _hider() -> str:
+    """The library that hides AVX-512 from a process."""
+    source, library = Path(__file__).with_name("hide_avx512.c"), models.CACHE / "hide_avx512.so"
+    command = [sys.executable, "-m", "ziglang", "cc", "-shared", "-O2", source, "-o", library]
+    subprocess.run(command, check=True)
+    return str(library)
+
+
 class Worker:
     """One engine that has loaded `file`, by default the case's source model, and run it once."""
 
     def __init__(
         self, engine: str, case: Case, threads: int, file: Path | None = None, avx2: bool = False
     ):
-        job = engine, str(file or case.model), str(case.inputs), threads, case.dims
+        job = (
+            engine,
+            str(file or case.model),
+            str(case.inputs),
+            threads,
+            case.dims,
+            avx2 and _hider(),
+        )
         environment = {"OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1"}
         if avx2:
             environment["ONEDNN_MAX_CPU_ISA"] = "AVX2"

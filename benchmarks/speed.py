@@ -16,6 +16,7 @@ class Result:
     errors: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     openvino_used_avx512: bool = False
+    avx512_was_hidden: bool = False
 
     def cell(self, engine: str) -> str:
         if engine in self.failures:
@@ -42,6 +43,7 @@ def measure(name: str, om: Path, *, threads, target, rounds, seconds) -> Result:
                 workers[engine] = worker
             except Failure as failure:
                 result.failures[engine] = str(failure)
+        result.avx512_was_hidden = workers[ONNXRUNTIME].ask("sees_only_avx2")
         if avx2 and OPENVINO in workers:
             result.openvino_used_avx512 = workers[OPENVINO].ask("uses_avx512")
         result.milliseconds = race(workers, rounds, seconds)
@@ -50,7 +52,7 @@ def measure(name: str, om: Path, *, threads, target, rounds, seconds) -> Result:
 
 def run(scratch: Path, *, models, threads, target, rounds, seconds) -> bool:
     report.header("Model", *(f"{engine} ms" for engine in ENGINES), "Against faster peer", "Error")
-    speeds, notes, unlimited, limited = {}, [], [], []
+    speeds, notes, unlimited = {}, [], []
     for name in models:
         settings = {"threads": threads, "target": target, "rounds": rounds, "seconds": seconds}
         result = measure(name, scratch / "model.om", **settings)
@@ -58,7 +60,6 @@ def run(scratch: Path, *, models, threads, target, rounds, seconds) -> bool:
         if GRAPHSINK in times:
             speeds[name] = min(times[peer] for peer in PEERS if peer in times) / times[GRAPHSINK]
             verdict = f"{speeds[name]:.2f}x", f"{result.errors[GRAPHSINK]:.1e}"
-            limited += [times[OPENVINO] / times[GRAPHSINK]] if OPENVINO in times else []
         report.row(name, *map(result.cell, ENGINES), *verdict)
         notes += [f"{name}: {engine} {why}" for engine, why in result.failures.items()]
         if result.openvino_used_avx512:
@@ -74,8 +75,11 @@ def run(scratch: Path, *, models, threads, target, rounds, seconds) -> bool:
     if target == "x86-64-v3":
         still = f", but still chose AVX-512 kernels on {', '.join(unlimited)}" if unlimited else ""
         notes.append(f"OpenVINO ran with ONEDNN_MAX_CPU_ISA=AVX2{still}.")
-        if limited:
-            notes.append(f"Against OpenVINO alone: geometric mean {geometric_mean(limited):.2f}x.")
-        notes.append("ONNX Runtime could not be limited to AVX2: it uses all that this CPU has.")
+        if result.avx512_was_hidden:
+            notes.append(
+                "AVX-512 was hidden from both peers, by answering CPUID in the CPU's place."
+            )
+        else:
+            notes.append("ONNX Runtime could not be limited: it uses all that this CPU has.")
     report.notes(notes)
     return len(speeds) == len(models)

@@ -3,6 +3,7 @@
 The first line says what to load, and is answered once the first result is there.
 """
 
+import ctypes
 import json
 import os
 import re
@@ -49,7 +50,8 @@ def main() -> None:
     def answer(value) -> None:
         print(json.dumps(value), file=answers, flush=True)
 
-    name, path, inputs, threads, dims = json.loads(input())
+    name, path, inputs, threads, dims, hider = json.loads(input())
+    hidden = bool(hider) and ctypes.CDLL(hider).hide_avx512() == 0
     engine = ENGINES[name](path, dict(np.load(inputs)), threads, dims)
     engine.run()
     answer(None)
@@ -58,6 +60,7 @@ def main() -> None:
         "time": lambda seconds: median_seconds(engine.run, seconds),
         "save_outputs": lambda file: np.savez(file, **engine.named(engine.run())),
         "prepare": lambda file: engine.prepare(file),
+        "sees_only_avx2": lambda: hidden,
         "uses_avx512": lambda: engine.uses_avx512(),
     }
     for line in sys.stdin:
