@@ -1,0 +1,9 @@
+"""Importing these modules fills the table."""
+
+from graphsink.frontends.tensorflow.operators import (  # noqa: F401
+    arithmetic,
+    control_flow,
+    indexing,
+    layers,
+    shapes,
+)

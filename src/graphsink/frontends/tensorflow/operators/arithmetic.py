@@ -1,0 +1,256 @@
+"""Elementwise arithmetic, reductions and linear algebra."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from graphsink import ops
+from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends.tensorflow.registry import operator
+from graphsink.ir import DType, Requirement, Value, dtypes
+from graphsink.ops.composites import functions, inversion, linear_algebra, ranking
+from graphsink.ops.composites.gathering import along
+
+
+@ops.widened
+def _erfc(x: Value) -> Value:
+    """2 * gelu(u) / u at u = -x * sqrt(2). Unlike 1 - erf(x), it does not cancel in the tail."""
+    u = ops.clamp(x * -math.sqrt(2), -40, 40)
+    u = ops.where(ops.absolute(u) < 1e-20, 1e-20, u)
+    return 2 * ops.gelu(u) / u
+
+
+def _floor_div(a: Value, b: Value) -> Value:
+    if dtypes.is_float(a.dtype):
+        return ops.floor(a / b)
+    rest = ops.remainder(a, b)
+    return a / b - ops.cast(ops.where(b < 0, -rest, rest) < 0, a.dtype)  # folds on dims
+
+
+def _whole(function: Callable[[Value], Value]) -> Callable[[Value], Value]:
+    return lambda x: function(x) if dtypes.is_float(x.dtype) else x
+
+
+UNARY: dict[str, Callable[[Value], Value]] = {
+    "Abs": ops.absolute,
+    "Acos": functions.acos,
+    "Acosh": functions.acosh,
+    "Asin": functions.asin,
+    "Asinh": functions.asinh,
+    "Atan": ops.atan,
+    "Atanh": functions.atanh,
+    "Ceil": ops.ceil,
+    "Cos": ops.cos,
+    "Cosh": functions.cosh,
+    "Elu": ops.widened(lambda x: ops.where(x < 0, ops.expm1(x), x)),
+    "Erf": ops.erf,
+    "Erfc": _erfc,
+    "Exp": ops.exp,
+    "Expm1": ops.expm1,
+    "Floor": ops.floor,
+    "Inv": lambda x: 1 / x,
+    "Invert": lambda x: ~x,
+    "IsFinite": lambda x: ops.absolute(x) < math.inf,
+    "IsInf": lambda x: ops.equal(ops.absolute(x), math.inf),
+    "IsNan": ops.is_nan,
+    "Log": ops.log,
+    "Log1p": ops.log1p,
+    "LogSoftmax": lambda x: functions.log_softmax(x, -1),
+    "LogicalNot": lambda x: ~x,
+    "Neg": lambda x: -x,
+    "Reciprocal": lambda x: 1 / x,
+    "Relu": lambda x: ops.maximum(x, 0),
+    "Relu6": lambda x: ops.clamp(x, 0, 6),
+    "Rint": ops.round_even,
+    "Round": _whole(ops.round_even),
+    "Rsqrt": ops.widened(lambda x: 1 / ops.sqrt(x)),
+    "Selu": ops.widened(
+        lambda x: ops.where(x < 0, ops.expm1(x) * 1.6732632423543772, x) * 1.0507009873554805
+    ),
+    "Sigmoid": ops.sigmoid,
+    "Sign": functions.sign,
+    "Sin": ops.sin,
+    "Sinh": functions.sinh,
+    "Softmax": lambda x: ops.softmax(x, -1),
+    "Softplus": functions.softplus,
+    "Softsign": ops.widened(lambda x: x / (1 + ops.absolute(x))),
+    "Sqrt": ops.sqrt,
+    "Square": lambda x: x * x,
+    "Tan": functions.tan,
+    "Tanh": ops.tanh,
+}
+BINARY: dict[str, Callable[[Value, Value], Value]] = {
+    "Add": lambda a, b: a + b,
+    "AddV2": lambda a, b: a + b,
+    "BitwiseAnd": lambda a, b: a & b,
+    "BitwiseOr": lambda a, b: a | b,
+    "BitwiseXor": lambda a, b: a ^ b,
+    "Div": lambda a, b: a / b,
+    "DivNoNan": lambda a, b: ops.where(ops.equal(b, 0), 0, a / b),
+    "FloorDiv": _floor_div,
+    "FloorMod": functions.floored_remainder,
+    "Greater": lambda a, b: a > b,
+    "GreaterEqual": lambda a, b: a >= b,
+    "Less": lambda a, b: a < b,
+    "LessEqual": lambda a, b: a <= b,
+    "LogicalAnd": lambda a, b: a & b,
+    "LogicalOr": lambda a, b: a | b,
+    "Maximum": ops.maximum,
+    "Minimum": ops.minimum,
+    "Mod": ops.remainder,
+    "Mul": lambda a, b: a * b,
+    "MulNoNan": lambda a, b: ops.where(ops.equal(b, 0), 0, a * b),
+    "Pow": ops.power,
+    "RealDiv": lambda a, b: a / b,
+    "SquaredDifference": ops.widened(lambda a, b: UNARY["Square"](a - b)),
+    "Sub": lambda a, b: a - b,
+    "TruncateDiv": lambda a, b: _whole(ops.trunc)(a / b),
+    "TruncateMod": ops.remainder,
+}
+
+
+def _unary(function: Callable[[Value], Value], x: Value) -> Value:
+    return function(x)
+
+
+def _binary(function: Callable[[Value, Value], Value], x: Value, y: Value) -> Value:
+    return function(x, ops.as_value(y, x.dtype))
+
+
+for _name, _of_one in UNARY.items():
+    operator(_name)(partial(_unary, _of_one))
+for _name, _of_two in BINARY.items():
+    operator(_name)(partial(_binary, _of_two))
+
+
+@operator("LeakyRelu")
+@ops.widened
+def leaky_relu(x: Value, *, alpha: float = 0.2) -> Value:
+    return ops.where(x > 0, x, x * alpha)
+
+
+@operator("Equal")
+def equal(x: Value, y: Value, *, incompatible_shape_error: bool = True) -> Value:
+    if not incompatible_shape_error:
+        try:
+            ops.broadcast_shapes(x.shape, y.shape)
+        except ModelError:
+            return ops.constant(False)
+    return ops.equal(x, y)
+
+
+@operator("NotEqual")
+def not_equal(x: Value, y: Value, *, incompatible_shape_error: bool = True) -> Value:
+    return ~equal(x, y, incompatible_shape_error=incompatible_shape_error)
+
+
+@operator("AddN")
+def add_all(first: Value, *rest: Value) -> Value:
+    return sum((ops.expect_shape(x, first.shape) for x in rest), first)
+
+
+@operator("Select")
+def select_rows(condition: Value, x: Value, y: Value) -> Value:
+    """A vector as the condition chooses whole rows."""
+    if condition.rank:
+        condition = ops.expect_shape(condition, x.shape[: 1 if condition.rank == 1 else None])
+    rows = along(condition, 0, x.rank) if condition.rank == 1 else condition
+    return ops.where(rows, x, ops.expect_shape(y, x.shape))
+
+
+operator("SelectV2")(ops.where)
+
+
+@operator("ClipByValue")
+def clip(x: Value, low: Value, high: Value) -> Value:
+    return ops.maximum(ops.minimum(x, high), low)
+
+
+@operator("Cast")
+def cast(x: Value, *, DstT: DType, Truncate: bool = False) -> Value:
+    if Truncate and dtypes.is_float(x.dtype) and DstT.itemsize < x.dtype.itemsize:
+        raise UnsupportedError("Truncate is not supported")
+    return ops.cast(x, DstT)
+
+
+def _reduce(combine: str, x: Value, axes: Value, *, keep_dims: bool = False) -> Value:
+    chosen = ops.known_numbers(axes, "the axes")
+    if combine != "mean":
+        return ops.reduce(x, combine, chosen, keep=keep_dims)
+    wide = x if dtypes.is_float(x.dtype) or x.dtype.itemsize == 8 else ops.cast(x, dtypes.INT64)
+    return ops.cast(ops.mean(wide, chosen, keep=keep_dims), x.dtype)
+
+
+_REDUCTIONS = {"Sum": "add", "Prod": "mul", "Mean": "mean", "Max": "max", "Min": "min"}
+for _name, _combine in (_REDUCTIONS | {"Any": "max", "All": "min"}).items():
+    operator(_name)(partial(_reduce, _combine))
+
+
+def one_axis(axis: Value, rank: int) -> int:
+    [number] = ops.known_numbers(axis, "the axis")
+    return ops.axis_of(number, rank)
+
+
+def _arg_extreme(
+    combine: str, x: Value, axis: Value, *, output_type: DType = dtypes.INT64
+) -> Value:
+    along_ = one_axis(axis, x.rank)
+    x = ops.require(x, Requirement(x.shape[along_] - 1, "the axis is empty"))
+    return ops.cast(ops.squeeze(ranking.arg_extreme(x, combine, along_), along_), output_type)
+
+
+def _running(
+    combine: str, x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False
+) -> Value:
+    along_ = one_axis(axis, x.rank)
+    x = ops.flip(x, along_) if reverse else x
+    x = ops.pad_axis(x, along_, int(exclusive), -int(exclusive), int(combine == "mul"))
+    totals = ops.cumulative(x, combine, along_)
+    return ops.flip(totals, along_) if reverse else totals
+
+
+operator("ArgMax")(partial(_arg_extreme, "max"))
+operator("ArgMin")(partial(_arg_extreme, "min"))
+operator("Cumsum")(partial(_running, "add"))
+operator("Cumprod")(partial(_running, "mul"))
+
+
+@operator("TopKV2", outputs="values indices")
+def top_k(
+    x: Value, k: Value, *, sorted: bool = True, index_type: DType = dtypes.INT32
+) -> list[Value]:
+    """The results are always sorted, which `sorted=False` allows."""
+    values, positions = ranking.top_k(x, ops.to_dim(k, 0, x.shape[-1]), -1)
+    return [values, ops.cast(positions, index_type)]
+
+
+def _swapped(x: Value, swap: bool) -> Value:
+    if x.rank < 2:
+        raise ModelError(f"it takes matrices, not the shape {list(x.shape)}")
+    return ops.move_axis(x, -1, -2) if swap else x
+
+
+@operator("MatMul")
+def matmul(a: Value, b: Value, *, transpose_a: bool = False, transpose_b: bool = False) -> Value:
+    return batch_matmul(a, b, adj_x=transpose_a, adj_y=transpose_b)
+
+
+@operator("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
+def batch_matmul(
+    a: Value, b: Value, *, adj_x: bool = False, adj_y: bool = False, Tout: DType | None = None
+) -> Value:
+    a, b = (x if Tout is None else ops.cast(x, Tout) for x in (a, b))
+    return ops.matmul(_swapped(a, adj_x), ops.as_value(_swapped(b, adj_y), a.dtype))
+
+
+@operator("Einsum")
+def einsum(*operands: Value, equation: str) -> Value:
+    return linear_algebra.einsum(equation, operands)
+
+
+@operator("MatrixInverse")
+def matrix_inverse(x: Value, *, adjoint: bool = False) -> Value:
+    return inversion.inverse(_swapped(x, adjoint))
+
+
+operator("MatrixDeterminant")(linear_algebra.determinant)
