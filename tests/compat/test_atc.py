@@ -171,6 +171,14 @@ def test_every_unsupported_node_is_reported(fail, mode):
     assert verdicts("check_result.json") == (["failed", 3, 1, 2], expected)
 
 
+def test_a_stopped_check_passes_no_node(fail):
+    fail(f"{BUILD} --mode=3 --input_shape=x:2,3,4,5")
+    expected = ["failed", 2, 0, 1], {"fc": "failed", "act": "unchecked"}
+    assert verdicts("check_result.json") == expected
+    assert fail(f"{BUILD} --mode=3 --model=none.onnx").startswith("E10041")
+    assert verdicts("check_result.json") == (["failed", 0, 0, 0], {})
+
+
 def test_an_unsupported_tensorflow_node(fail):
     graph = GraphDef()
     x = graph.node.add(name="x", op="Placeholder")
@@ -179,7 +187,7 @@ def test_an_unsupported_tensorflow_node(fail):
     graph.node.add(name="w1", op="Warp", input=["x"])
     Path("frozen").write_bytes(graph.SerializeToString())
     assert fail(f"{BUILD} --model=frozen --framework=3").startswith("E13010: ")
-    assert verdicts("check_result.json")[1]["w1"] == "failed"
+    assert verdicts("check_result.json")[1] == {"x": "success", "w1": "failed"}
 
 
 def raw(text):

@@ -12,8 +12,15 @@ from graphsink.cli import inspect
 from graphsink.cli.display import byte_size, show
 from graphsink.cli.models import check_output, progress_bar
 from graphsink.cli.process import printable
-from graphsink.compat.atc import flags, sources
-from graphsink.compat.atc.request import BUILDING, CHECKING, DESCRIBING, DUMPING, Request
+from graphsink.compat.atc import flags, precheck, sources
+from graphsink.compat.atc.request import (
+    BUILDING,
+    CHECKING,
+    DESCRIBING,
+    DUMPING,
+    FRAMEWORKS,
+    Request,
+)
 from graphsink.errors import (
     BuildError,
     Error,
@@ -23,6 +30,7 @@ from graphsink.errors import (
     UnsupportedError,
 )
 from graphsink.options import Options
+from graphsink.options.shapes import shapes
 from graphsink.runtime.model import open_model
 from graphsink.runtime.om import is_compiled, replacing
 
@@ -96,7 +104,7 @@ def _build(request: Request) -> None:
                 compile_to_file(source, own_options, path, report)
             show(f"wrote {path} ({byte_size(os.path.getsize(path))})")
 
-    _with_source(request, options, write, request.flags.get("check_report"))
+    _with_source(request, write, request.flags.get("check_report"))
     if request.flags.get("display_model_info") == "1":
         _show_model(f"{stem}.om")
     chip_only = ", ".join(f"--{name}" for name in request.flags if name in flags.CHIP)
@@ -108,38 +116,43 @@ def _check(request: Request) -> None:
 
     options = Options.parse(request.keywords)
     report = request.flags.get("check_report", USUAL_REPORT)
-    _with_source(request, options, lambda source: read(source, options), report)
+    _with_source(request, lambda source: read(source, options), report)
 
 
-def _with_source(
-    request: Request, options: Options, use: Callable[["Source"], object], report: str | None
-) -> None:
+def _with_source(request: Request, use: Callable[["Source"], object], report: str | None) -> None:
     """Unsupported nodes are always reported on; anything else only if a `report` is named."""
-    from graphsink.compat.atc.precheck import Precheck
     from graphsink.frontends import open_source
 
-    model = request.flags["model"]
+    model, failure = request.flags["model"], None
     if report:
         _prepare(report, model)
-    precheck, failure = Precheck(open_source(model, request.framework)), None
     try:
-        use(precheck.source)
+        use(source := open_source(model, request.framework))
     except Error as error:
         failure = error
         if isinstance(error, UnsupportedError) and os.access(os.curdir, os.W_OK):
             report = report or USUAL_REPORT
+        if error.code == "E10016" and _shapes_an_inner_node(request, source):
+            error.code = "E10017"
     if report:
-        _write_json(report, precheck.report(os.path.basename(model), failure), model)
+        content = precheck.report(os.path.basename(model), _nodes(request), failure)
+        _write_json(report, content, model)
     if failure:
-        if failure.code == "E10016" and _shapes_an_inner_node(request, options, precheck.source):
-            failure.code = "E10017"
         raise failure
 
 
-def _shapes_an_inner_node(request: Request, options: Options, source: "Source") -> bool:
+def _nodes(request: Request) -> list[sources.Node]:
+    try:
+        return sources.nodes(request.flags["model"], FRAMEWORKS[request.flags["framework"]])
+    except Error:  # the front end has said why
+        return []
+
+
+def _shapes_an_inner_node(request: Request, source: "Source") -> bool:
+    given = request.keywords.get("input_shape_range") or request.keywords.get("input_shape", "")
     inputs = {x.name for x in source.inputs}
-    names = [n for n in options.input_shape_range or options.input_shape or () if n not in inputs]
-    return bool(names) and names[0] in sources.inner_names(request.flags["model"], source.framework)
+    name = next((name for name in shapes(given) if name not in inputs), None)
+    return any(name in (node.name, *node.outputs) for node in _nodes(request))
 
 
 def _dump(request: Request) -> None:

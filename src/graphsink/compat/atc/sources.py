@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError, Message
@@ -11,6 +11,12 @@ from graphsink.errors import FileError, ModelError
 
 LARGEST_SHOWN_TENSOR = 1024  # bytes
 _TENSOR_HEADER = ("name", "dims", "data_type", "dtype", "tensor_shape")
+
+
+class Node(NamedTuple):
+    name: str
+    type: str
+    outputs: tuple[str, ...]
 
 
 def as_json(path: str, framework: str) -> dict[str, Any]:
@@ -24,10 +30,15 @@ def as_json(path: str, framework: str) -> dict[str, Any]:
     return MessageToDict(message, preserving_proto_field_name=True)
 
 
-def inner_names(path: str, framework: str) -> set[str]:
-    """Of its nodes and their results."""
-    _, nodes = _parse(path, framework)
-    return {name for node in nodes for name in (node.name, *getattr(node, "output", ()))}
+def nodes(path: str, framework: str) -> list[Node]:
+    """Those of the main graph. An ONNX node without a name goes by its first output."""
+    _, protos = _parse(path, framework)
+    if framework != "onnx":
+        return [Node(x.name, x.op, ()) for x in protos]
+    return [
+        Node(next(filter(None, (x.name, *x.output)), x.op_type), x.op_type, tuple(x.output))
+        for x in protos
+    ]
 
 
 def _parse(path: str, framework: str) -> tuple[Message, Any]:
@@ -38,10 +49,10 @@ def _parse(path: str, framework: str) -> tuple[Message, Any]:
         raise FileError(f"cannot read '{path}': {error.strerror}", code="E10041") from None
     except DecodeError:
         message.Clear()
-    if not (nodes := getattr(message, "graph", message).node):
+    if not (protos := getattr(message, "graph", message).node):
         hint = "check --framework, or export the model again"
         raise ModelError(f"'{path}' is not a whole {framework} model", hint=hint)
-    return message, nodes
+    return message, protos
 
 
 def _empty(framework: str) -> Any:

@@ -27,6 +27,7 @@ def read(path: Path) -> Source:
         raise ModelError(
             f"'{path}' is not a whole ONNX model: it is truncated, corrupt or of another format",
             hint="download or export it again",
+            code="E10041",
         )
     return translate(model, path.parent)
 
