@@ -1,0 +1,29 @@
+"""The PyTorch front end: exported programs, through a table of ATen operators."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from graphsink.errors import ModelError
+from graphsink.frontends.source import Source
+from graphsink.frontends.torch.programs import source_of
+
+
+def read(path: Path) -> Source:
+    """A `.pt2` file may hold pickles, so trust it as you would a program."""
+    with path.open("rb") as file:
+        try:
+            program = torch.export.load(file)
+        except Exception as error:  # torch raises whatever its unpackers do
+            reason = str(error).partition("\n")[0][:200]
+            raise ModelError(
+                f"'{path}' is not a whole exported PyTorch program: {reason}",
+                hint="write it with torch.export.save, and import the modules that define its "
+                "custom operators and output classes",
+            ) from None
+    return translate(program)
+
+
+def translate(program: Any) -> Source:
+    return source_of(program)

@@ -1,0 +1,10 @@
+"""Importing this fills the table."""
+
+from graphsink.frontends.torch.operators import (  # noqa: F401
+    convolution,
+    indexing,
+    layers,
+    pointwise,
+    reductions,
+    shapes,
+)  # fmt: skip

@@ -1,0 +1,182 @@
+"""Elementwise operators. Their operands take the type of the result, as in torch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from graphsink import ops
+from graphsink.errors import UnsupportedError
+from graphsink.frontends.torch.registry import operator
+from graphsink.frontends.torch.tensors import converted, promoted
+from graphsink.ir import Operand, Type, Value, dtypes
+from graphsink.ops.composites import functions
+
+
+def _operands(out: Type, *operands: Any) -> list[Any]:
+    """Bools are counted in bytes, where a sum is "or" and a product is "and"."""
+    dtype = dtypes.arithmetic_type(out.dtype)
+    values = [None if x is None else converted(x, dtype) for x in operands]
+    return [x and ops.cast(x, dtypes.UINT8) for x in values] if dtype == dtypes.BOOL else values
+
+
+def _on_floats(function: Callable[[Value], Value]) -> Callable[[Value], Value]:
+    return lambda x: function(x) if dtypes.is_float(x.dtype) else x
+
+
+def _clamp(x: Value, low: Value | None, high: Value | None) -> Value:
+    x = x if low is None else ops.maximum(x, low)
+    return x if high is None else ops.minimum(x, high)
+
+
+def _atan2(y: Value, x: Value) -> Value:
+    """Equal sizes, be they zeros or infinities, have no quotient."""
+    a, b = ops.absolute(y), ops.absolute(x)
+    angle = ops.atan(ops.where(ops.equal(a, b), ops.cast(a > 0, a.dtype), a / b))
+    leftwards = functions.copy_sign(ops.as_value(1, x.dtype), x) < 0
+    return functions.copy_sign(ops.where(leftwards, math.pi - angle, angle), y)
+
+
+def _floor_divide(a: Value, b: Value) -> Value:
+    rest = ops.remainder(a, b)
+    behind = ops.cast(~ops.equal(rest, 0) & ((rest < 0) ^ (b < 0)), a.dtype)
+    if not dtypes.is_float(a.dtype):
+        return a / b - behind
+    whole = ops.round_even((a - rest) / b) - behind
+    return ops.where(ops.equal(b, 0) | (ops.equal(whole, 0)), ops.trunc(a / b), whole)
+
+
+_FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "abs": ops.absolute,
+    "acos": functions.acos,
+    "acosh": functions.acosh,
+    "asin": functions.asin,
+    "asinh": functions.asinh,
+    "atan": ops.atan,
+    "atan2": _atan2,
+    "atanh": functions.atanh,
+    "bitwise_and": lambda a, b: a & b,
+    "bitwise_or": lambda a, b: a | b,
+    "bitwise_xor": lambda a, b: a ^ b,
+    "ceil": _on_floats(ops.ceil),
+    "clamp": _clamp,
+    "copysign": functions.copy_sign,
+    "cos": ops.cos,
+    "cosh": functions.cosh,
+    "elu": lambda x, alpha, scale, rate: ops.where(x > 0, x, ops.expm1(x * rate) * alpha) * scale,
+    "erf": ops.erf,
+    "exp": ops.exp,
+    "exp2": lambda x: ops.power(2, x),
+    "expm1": ops.expm1,
+    "floor": _on_floats(ops.floor),
+    "fmod": ops.remainder,
+    "hardtanh": _clamp,
+    "leaky_relu": lambda x, slope: ops.where(x > 0, x, x * slope),
+    "log": ops.log,
+    "log10": lambda x: ops.log(x) / math.log(10),
+    "log1p": ops.log1p,
+    "log2": lambda x: ops.log(x) / math.log(2),
+    "maximum": ops.maximum,
+    "minimum": ops.minimum,
+    "mul": lambda a, b: a * b,
+    "neg": lambda x: -x,
+    "pow": ops.power,
+    "reciprocal": lambda x: 1 / x,
+    "relu": lambda x: ops.maximum(x, 0),
+    "remainder": functions.floored_remainder,
+    "round.default": _on_floats(ops.round_even),
+    "rsqrt": lambda x: 1 / ops.sqrt(x),
+    "sigmoid": ops.sigmoid,
+    "sign": lambda x: ops.cast(x > 0, x.dtype) - ops.cast(x < 0, x.dtype),
+    "sin": ops.sin,
+    "sinh": functions.sinh,
+    "sqrt": ops.sqrt,
+    "tan": functions.tan,
+    "tanh": ops.tanh,
+    "trunc": _on_floats(ops.trunc),
+}
+_COMPARISONS: dict[str, Callable[[Value, Value], Value]] = {
+    "eq": ops.equal,
+    "ge": lambda a, b: a >= b,
+    "gt": lambda a, b: a > b,
+    "le": lambda a, b: a <= b,
+    "lt": lambda a, b: a < b,
+    "ne": lambda a, b: ~ops.equal(a, b),
+}
+_LOGIC: dict[str, Callable[..., Value]] = {
+    "logical_and": lambda a, b: a & b,
+    "logical_not": lambda x: ~x,
+    "logical_or": lambda a, b: a | b,
+    "logical_xor": lambda a, b: a ^ b,
+}
+
+
+def _register_function(name: str, function: Callable[..., Value]) -> None:
+    @operator(name)
+    def apply(*operands: Any, out: Type) -> Value:
+        return function(*_operands(out, *operands))
+
+
+def _register_comparison(name: str, function: Callable[[Value, Value], Value]) -> None:
+    @operator(name, moves=True)
+    def compare(a: Value, b: Operand) -> Value:
+        return function(converted(a, dtype := promoted(a, b)), converted(b, dtype))
+
+
+def _register_logic(name: str, function: Callable[..., Value]) -> None:
+    operator(name)(lambda *operands: function(*(ops.cast(x, dtypes.BOOL) for x in operands)))
+
+
+for _name, _function in _FUNCTIONS.items():
+    _register_function(_name, _function)
+for _name, _function in _COMPARISONS.items():
+    _register_comparison(_name, _function)
+for _name, _function in _LOGIC.items():
+    _register_logic(_name, _function)
+
+operator("bitwise_not")(lambda x: ~x)
+operator("isnan")(ops.is_nan)
+
+
+@operator("isinf")
+def is_inf(x: Value) -> Value:
+    if dtypes.is_float(x.dtype):
+        return ops.equal(ops.absolute(x), math.inf)
+    return ops.full(x.shape, False, dtypes.BOOL)
+
+
+@operator("add")
+def add(a: Operand, b: Operand, alpha: Operand = 1, *, out: Type) -> Value:
+    x, y, factor = _operands(out, a, b, alpha)
+    total: Value = x + (y if alpha == 1 else y * factor)
+    return total
+
+
+@operator("sub")
+def subtract(a: Operand, b: Operand, alpha: Operand = 1, *, out: Type) -> Value:
+    x, y, factor = _operands(out, a, b, alpha)
+    difference: Value = x - (y if alpha == 1 else y * factor)
+    return difference
+
+
+@operator("div")
+def divide(a: Operand, b: Operand, *, out: Type, rounding_mode: str | None = None) -> Value:
+    x, y = _operands(out, a, b)
+    if rounding_mode == "floor":
+        return _floor_divide(x, y)
+    quotient: Value = x / y
+    return _on_floats(ops.trunc)(quotient) if rounding_mode else quotient
+
+
+@operator("where.self", moves=True)
+def where(condition: Value, chosen: Value, otherwise: Value, *, out: Type) -> Value:
+    pair = (converted(x, out.dtype) for x in (chosen, otherwise))
+    return ops.where(ops.cast(condition, dtypes.BOOL), *pair)
+
+
+@operator("gelu")
+def gelu(x: Value, *, approximate: str) -> Value:
+    if approximate not in ("none", "tanh"):
+        raise UnsupportedError(f"the approximation '{approximate}' is not known")
+    return ops.gelu(x) if approximate == "none" else functions.tanh_gelu(x)

@@ -1,0 +1,110 @@
+"""An exported program's inputs, weights and outputs."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import astuple
+from typing import Any
+
+import torch
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.fx import Node
+from torch.utils import _pytree as pytree
+
+from graphsink import ops
+from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends.source import Around, Source, plainly
+from graphsink.frontends.torch import decompositions, translator
+from graphsink.frontends.torch.conditions import conditions
+from graphsink.frontends.torch.sizes import SYMBOLIC
+from graphsink.frontends.torch.tensors import array_of
+from graphsink.frontends.torch.translator import Translator, example, is_check, is_number
+from graphsink.ir import Value
+
+
+def source_of(exported: Any) -> Source:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # about torch's own internals
+        program = exported.run_decompositions(decompositions.for_export())
+    nodes = list(program.graph.nodes)
+    _check_operators(nodes)
+    inputs, weights = _inputs(program)
+    outputs = _outputs(program)
+    assumed = list(conditions(exported, program))
+    steps = [n for n in nodes if n.op in ("call_function", "get_attr")]
+    steps = [n for n in steps if not (is_number(n) or is_check(n))]
+
+    def build(values: Sequence[Value], around: Around = plainly) -> dict[str, Value]:
+        walk = Translator(around)
+        walk.feed(dict(zip(inputs.values(), values, strict=True)))
+        walk.values |= {node: ops.constant(array) for node, array in weights.items()}
+        walk.run(steps)
+        results = {name: _result(walk, item) for name, item in outputs.items()}
+        first = next(iter(results))
+        for condition in assumed:
+            results[first] = ops.require(results[first], walk.sizes.requirement(condition))
+        return results
+
+    declared = [translator.declare(name, example(node)) for name, node in inputs.items()]
+    return Source(declared, build, framework="torch")
+
+
+def _check_operators(nodes: Sequence[Node]) -> None:
+    kinds: dict[tuple[str, str], list[str]] = {}
+    for node, reason in translator.refusals(nodes).items():
+        kinds.setdefault((str(node.target), reason), []).append(translator.name_of(node))
+    if kinds:
+        listing = "".join(
+            f"\n  {kind} '{first}'{f' and {len(more)} more' if more else ''}: {reason}"
+            for (kind, reason), (first, *more) in kinds.items()
+        )
+        raise UnsupportedError(
+            f"the program has operators that cannot be compiled:{listing}",
+            hint="docs/pytorch.md lists what is supported; torch.compile runs the rest eagerly",
+        )
+
+
+def _inputs(program: Any) -> tuple[dict[str, Node], dict[Node, Any]]:
+    """The inputs by name, and the weights. A buffer that the program changes is an input."""
+    signature, state = program.graph_signature, {**program.state_dict, **program.constants}
+    changed = {spec.target for spec in signature.output_specs if spec.target}
+    inputs, weights = {}, {}
+    placeholders = program.graph.find_nodes(op="placeholder")
+    for spec, node in zip(signature.input_specs, placeholders, strict=True):
+        if spec.kind == InputKind.USER_INPUT:
+            if isinstance(example(node), torch.Tensor | torch.SymInt):  # others were fixed
+                inputs[node.name] = node
+        elif spec.target in changed:
+            inputs[spec.target] = node
+        elif isinstance(state.get(spec.target), torch.Tensor) and node.users:
+            weights[node] = array_of(state[spec.target])
+    return inputs, weights
+
+
+def _outputs(program: Any) -> dict[str, Any]:
+    """A result is named by its keys or positions, and the new value of `x` is `x.updated`."""
+    specs, layout = program.graph_signature.output_specs, program.call_spec.out_spec
+    pairs = list(zip(specs, program.graph.output_node().args[0], strict=True))
+    returned = [item for spec, item in pairs if spec.kind == OutputKind.USER_OUTPUT]
+    outputs = dict(zip(_leaf_names(layout), returned, strict=True))
+    outputs |= {f"{spec.target}.updated": item for spec, item in pairs if spec.target}
+    if not (outputs := {name: item for name, item in outputs.items() if item is not None}):
+        raise ModelError("the model has no outputs")
+    return outputs
+
+
+def _leaf_names(layout: Any) -> list[str]:
+    tree = pytree.tree_unflatten(range(layout.num_leaves), layout)
+    paths = [path for path, _ in pytree.tree_flatten_with_path(tree)[0]]
+    words = [[str(*astuple(key)) for key in path] for path in paths]
+    names = [".".join(w if w and not w[0].isdigit() else ["output", *w]) for w in words]
+    distinct = len(set(names)) == layout.num_leaves
+    return names if distinct else [f"output.{k}" for k in range(layout.num_leaves)]
+
+
+def _result(walk: Translator, item: Any) -> Value:
+    if item in walk.values:
+        tensor: Value = walk.values[item]
+        return tensor
+    number = example(item) if isinstance(item, Node) else item
+    number = walk.sizes.number(number) if isinstance(number, SYMBOLIC) else number
+    return number if isinstance(number, Value) else ops.constant(number)

@@ -1,0 +1,44 @@
+"""The table of ATen operators.
+
+A function takes the operator's positional arguments, and by name those of its keyword arguments
+that matter. One that names `out` gets the type that torch gives the result, or a list of them.
+Narrow floats arrive widened unless the operator only `moves` elements, and the results are cast.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Operator(NamedTuple):
+    function: Callable[..., Any]
+    signature: inspect.Signature
+    moves: bool
+
+
+OPERATORS: dict[str, Operator] = {}
+
+
+def operator(*names: str, moves: bool = False) -> Callable[[Function], Function]:
+    """A name is an overload, as "max.dim", or stands for all overloads, as "add"."""
+
+    def register(function: Function) -> Function:
+        OPERATORS.update(
+            dict.fromkeys(names, Operator(function, inspect.signature(function), moves))
+        )
+        return function
+
+    return register
+
+
+def find(target: Any) -> Operator | None:
+    if getattr(target, "namespace", None) != "aten" or target._schema.is_mutable:
+        return None
+    name = str(target).removeprefix("aten.")
+    return OPERATORS.get(name) or OPERATORS.get(name.partition(".")[0])
+
+
+def names() -> list[str]:
+    return sorted({name.partition(".")[0] for name in OPERATORS})
