@@ -1,7 +1,7 @@
 """Spells scalar expressions in C, for one element or for a vector of neighbouring ones.
 
-Vectors hold float32 or bool. Anything else, and any access that is neither contiguous nor evenly
-spaced, is computed lane by lane in scalar code, so every expression has a vector form.
+Vectors hold float32 or bool; bytes are held as the floats of the same value. Anything else, and any
+irregular access, is computed lane by lane in scalar code, so every expression has a vector form.
 """
 
 from __future__ import annotations
@@ -9,9 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from graphsink.cpu import byte_loads
 from graphsink.cpu.function import Function
 from graphsink.cpu.writer import at_node, c_literal, c_type, message
 from graphsink.ir import Dim, DType, Symbol, dims, dtypes
@@ -35,6 +37,7 @@ from graphsink.schedule.scalars import (
 )
 
 OPERATORS = {"equal": "==", "less": "<", "less_equal": "<=", "and": "&", "or": "|", "xor": "^"}
+BYTES = dtypes.UINT8, dtypes.INT8
 PARTIAL_SUMS = 4  # hides the latency of an addition
 
 
@@ -240,25 +243,31 @@ class Lanes:
 
     def store(self, store: Scalar) -> None:
         assert isinstance(store, Store)
-        if store.dtype == FLOAT32 and dims.slope(store.offset, self.lane) == 1:
+        contiguous = dims.slope(store.offset, self.lane) == 1
+        if contiguous and store.dtype == FLOAT32:
             value = self.vector(store.value)
             self.fn.line(f"vf_store_part({self._address(store)}, {value}, {self.count});")
+        elif contiguous and store.dtype in BYTES:
+            value = f"vf_to_byte({self.vector(store.value)})"
+            self.fn.line(f"vbyte_store_part({self._address(store)}, {value}, {self.count});")
         else:
             with self._lane_by_lane(store):
                 scalar(self.fn, store)
 
     def vector(self, e: Scalar) -> str:
-        """Evaluates a float32 or bool expression. Lanes past `count` hold anything."""
+        """Evaluates a float32, byte or bool expression. Lanes past `count` hold anything."""
         if (key := (e, self.lane)) not in self.fn.known:
             self.fn.known[key] = self._vector(e) or self._gathered(e)
         return self.fn.known[key]
 
     def _vector(self, e: Scalar) -> str | None:
-        fn, type_ = self.fn, "vf" if e.dtype == FLOAT32 else "vi"
+        fn, type_ = self.fn, "vi" if e.dtype == BOOL else "vf"
         if isinstance(e, Result):
             return self.result
         if self.lane not in e.free:
-            return fn.let(type_, scalar(fn, e) if e.dtype == FLOAT32 else f"-(i32){scalar(fn, e)}")
+            return fn.let(type_, f"-(i32){scalar(fn, e)}" if e.dtype == BOOL else scalar(fn, e))
+        if e.dtype in BYTES and (bytes_ := self._bytes(e)):
+            return fn.let(type_, f"vf_from_{c_type(e.dtype)}({bytes_})")
         match e:
             case Load() if (step := dims.slope(e.offset, self.lane)) is not None:
                 if step == 1:
@@ -266,6 +275,8 @@ class Lanes:
                 if e.dtype == FLOAT32:
                     arguments = f"{self._address(e)}, {fn.dim(step)}, {self.count}"
                     return fn.let(type_, f"vf_load_spaced({arguments})")
+            case Apply(op=Cast(), operands=(x,)) if x.dtype in BYTES and e.dtype == FLOAT32:
+                return self.vector(x)
             case Apply() if _has_vector_form(e):
                 return fn.let(type_, self._call(e, [self.vector(x) for x in e.operands]))
             case Apply(op=Cast(), operands=(Apply(op=Cast()) as half,)) if half.dtype == FLOAT16:
@@ -284,6 +295,18 @@ class Lanes:
                 with fn.loops(variables):
                     fn.line(f"{total} = vf_{e.combine}({total}, {self.vector(body)});")
                 return total
+        return None
+
+    def _bytes(self, e: Scalar) -> str | None:
+        match e:
+            case Load():
+                return byte_loads.regular(self.fn, e, self.lane, self.count)
+            case Lookup():
+                return byte_loads.listed(
+                    self.fn, e, self.lane, self.count, partial(scalar, self.fn)
+                )
+            case Apply(op=Cast(), operands=(x,)) if x.dtype == FLOAT32:
+                return f"vf_wrap_to_byte({self.vector(x)})"
         return None
 
     def _fold_in_fixed_order(self, e: Fold) -> str:
@@ -341,6 +364,9 @@ class Lanes:
         self.fn.line(f"{c_type(e.dtype)} {items}[GS_LANES] = {{0}};")
         with self._lane_by_lane(e):
             self.fn.line(f"{items}[{self.fn.dim(self.lane)}] = {scalar(self.fn, e)};")
+        if e.dtype in BYTES:
+            bytes_ = f"vbyte_load_spaced({items}, 1, GS_LANES)"
+            return self.fn.let("vf", f"vf_from_{c_type(e.dtype)}({bytes_})")
         type_ = "vf" if e.dtype == FLOAT32 else "vi"
         return self.fn.let(type_, f"{type_}_load_part({items}, GS_LANES)")
 

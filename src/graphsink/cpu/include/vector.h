@@ -30,6 +30,8 @@ typedef VECTOR(f32) vf;
 typedef VECTOR(i32) vi;  // as a mask, each lane is 0 or -1
 typedef VECTOR(u32) vu;
 typedef VECTOR(u8) vbyte;
+typedef VECTOR(i8) vchar;
+typedef VECTOR(i64) vlong;
 typedef VECTOR(_Bool) vbool;
 typedef VECTOR(_Float16) vhalf;
 typedef VECTOR(u16) vshort;
@@ -91,14 +93,6 @@ OVERLOAD void vf_store_part(u16 *p, vf x, i64 count) {
     if (count == GS_LANES) return vf_store(p, x);
     vbool mask = __builtin_convertvector(vi_first(count), vbool);
     __builtin_masked_store(mask, __builtin_bit_cast(vshort, vf_to_half(x)), p);
-}
-
-// Bools, one to a byte, as a mask.
-INLINE vi vi_load_part(const u8 *p, i64 count) {
-    vbyte bytes = 0;
-    if (count == GS_LANES) bytes = *(const unaligned_vbyte *)p;
-    else ROLLED for (i64 lane = 0; lane < count; lane++) bytes[lane] = p[lane];
-    return __builtin_convertvector(bytes, vi) != 0;
 }
 
 INLINE vf vf_neg(vf x) { return -x; }
@@ -168,3 +162,81 @@ INLINE void vf_transpose(vf rows[GS_LANES]) {
     }
 LOAD_SPACED(f32, vf)
 LOAD_SPACED(u16, vshort)
+
+// The bytes at `p[at(lane, argument)]`, which must rise with the lane. Two loads of `width` bytes
+// cover them from either end, so nothing beyond the last one is read.
+#define PICK_BYTES(width, at, argument) ({                                                         \
+    typedef u8 part __attribute__((ext_vector_type(width), aligned(1), may_alias));                \
+    enum { WIDTH = width, SECOND = at((GS_LANES - 1), argument) + 1 - WIDTH };                     \
+    __builtin_shufflevector(*(const part *)p, *(const part *)(p + SECOND),                         \
+                            EACH_LANE(IN_PARTS_##at, argument));                                   \
+})
+#define SPACED(lane, step) (lane * step)
+#define PAIRED(lane, phase) ((lane + phase) / 2 * 2)
+#define IN_PARTS(place) (place < WIDTH ? place : place - SECOND + WIDTH)
+#define IN_PARTS_SPACED(lane, step) IN_PARTS(SPACED(lane, step))
+#define IN_PARTS_PAIRED(lane, phase) IN_PARTS(PAIRED(lane, phase))
+
+INLINE vbyte vbyte_load_spaced(const void *start, i64 step, i64 count) {
+    const u8 *p = start;
+    if (count == GS_LANES) {
+        if (step == 1) return *(const unaligned_vbyte *)p;
+        if (step == 2) return PICK_BYTES(GS_LANES, SPACED, 2);
+        if (step == 3) return PICK_BYTES(2 * GS_LANES, SPACED, 3);
+        if (step == 4) return PICK_BYTES(2 * GS_LANES, SPACED, 4);
+    }
+    u8 lanes[GS_LANES] = {0};
+    ROLLED for (i64 lane = 0; lane < count; lane++) lanes[lane] = p[lane * step];
+    return *(const unaligned_vbyte *)lanes;
+}
+
+// Each byte serves two lanes, and the next lies `step` further. At phase 1 the first serves one.
+INLINE vbyte vbyte_load_paired(const void *start, i64 step, i64 phase, i64 count) {
+    const u8 *p = start;
+    if (count == GS_LANES && step == 2)
+        return phase ? PICK_BYTES(GS_LANES, PAIRED, 1) : PICK_BYTES(GS_LANES / 2, PAIRED, 0);
+    u8 lanes[GS_LANES] = {0};
+    ROLLED for (i64 lane = 0; lane < count; lane++) lanes[lane] = p[(lane + phase) / 2 * step];
+    return *(const unaligned_vbyte *)lanes;
+}
+
+// The bytes at `offsets`. Where those follow one of the patterns above, no lane loads alone.
+INLINE vbyte vbyte_load_at(const void *start, const i64 *offsets, i64 count) {
+    const u8 *p = start;
+    if (count == GS_LANES) {
+        vlong given, lane = __builtin_convertvector(vi_lanes(), vlong);
+        __builtin_memcpy(&given, offsets, sizeof given);
+        i64 first = offsets[0], step = offsets[1] - first, phase = step == 2;
+        if (offsets[2] - first == 2 && step != 1) {
+            if (!__builtin_reduce_or((given - first) ^ ((lane + phase) & -2)))
+                return vbyte_load_paired(p + first, 2, phase, GS_LANES);
+        } else if (!__builtin_reduce_or((given - first) ^ (lane * step))) {
+            return vbyte_load_spaced(p + first, step, GS_LANES);
+        }
+    }
+    u8 lanes[GS_LANES] = {0};
+    ROLLED for (i64 lane = 0; lane < count; lane++) lanes[lane] = p[offsets[lane]];
+    return *(const unaligned_vbyte *)lanes;
+}
+
+INLINE void vbyte_store_part(void *start, vbyte x, i64 count) {
+    if (count == GS_LANES) *(unaligned_vbyte *)start = x;
+    else __builtin_masked_store(__builtin_convertvector(vi_first(count), vbool), x, (u8 *)start);
+}
+
+// Bools, one to a byte, as a mask.
+INLINE vi vi_load_part(const u8 *p, i64 count) {
+    return __builtin_convertvector(vbyte_load_spaced(p, 1, count), vi) != 0;
+}
+
+INLINE vf vf_from_u8(vbyte x) { return __builtin_convertvector(x, vf); }
+INLINE vf vf_from_i8(vbyte x) { return __builtin_convertvector(__builtin_bit_cast(vchar, x), vf); }
+INLINE vbyte vf_to_byte(vf whole) {
+    return __builtin_convertvector(__builtin_convertvector(whole, vi), vbyte);
+}
+
+// As a scalar cast does: truncates, saturates at 64 bits, then wraps. From 2**31 on, a float is a
+// multiple of 256.
+INLINE vbyte vf_wrap_to_byte(vf x) {
+    return vf_to_byte(vf_where(vf_abs(x) < 0x1p31f, x, vf_where(x >= 0x1p63f, -1, 0)));
+}
