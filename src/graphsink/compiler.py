@@ -1,5 +1,6 @@
 """The pipeline, from a source model to an `.om` file."""
 
+import copy
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -7,13 +8,16 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from graphsink import banks, cpu, frontends, passes
+from graphsink.cpu import debugging
 from graphsink.cpu.cache import KernelCache
-from graphsink.cpu.targets import find_target
+from graphsink.cpu.targets import Target, find_target
 from graphsink.cpu.toolchain import build_library
 from graphsink.errors import BuildError
-from graphsink.ir import Module
+from graphsink.frontends.debug_scope import DebugScope
+from graphsink.ir import Module, dims
 from graphsink.manifest import describe
-from graphsink.options import Options
+from graphsink.ops import control
+from graphsink.options import Options, logs
 from graphsink.passes import engines
 from graphsink.runtime.model import Model, check_threads
 from graphsink.runtime.om import replacing, write_container
@@ -41,7 +45,8 @@ def compile_model(
     source: Any, threads: int | None, keywords: Mapping[str, Any], report: Progress = _silent
 ) -> Model:
     check_threads(threads)
-    options = Options.parse(keywords)
+    with logs.shown_from(keywords.get("log")):
+        options = Options.parse(keywords)
     return in_memory(lambda file: build(source, options, file, report), threads)[0]
 
 
@@ -67,30 +72,49 @@ def in_memory(write: Callable[[BinaryIO], Result], threads: int | None) -> tuple
 
 
 def build(source: Any, options: Options, file: BinaryIO, report: Progress = _silent) -> None:
-    report("reading the model", 0)
-    module = frontends.read(source, options)
-    assemble(module, options, _banked_choices(module, options), file, report)
+    with logs.shown_from(options.log):
+        logs.note("event", "the build started")
+        report("reading the model", 0)
+        module, options = read(source, options)
+        assemble(module, options, _banked_choices(module, options), file, report)
+        logs.note("event", "the build finished")
+
+
+def read(source: Any, options: Options) -> tuple[Module, Options]:
+    """Also settles the options whose meaning depends on the model."""
+    config, settled = options.op_debug_config, copy.copy(options)  # a new one would warn again
+    scope = DebugScope(frontends.open_source(source))
+    with control.dead_branches(kept="dead_code_elimination" in options.optimizations_off):
+        module = frontends.read(scope.source, options)
+    logs.note("info", f"read {len(scope.nodes)} nodes, with the inputs {dict(module.inputs)}")
+    if config and config.scope:
+        vars(settled)["op_debug_config"] = config._replace(scope=scope.names(config.scope))
+    if options.jit_compile == 2:
+        open_dims = dims.symbols(*(dim for _, shape in module.inputs.values() for dim in shape))
+        vars(settled)["jit_compile"] = int(open_dims <= module.gears.keys())
+    return module, settled
 
 
 def assemble(
     module: Module, options: Options, choices: Choices, file: BinaryIO, report: Progress = _silent
 ) -> cpu.Sources:
-    target = find_target(options.target)
+    """For what `read` gives."""
+    target, off = find_target(options.target), options.optimizations_off
     report("optimising", 0.15)
     module = module.transformed(lambda graph: passes.optimize(graph, options, choices.skipped))
     module = engines.lowered(module)
-    program = schedule(module, options, target.l2_bytes, chains=CHAINS not in choices.skipped)
+    # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
+    chains = CHAINS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
+    program = schedule(module, options, target.l2_bytes, chains=chains)
+    logs.note("info", f"scheduled {len(program.launches)} kernels for {target.instruction_set}")
     report("writing kernels", 0.25)
     sources = cpu.generate(program, target, options, choices.plans)
-    done = iter(range(len(sources.functions) + 1))
-
-    def compiled_one() -> None:
-        report("compiling kernels", 0.3 + 0.55 * next(done) / (len(sources.functions) or 1))
-
-    cache = _kernel_cache(options, target.instruction_set)
-    code = build_library(sources.functions, sources.driver, target, compiled_one, cache)
+    code = _machine_code(sources, target, options, report)
     report("packing weights", 0.85)
     manifest = describe(program, sources, target, options)
+    for launch, kernel in zip(program.launches, manifest["kernels"], strict=True):
+        kernel["generic"] = launch in sources.generic
+    manifest |= {"optimizations_off": sorted(off), "debug_flags": sorted(options.debug_flags)}
     if options.external_weight:
         readers = (
             (buffer, "".join(launch.origins[:1]))
@@ -101,6 +125,26 @@ def assemble(
     write_container(file, target.instruction_set, manifest, code, sources.weights)
     report("done", 1)
     return sources
+
+
+def _machine_code(
+    sources: cpu.Sources, target: Target, options: Options, report: Progress
+) -> bytes:
+    done, objects = iter(range(len(sources.functions) + 1)), dict[str, bytes]()
+
+    def compiled_one() -> None:
+        report("compiling kernels", 0.3 + 0.55 * next(done) / (len(sources.functions) or 1))
+
+    cache, keep = _kernel_cache(options, target.instruction_set), objects.__setitem__
+    code = build_library(
+        sources.functions, sources.driver, target, compiled_one, cache, sources.flags, keep
+    )
+    if options.debug_flags:
+        folder = options.debug_dir or os.environ.get("ASCEND_WORK_PATH") or "."
+        uses = {**sources.launches, **sources.tasks}
+        flags = {x: debugging.flags_of(t, options) for t in sources.tasks for x in (t, *t.launches)}
+        debugging.write_files(Path(folder, "kernel_meta"), uses, flags, objects)
+    return code
 
 
 def _banked_choices(module: Module, options: Options) -> Choices:
@@ -118,7 +162,7 @@ def _banked_choices(module: Module, options: Options) -> Choices:
 
 
 def _kernel_cache(options: Options, instruction_set: str) -> KernelCache | None:
-    if options.op_compiler_cache_mode == "disable":
+    if options.op_compiler_cache_mode == "disable" or options.debug_flags:
         return None
     folder = options.op_compiler_cache_dir or os.environ.get("ASCEND_CACHE_PATH") or "~/atc_data"
     cache = KernelCache(Path(os.path.expanduser(folder)), instruction_set)

@@ -8,17 +8,18 @@ import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from graphsink import banks, frontends
-from graphsink.compiler import OPTIONAL, Choices, Progress, assemble, in_memory
+from graphsink import banks
+from graphsink.compiler import OPTIONAL, Choices, Progress, assemble, in_memory, read
 from graphsink.cpu import Sources
 from graphsink.cpu.targets import find_target
-from graphsink.errors import BuildError
+from graphsink.errors import BuildError, OptionError
 from graphsink.manifest import tasks_of
-from graphsink.options import Options
+from graphsink.options import Options, logs
 from graphsink.runtime.model import Model
 from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import Array
@@ -64,8 +65,11 @@ class _Build:
 
 class Tuner:
     def __init__(self, source: Any, options: Options, threads: int | None) -> None:
-        self.options, self.threads = options, threads
-        self.module = frontends.read(source, options)
+        self.threads = threads
+        with logs.shown_from(options.log):
+            self.module, self.options = read(source, options)
+        if self.options.generic_kernels:
+            raise OptionError("generic kernels have no plans to tune", hint="use jit_compile=1")
         target = find_target(options.target)
         self.operator_bank = banks.Bank.of_operators(options, target)
         self.model_bank = banks.Bank.of_models(options, target)
@@ -123,11 +127,9 @@ class Tuner:
                     )
 
     def _build(self, choices: Choices) -> _Build:
-        return _Build(
-            *in_memory(
-                lambda file: assemble(self.module, self.options, choices, file), self.threads
-            )
-        )
+        with logs.shown_from(self.options.log):
+            write = partial(assemble, self.module, self.options, choices)
+            return _Build(*in_memory(write, self.threads))
 
     def _duel(self, holder: _Build, challenger: _Build) -> _Build:
         """Times the two in turns, so that a noisy neighbour slows both alike."""

@@ -1,23 +1,29 @@
 """Program to machine code. Only this package knows the instruction set."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from graphsink.cpu import debugging
 from graphsink.cpu.attention import emit_attention
 from graphsink.cpu.chains import emit_chain
 from graphsink.cpu.depthwise import emit_depthwise
 from graphsink.cpu.driver import Driver
+from graphsink.cpu.driver_data import DriverData, as_data
+from graphsink.cpu.driver_source import as_source
 from graphsink.cpu.function import Emitted, Function, Tiling
+from graphsink.cpu.generic import generalised
 from graphsink.cpu.loops import emit_map
 from graphsink.cpu.product import emit_product
 from graphsink.cpu.sweeps import emit_accumulate, emit_sort, emit_update
 from graphsink.cpu.targets import Target
 from graphsink.cpu.weights import WeightSection
+from graphsink.ir import dims
 from graphsink.options import Options
 from graphsink.schedule import kernels
 from graphsink.schedule.program import Chain, Launch, Program, Task
+from graphsink.schedule.scalars import Buffer
 
 EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Map: emit_map,
@@ -34,9 +40,30 @@ EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
 @dataclass(frozen=True)
 class Sources:
     launches: dict[Launch, tuple[str, Emitted]]  # each with the name of its function
+    tasks: dict[Task, tuple[str, Emitted]]
     functions: dict[str, str]
-    driver: str
+    flags: dict[str, tuple[str, ...]]  # each function's own, for the compiler
+    generic: set[Launch]
+    driver: str | DriverData
     weights: WeightSection
+
+
+class _SeparateWeights(WeightSection):
+    """Equal constants each have bytes of their own."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._offsets: dict[Hashable, int] = {}
+
+    def offset(self, buffer: Buffer) -> int:
+        array = buffer.array
+        assert array is not None
+        layout = [dims.fixed(buffer.bytes), *(vars(buffer).get(x) for x in ("panel", "transform"))]
+        key = array.ctypes.data, array.shape, array.strides, buffer.dtype, *layout
+        if key not in self._offsets:
+            self._offsets[key] = super().offset(buffer)
+            self._placed[key] = self._placed.popitem()[1]  # so that no equal one finds it
+        return self._offsets[key]
 
 
 def generate(
@@ -44,25 +71,36 @@ def generate(
 ) -> Sources:
     """`tuned` gives the plan to use for some problems; see `Function.choose`."""
     functions = {}  # named by their source, so that equal kernels are compiled once, and cached
+    flags, generic = dict[str, tuple[str, ...]](), set[Launch]()
 
-    def emit(
-        emitter: Callable[..., Tiling], subject: object, *more: object, engine: str | None = None
-    ) -> tuple[str, Emitted]:
-        fn = Function(target, tuned, options.batch_invariant, vectors=engine != "AiCpu")
-        emitted = fn.finish(emitter(fn, subject, *more))
-        digest = hashlib.sha256(emitted.source.encode()).hexdigest()
-        name = f"{type(subject).__name__.lower()}_{digest[:12]}"
-        functions[name] = emitted.source
+    def start(engine: str | None = None) -> Function:
+        return Function(target, tuned, options.batch_invariant, vectors=engine != "AiCpu")
+
+    def named(kind: object, emitted: Emitted, task: Task) -> tuple[str, Emitted]:
+        own = debugging.compiler_flags(debugging.flags_of(task, options))
+        digest = hashlib.sha256("".join((emitted.source, *own)).encode()).hexdigest()
+        name = f"{type(kind).__name__.lower()}_{digest[:12]}"
+        functions[name], flags[name] = emitted.source, own
         return name, emitted
 
-    launches = {
-        x: emit(EMITTERS[type(x.kernel)], x.kernel, engine=x.marks.engine) for x in program.launches
-    }
-    tasks: dict[Task, tuple[str, Emitted]] = {
-        task: emit(emit_chain, task, launches)
-        if type(task) is Chain
-        else launches[task.launches[0]]
-        for task in program.tasks
-    }
-    driver = Driver(program, tasks, target)
-    return Sources(launches, functions, driver.source(), driver.weights)
+    def emit(launch: Launch, task: Task) -> tuple[str, Emitted]:
+        form = generalised(launch.kernel) if options.generic_kernels and task is launch else None
+        fn, kernel = start(launch.marks.engine), form.kernel if form else launch.kernel
+        emitted = fn.finish(EMITTERS[type(kernel)](fn, kernel), aliased=bool(form))
+        generic.update([launch] if form else [])
+        return named(kernel, form.bound(emitted) if form else emitted, task)
+
+    launches = {x: emit(x, task) for task in program.tasks for x in task.launches}
+    tasks: dict[Task, tuple[str, Emitted]] = {}
+    for task in program.tasks:
+        if isinstance(task, Chain):
+            tasks[task] = named(task, (fn := start()).finish(emit_chain(fn, task, launches)), task)
+        else:
+            tasks[task] = launches[task.launches[0]]
+    if checked := {task for task in tasks if "oom" in debugging.flags_of(task, options)}:
+        functions[debugging.CHECKER] = '#include "bounds.h"\n'
+    shared = "merge_constants" not in options.optimizations_off
+    weights = WeightSection() if shared else _SeparateWeights()
+    listing = Driver(program, tasks, weights, checked).listing(target)
+    driver = as_data(listing) if options.generic_kernels else as_source(listing)
+    return Sources(launches, tasks, functions, flags, generic, driver, weights)

@@ -8,16 +8,20 @@ import hashlib
 import logging
 import os
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 
-MOST_BYTES = 500 << 20  # for each instruction set; past it, the least recently used half goes
+from graphsink.options.cache_limits import cache_limits
+
+IDLE_SECONDS = 30 * 60  # an entry that was used more recently is never evicted
 DIGEST_BYTES = 32
 
 
 class KernelCache:
     def __init__(self, root: Path, instruction_set: str) -> None:
         self.folder = root / "kernel_cache" / instruction_set
+        self.limits = cache_limits(root)
         self.grew = self.warned = False
 
     def get(self, key: str) -> bytes | None:
@@ -48,13 +52,20 @@ class KernelCache:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def trim(self) -> None:
-        with suppress(OSError):  # another build may be trimming too
-            entries = [(e.stat(), e.path) for e in os.scandir(self.folder)] if self.grew else []
-            if (total := sum(status.st_size for status, _ in entries)) > MOST_BYTES:
-                for status, path in sorted(entries, key=lambda entry: entry[0].st_mtime):
-                    if total > MOST_BYTES // 2:
-                        total -= status.st_size
-                        os.unlink(path)
+        """On reaching the cap, deletes the least recently used entries."""
+        most, kept_percent = self.limits
+        if most is None or not self.grew:
+            return
+        entries = []
+        for path in self.folder.glob("*"):
+            with suppress(OSError):  # another build may be trimming too
+                entries.append(((status := path.stat()).st_mtime, status.st_size, path))
+        if (total := sum(size for _, size, _ in entries)) >= most:
+            for used, size, path in sorted(entries):
+                if total > most * kept_percent // 100 and used < time.time() - IDLE_SECONDS:
+                    total -= size
+                    with suppress(OSError):
+                        path.unlink()
 
 
 def _digest(key: str, code: bytes) -> bytes:

@@ -1,15 +1,31 @@
-"""The driver: the C function that checks the inputs and launches the kernels."""
+"""The driver: the function that checks the inputs and launches the kernels."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
+from graphsink.cpu.debugging import CHECKER
 from graphsink.cpu.function import Emitted
+from graphsink.cpu.statements import (
+    ABI_VERSION,
+    BAD_INPUT,
+    EXECUTE,
+    RUN_FAILED,
+    Do,
+    Entry,
+    Listing,
+    Set,
+    Statement,
+    Stop,
+    When,
+    While,
+    Word,
+)
 from graphsink.cpu.targets import Target
 from graphsink.cpu.weights import WeightSection
-from graphsink.cpu.writer import Writer, at_node, c_string, message
+from graphsink.cpu.writer import at_node, message
 from graphsink.ir import Dim, Symbol, Type, dims
 from graphsink.schedule.program import (
     Assign,
@@ -28,10 +44,7 @@ from graphsink.schedule.program import (
 )
 from graphsink.schedule.scalars import Buffer
 
-
-def _array(type_: str, items: Iterable[object]) -> str:
-    listed = ", ".join(map(str, items))
-    return f"({type_}[]){{{listed}}}" if listed else "0"
+RED_ZONE_BYTES = 64  # between the buffers of checked kernels, so that no overrun hits a neighbour
 
 
 def _allowed(symbol: Symbol) -> str:
@@ -39,197 +52,194 @@ def _allowed(symbol: Symbol) -> str:
     return f"at least {low}" if high >= dims.LARGEST_DIM and low else f"from {low} to {high}"
 
 
-class Driver(Writer):
+def _joined(name: str, tests: Sequence[Word]) -> Word:
+    """A balanced tree of `and` or `or`."""
+    if len(tests) < 2:
+        return tests[0] if tests else int(name == "and")
+    half = len(tests) // 2
+    return Do(name, _joined(name, tests[:half]), _joined(name, tests[half:]))
+
+
+def _all_equal(pairs: Iterable[tuple[Dim, Dim]]) -> Word:
+    return _joined("and", [Do("equal", a, b) for a, b in pairs])
+
+
+def _outside(symbol: Symbol) -> Word:
+    return Do("or", Do("less", symbol, symbol.low), Do("less", symbol.high, symbol))
+
+
+def _ports(types: Mapping[str, Type]) -> list[Word]:
+    words: list[Word] = []
+    for name, (dtype, shape) in types.items():
+        ranges = [dims.bounds(dim) for dim in shape]
+        words += [name, dtype.name, dtype.itemsize, len(shape), [max(low, 0) for low, _ in ranges]]
+        words.append([high if high < dims.LARGEST_DIM else -1 for _, high in ranges])
+    return words
+
+
+class Driver:
+    """The tasks in `checked` have kernels that check their bounds."""
+
     def __init__(
-        self, program: Program, kernels: Mapping[Task, tuple[str, Emitted]], target: Target
+        self,
+        program: Program,
+        kernels: Mapping[Task, tuple[str, Emitted]],
+        weights: WeightSection,
+        checked: Collection[Task],
     ) -> None:
-        super().__init__()
-        self.program, self.kernels, self.target = program, kernels, target
+        self.program, self.kernels, self.weights, self.checked = program, kernels, weights, checked
         self.numbers = {launch: number for number, launch in enumerate(program.launches)}
-        self.weights = WeightSection()
-        self.pointers: dict[Buffer, str] = {}  # where each buffer is, as a C expression
-        self.variables: list[str] = []
+        self.body: list[Statement] = []
+        self.pointers: dict[Buffer, Word] = {}
         self.places: dict[Symbol, str] = {}  # the input dim that gives each symbol
         self.slots: dict[object, int] = {}
         self.slot_count = 0
-        self.turns: list[str] = []  # of the loops around the current step
+        self.turns: list[Symbol] = []  # of the loops around the current step
 
-    def source(self) -> str:
+    def listing(self, target: Target) -> Listing:
         self._check_inputs()
         self._check_gear()
         self._routines()
-        module, gears = self.program.module, self.program.module.gears
-        fields = [
-            "GS_ABI_VERSION",
-            c_string(self.target.instruction_set),
-            f"{len(module.inputs)}, {len(module.output_names)}",
-            self._ports(module.inputs),
-            self._ports(module.outputs),
-            f"{len(rows := list(zip(*gears.values(), strict=True)))}, {len(gears)}",
-            _array("const gs_int", (value for row in rows for value in row)),
-            f"{len(self.numbers)}, {self.slot_count}",
-            str(-1 if (arena := self.program.arena_bytes) is None else arena),
-            "execute",
-            _array("const char *const", [*map(c_string, chain(*module.facts.items())), 0]),
-        ]
-        functions = dict.fromkeys(name for name, _ in self.kernels.values())
-        lines = [
-            '#include "driver.h"\n',
-            "typedef gs_int i64;",
-            *(f"gs_kernel {name};" for name in functions),
-            "\nstatic void execute(gs_run *run) {",
-            *(f"    i64 {name} = 0;" for name in self.sizes.values()),
-            *(f"    char *{name} = 0;" for name in self.variables),
-            *self.lines,
-            "}\n",
-            '__attribute__((visibility("default"))) const gs_program graphsink_program = {',
-            *(f"    {field}," for field in fields),
-            "};\n",
-        ]
-        return "\n".join(lines)
+        module, arena = self.program.module, self.program.arena_bytes
+        rows = list(zip(*module.gears.values(), strict=True))
+        descriptor: list[Word] = [ABI_VERSION, target.instruction_set]
+        descriptor += [len(module.inputs), len(module.output_names)]
+        descriptor += [_ports(module.inputs), _ports(module.outputs)]
+        descriptor += [len(rows), len(module.gears), [*chain(*rows)]]
+        descriptor += [len(self.numbers), self.slot_count, -1 if arena is None else arena]
+        descriptor += [EXECUTE, [*chain(*module.facts.items()), 0]]
+        return Listing(descriptor, self.body)
 
-    def _ports(self, types: Mapping[str, Type]) -> str:
-        def port(name: str, value: Type) -> str:
-            ranges = [dims.bounds(dim) for dim in value.shape]
-            lowest = _array("const gs_int", (max(low, 0) for low, _ in ranges))
-            highest = _array("const gs_int", (h if h < dims.LARGEST_DIM else -1 for _, h in ranges))
-            dtype, rank = value.dtype, len(value.shape)
-            head = f'{c_string(name)}, "{dtype.name}", {dtype.itemsize}, {rank}'
-            return f"\n        {{{head}, {lowest}, {highest}}}"
+    def _set(self, variable: Word | None, value: Word) -> None:
+        assert variable is None or isinstance(variable, Symbol)
+        self.body.append(Set(variable, value))
 
-        return _array("const gs_port", map(port, types, types.values()))
+    def _let(self, value: Word) -> Symbol:
+        self._set(variable := Symbol("word"), value)
+        return variable
 
-    def _fail_if(self, test: str, status: str, text: str, shown: Iterable[Dim | str]) -> None:
-        numbers = _array("gs_int", map(self.dim, shown))
-        self.line(f"if ({test}) return run->fail(run, {status}, {c_string(text)}, {numbers});")
+    def _stop_if(self, test: Word) -> None:
+        self.body.append(When(test, [Stop()]))
+
+    def _fail_if(self, test: Word, status: int, text: str, shown: Iterable[Word]) -> None:
+        self.body.append(When(test, [Set(None, Do("fail", status, text, [*shown])), Stop()]))
 
     def _check_inputs(self) -> None:
         module, first_seen = self.program.module, self.places
         for position, (name, value) in enumerate(module.inputs.items()):
             for axis, dim in enumerate(value.shape):
-                given, place = (
-                    f"run->inputs[{position}].dims[{axis}]",
-                    f"dim {axis} of input '{name}'",
-                )
+                given, place = Do("input_dim", position, axis), f"dim {axis} of input '{name}'"
                 if isinstance(dim, Symbol) and dim not in first_seen:
                     first_seen[dim] = place
-                    self.line(f"{self.dim(dim)} = {given};")
+                    self._set(dim, given)
                     if dim not in module.gears:
-                        test = f"{given} < {dim.low} || {given} > {self.dim(dim.high)}"
                         text = message(place, f" is {{}}, but must be {_allowed(dim)}")
-                        self._fail_if(test, "GS_BAD_INPUT", text, [given])
+                        self._fail_if(_outside(dim), BAD_INPUT, text, [given])
                 else:
                     reason = f", like {first_seen[dim]}" if isinstance(dim, Symbol) else ""
                     text = message(place, " is {}, but must be {}") + message(reason, "")
-                    self._fail_if(f"{given} != {self.dim(dim)}", "GS_BAD_INPUT", text, [given, dim])
+                    self._fail_if(Do("differ", given, dim), BAD_INPUT, text, [given, dim])
 
     def _check_gear(self) -> None:
         if gears := self.program.module.gears:
             rows = list(zip(*gears.values(), strict=True))
-            tests = (" && ".join(map("{} == {}".format, map(self.dim, gears), row)) for row in rows)
+            found = _joined("or", [_all_equal(zip(gears, row, strict=True)) for row in rows])
             given = " and ".join(message(self.places[symbol], " is {}") for symbol in gears)
             listed = "; ".join(",".join(map(str, row)) for row in rows)
             text = f"{given}, which is not one of the gears: {listed}"
-            self._fail_if(f"!(({') || ('.join(tests)}))", "GS_BAD_INPUT", text, gears)
+            self._fail_if(Do("equal", found, 0), BAD_INPUT, text, gears)
 
     def _routines(self) -> None:
         *special, general = variants = self.program.module.variants
         for symbol, dim in general.assumes.items():
             text = message(self.places[symbol], " is {}, but must be {}")
             text += message(f", which is {dim}", "") if dims.symbols(dim) else ""
-            self._fail_if(
-                f"{self.dim(symbol)} != {self.dim(dim)}", "GS_BAD_INPUT", text, [symbol, dim]
-            )
+            self._fail_if(Do("differ", symbol, dim), BAD_INPUT, text, [symbol, dim])
         for variant, routine in zip(variants, self.program.routines, strict=True):
-            tests = (f"{self.dim(s)} == {self.dim(dim)}" for s, dim in variant.assumes.items())
-            with self.block(f"if ({' && '.join(tests)})" if variant in special else ""):
-                self.pointers |= {b: f"run->inputs[{i}].data" for i, b in enumerate(routine.inputs)}
-                self.slots = {}  # only one variant runs, so they share their memory
-                self._steps(routine.steps)
-                self.slot_count = max(self.slot_count, len(self.slots))
-                self.line("return;")
+            self.pointers |= {b: Do("input_data", i) for i, b in enumerate(routine.inputs)}
+            self.slots = {}  # only one variant runs, so they share their memory
+            test = _all_equal(variant.assumes.items() if variant in special else ())
+            self.body.append(When(test, [*self._nested(routine.steps), Stop()]))
+            self.slot_count = max(self.slot_count, len(self.slots))
 
-    def _pointer(self, buffer: Buffer) -> str:
+    def _pointer(self, buffer: Buffer) -> Word:
         if (buffer := buffer.home) not in self.pointers:
             if buffer.array is not None:
-                self.pointers[buffer] = f"run->weights + {self.weights.offset(buffer)}"
+                self.pointers[buffer] = Do("weight", self.weights.offset(buffer))
             else:
-                self.pointers[buffer] = self._variable()
+                self.pointers[buffer] = Symbol("pointer")
         return self.pointers[buffer]
 
-    def _variable(self) -> str:
-        self.variables.append(f"b{len(self.variables)}")
-        return self.variables[-1]
+    def _point(self, pointer: Word, memory: Word) -> None:
+        self._set(pointer, memory)
+        self._stop_if(Do("equal", pointer, 0))
 
-    def _obtain(self, name: str, owner: object, size: Dim | str, kept: Dim = 0) -> None:
+    def _obtain(self, pointer: Word, owner: object, size: Word, kept: Dim = 0) -> None:
         slot = self.slots.setdefault(owner, len(self.slots))
-        call = f"run->reserve(run, {slot}, {self.dim(size)}, {self.dim(kept)})"
-        self.line(f"if (!({name} = {call})) return;")
+        self._point(pointer, Do("reserve", slot, size, kept))
 
-    def _steps(self, steps: Iterable[Step]) -> None:
+    def _nested(self, steps: Iterable[Step]) -> list[Statement]:
+        outer, self.body = self.body, []
         for step in steps:
             self._step(step)
+        inner, self.body = self.body, outer
+        return inner
 
     def _step(self, step: Step) -> None:
         match step:
             case Task():
-                self.line(f"if (run->launch(run, &(gs_launch){self._launch(step)})) return;")
+                self._stop_if(Do("launch", self._launch(step)))
             case Parallel():
                 self._parallel(step)
             case Check(requirement=(margin, template, shown)):
                 text = message(at_node(step.origin), template)
-                self._fail_if(f"{self.dim(margin)} < 0", "GS_RUN_FAILED", text, shown)
+                self._fail_if(Do("less", margin, 0), RUN_FAILED, text, shown)
             case ReadSize(symbol=size):
-                name, high = self.dim(size), self.dim(size.high)
-                self.line(f"{name} = *(i64 *)({self._pointer(step.source)});")
+                self._set(size, Do("word_at", self._pointer(step.source)))
                 text = message(at_node(step.origin), "a size of {} is not from {} to {}")
-                test = f"{name} < {self.dim(size.low)} || {name} > {high}"
-                self._fail_if(test, "GS_RUN_FAILED", text, (size, size.low, high))
+                self._fail_if(_outside(size), RUN_FAILED, text, (size, size.low, size.high))
             case Assign():
-                values = [self.let("i64", self.dim(value)) for value in step.values.values()]
+                values = [self._let(value) for value in step.values.values()]
                 for symbol, value in zip(step.values, values, strict=True):
-                    self.line(f"{self.dim(symbol)} = {value};")
+                    self._set(symbol, value)
             case Reserve():
                 self._reserve(step)
             case Output():
-                shape = _array("gs_int", map(self.dim, step.shape))
-                call = f"run->output(run, {step.position}, {shape})"
-                self.line(f"if (!({self._pointer(step.buffer)} = {call})) return;")
+                self._point(self._pointer(step.buffer), Do("output", step.position, [*step.shape]))
             case Point():
-                self.line(f"{self._pointer(step.buffer)} = {self._pointer(step.target)};")
-            case Keep():
-                name, kept = self._pointer(step.buffer), step.position * step.source.dtype.itemsize
-                self._obtain(name, step.buffer, kept + step.source.bytes, kept)
-                source, length = self._pointer(step.source), self.dim(step.source.bytes)
-                self.line(f"memcpy({name} + {self.dim(kept)}, {source}, {length});")
+                self._set(self._pointer(step.buffer), self._pointer(step.target))
+            case Keep(buffer=buffer, source=source):
+                pointer, kept = self._pointer(buffer), step.position * source.dtype.itemsize
+                self._obtain(pointer, buffer, kept + source.bytes, kept)
+                end = Do("add", pointer, kept)
+                self._set(None, Do("memcpy", end, self._pointer(source), source.bytes))
             case Branch():
-                with self.block(f"if (*(char *)({self._pointer(step.condition)}))"):
-                    self._steps(step.then)
-                with self.block("else"):
-                    self._steps(step.otherwise)
-            case Repeat():
-                turn, limit = self.dim(step.turn), f"*(i64 *)({self._pointer(step.limit)})"
-                self.pointers[step.counter] = f"(char *)&{turn}"
-                test = f"{turn} < {limit} && *{self._pointer(step.go_on)}"
-                with self.block(f"for ({turn} = 0; {test}; {turn}++)"):
-                    self.turns.append(turn)
-                    self._steps(step.body)
-                    self.turns.pop()
+                test = Do("byte_at", self._pointer(step.condition))
+                self.body.append(When(test, self._nested(step.then), self._nested(step.otherwise)))
+            case Repeat(turn=turn):
+                self.pointers[step.counter] = Do("address", turn)
+                within = Do("less", turn, Do("word_at", self._pointer(step.limit)))
+                test = Do("and", within, Do("byte_at", self._pointer(step.go_on)))
+                self.turns.append(turn)
+                body = [*self._nested(step.body), Set(turn, turn + 1)]
+                self.body += [Set(turn, 0), While(test, body)]
+                self.turns.pop()
 
     def _reserve(self, step: Reserve) -> None:
-        arena = self._variable()
-        if step.offsets is not None:
+        arena = Symbol("arena")
+        if step.offsets is not None and not self.checked:
             self._obtain(arena, step, step.most_bytes or 0)
-            self.pointers |= {b: f"{arena} + {offset}" for b, offset in step.offsets.items()}
+            self.pointers |= {b: Do("add", arena, offset) for b, offset in step.offsets.items()}
             return
-        ends, total = dict[Buffer, str](), self.let("i64", "0")
+        ends, total = dict[Buffer, Symbol](), self._let(0)
         for buffer, lower in step.above.items():
-            offset = self.let("i64", "0")
+            offset = self._let(0)
             for other in lower:
-                self.line(f"{offset} = dim_max({offset}, {ends[other]});")
-            ends[buffer] = self.let("i64", f"end_of({offset}, {self.dim(buffer.bytes)})")
-            self.line(f"{total} = dim_max({total}, {ends[buffer]});")
-            self.pointers[buffer] = f"{arena} + {offset}"
+                self._set(offset, Do("max", offset, ends[other]))
+            size = buffer.bytes + RED_ZONE_BYTES * bool(self.checked)
+            ends[buffer] = self._let(Do("end_of", offset, size))
+            self._set(total, Do("max", total, ends[buffer]))
+            self.pointers[buffer] = Do("add", arena, offset)
         self._obtain(arena, step, total)
 
     def _parallel(self, step: Parallel) -> None:
@@ -237,26 +247,33 @@ class Driver(Writer):
         tasks = sorted(step.tasks, key=lambda task: task.stream)
         place = {task: number for number, task in enumerate(tasks)}
         counts = Counter(task.stream for task in tasks).values()
-        with self.block():
-            self.line("const gs_task tasks[] = {")
-            for task in tasks:
-                waits = _array("const gs_int", map(place.get, step.waits[task]))
-                launch = f"&(gs_launch){self._launch(task)}"
-                self.line(f"    {{{launch}, {len(step.waits[task])}, {waits}}},")
-            self.line("};")
-            lengths = _array("const gs_int", counts)
-            self.line(f"if (run->streams(run, tasks, {len(counts)}, {lengths})) return;")
+        words: list[Word] = []
+        for task in tasks:
+            waits = step.waits[task]
+            words += [self._launch(task), len(waits), [place[other] for other in waits]]
+        self._stop_if(Do("streams", words, len(counts), [*counts]))
 
-    def _launch(self, step: Task) -> str:
-        name, kernel = self.kernels[step]
-        tiling = kernel.tiling
-        numbers = (tiling.tiles, tiling.grain, tiling.work, tiling.scratch_bytes)
-        fields = [
-            f"{name}, {self.numbers[step.launches[0]]}",
-            *map(self.dim, numbers),
-            _array("void *const", map(self._pointer, kernel.buffers)),
-            _array("gs_int", map(self.dim, kernel.sizes)),
-            _array("const char *const", map(c_string, kernel.messages)),
-            f"{self.turns[-1]} % 2" if self.turns else "0",
+    def _launch(self, task: Task) -> list[Word]:
+        """A gs_launch."""
+        name, kernel = self.kernels[task]
+        tiling, messages, sizes = (
+            kernel.tiling,
+            list[Word](kernel.messages),
+            list[Word](kernel.sizes),
+        )
+        if task in self.checked:  # its sizes become the `limits` of bounds.h
+            bounds = list[Word](
+                x for b in kernel.buffers for x in (b.bytes, int(b in task.results))
+            )
+            sizes = [Entry(name), sizes, len(sizes), tiling.scratch_bytes, len(messages)]
+            sizes += [len(kernel.buffers), bounds]
+            nodes = ", ".join(f"'{node}'" for launch in task.launches for node in launch.origins)
+            subject = f"kernel {name}" + (f" of {nodes}" if nodes else "")
+            text = ": an access to {} bytes is out of bounds, at byte {} of the nearest buffer"
+            name, messages = CHECKER, [*messages, message(subject, text)]
+        return [
+            *(Entry(name), self.numbers[task.launches[0]]),
+            *(tiling.tiles, tiling.grain, tiling.work, tiling.scratch_bytes),
+            [self._pointer(buffer) for buffer in kernel.buffers],
+            *(sizes, messages, self.turns[-1] % 2 if self.turns else 0),
         ]
-        return f"{{{', '.join(fields)}}}"

@@ -42,7 +42,7 @@ def _as_json(plan: Any) -> Any:
 class Emitted:
     source: str  # defines the function KERNEL
     buffers: list[Buffer]
-    sizes: list[Symbol]
+    sizes: list[Dim]
     messages: list[str]
     tiling: Tiling
     choice: Choice | None
@@ -81,10 +81,12 @@ class Function(Writer):
         self.messages.append(message)
         return len(self.messages) - 1
 
-    def finish(self, tiling: Tiling) -> Emitted:
+    def finish(self, tiling: Tiling, *, aliased: bool = False) -> Emitted:
+        """If `aliased`, several pointers may lead to one buffer."""
         # Clang honours `restrict` only on parameters, hence the two functions.
         parameters = ["gs_call *call", "i64 begin", "i64 end", "f32 *restrict scratch"]
-        parameters += [f"{c_type(b.dtype)} *restrict {name}" for b, name in self.buffers.items()]
+        pointer = "*" if aliased else "*restrict "
+        parameters += [f"{c_type(b.dtype)} {pointer}{name}" for b, name in self.buffers.items()]
         parameters += [f"i64 {name}" for name in self.sizes.values()]
         arguments = ["call", "begin", "end", "scratch"]
         arguments += [f"call->buffers[{i}]" for i in range(len(self.buffers))]

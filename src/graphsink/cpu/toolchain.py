@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextvars import copy_context
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -12,8 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from graphsink.cpu.cache import KernelCache
+from graphsink.cpu.driver_data import INTERPRETER, DriverData
 from graphsink.cpu.targets import Target
 from graphsink.errors import BuildError
+from graphsink.options import logs
 
 INCLUDES = (Path(__file__).parent / "include", Path(__file__).parents[1] / "runtime" / "native")
 # No fast-math and no implicit FMA: results follow IEEE 754 and the source, whatever the optimiser.
@@ -44,38 +47,58 @@ def _fingerprint() -> bytes:
 
 def build_library(
     kernels: Mapping[str, str],
-    driver: str,
+    driver: str | DriverData,
     target: Target,
     advance: Callable[[], None],
     cached: KernelCache | None = None,
+    own_flags: Mapping[str, tuple[str, ...]] = {},
+    keep: Callable[[str, bytes], None] = lambda name, code: None,
 ) -> bytes:
-    """Compiles each kernel's source, under its name, and links them with the driver."""
+    """Compiles each kernel's source, under its name, and links them with the driver.
 
-    def compile_one(name: str, source: str, *own_flags: str) -> None:
-        flags = [*target.flags, *FLAGS, f"-DGS_LANES={target.lanes}", *own_flags]
+    `keep` is shown each object file.
+    """
+
+    def compile_one(name: str, source: str, *more: str) -> bool:
+        """Says whether it took the compiler."""
+        flags = [*target.flags, *FLAGS, f"-DGS_LANES={target.lanes}", *more]
         key = hashlib.sha256(_fingerprint() + repr((flags, source)).encode()).hexdigest()
-        if cached and (code := cached.get(key)):
-            Path(folder, f"{name}.o").write_bytes(code)
-            return
-        Path(folder, f"{name}.c").write_text(source)
-        zig("clang", "-c", f"{name}.c", *flags, *(f"-I{path}" for path in INCLUDES), folder=folder)
-        if cached:
-            cached.put(key, Path(folder, f"{name}.o").read_bytes())
+        path, stored = Path(folder, f"{name}.o"), cached and cached.get(key)
+        if stored:
+            path.write_bytes(stored)
+        else:
+            # The suffix is the one under which debugging keeps the source, so a debugger finds it.
+            Path(folder, f"{name}.cce").write_text(source)
+            includes = (f"-I{each}" for each in INCLUDES)
+            zig("clang", "-c", "-xc", f"{name}.cce", *flags, *includes, folder=folder)
+            if cached:
+                cached.put(key, path.read_bytes())
+        keep(name, stored or path.read_bytes())
+        logs.note("debug", f"{name} {'came from the kernel cache' if stored else 'was compiled'}")
+        return not stored
 
+    # A driver in C is one long function that runs once, so optimising it would gain nothing.
+    units = [
+        ("driver", driver, "-O0") if isinstance(driver, str) else ("driver", INTERPRETER, "-O2")
+    ]
+    by_length = sorted(kernels.items(), key=lambda item: -len(item[1]))
+    more = [(n, source, "-O2", f"-DKERNEL={n}", *own_flags.get(n, ())) for n, source in by_length]
     with TemporaryDirectory(prefix="graphsink-") as folder:
-        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        pool, compiled = ThreadPoolExecutor(len(os.sched_getaffinity(0))), 0
         try:
-            # The driver is one long function that runs once, so optimising it would gain nothing.
-            jobs = [pool.submit(compile_one, "driver", driver, "-O0")]
-            for name, source in sorted(kernels.items(), key=lambda item: -len(item[1])):
-                jobs.append(pool.submit(compile_one, name, source, "-O2", f"-DKERNEL={name}"))
+            jobs = [pool.submit(copy_context().run, compile_one, *u) for u in (*units, *more)]
             for job in as_completed(jobs):
-                job.result()
+                compiled += job.result()
                 advance()
         finally:
             pool.shutdown(cancel_futures=True)
+        logs.note("info", f"compiled {compiled} of {len(jobs)} C files; the others were cached")
         if cached:
             cached.trim()
-        objects = [f"{name}.o" for name in ("driver", *kernels)]
-        zig("ld.lld", "-shared", "-z", "defs", "-o", "model.so", *objects, folder=folder)
+        inputs = [f"{name}.o" for name in ("driver", *kernels)]
+        if isinstance(driver, DriverData):
+            Path(folder, "driver.bin").write_bytes(driver.words)
+            Path(folder, "entries.ld").write_text(driver.linker_script)
+            inputs += ["-T", "entries.ld", "-b", "binary", "driver.bin"]
+        zig("ld.lld", "-shared", "-z", "defs", "-o", "model.so", *inputs, folder=folder)
         return Path(folder, "model.so").read_bytes()

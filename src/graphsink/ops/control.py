@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from graphsink.ir import Dim, Graph, Node, Op, Operand, Parameter, Symbol, Type,
 from graphsink.ir.graph import Requirement, ancestors, definers_of, traced_ancestors
 from graphsink.ops.elementwise import as_value, cast, full, maximum, where
 from graphsink.ops.indexing import Take, expect_shape
-from graphsink.ops.sources import require
+from graphsink.ops.sources import Size, require
 from graphsink.ops.static import known_or_none, to_dim
 from graphsink.ops.views import reshape
 
@@ -51,6 +53,24 @@ class Loop(Control):
     carried: int
 
 
+@dataclass(frozen=True)
+class Undecided(Size):
+    """Reads a constant condition at run time, so that both of its branches stay in the model."""
+
+
+_keeps_dead_branches = ContextVar("keeps_dead_branches", default=False)
+
+
+@contextmanager
+def dead_branches(*, kept: bool) -> Iterator[None]:
+    """Says what a constant condition does to the branches that this thread builds meanwhile."""
+    token = _keeps_dead_branches.set(kept)
+    try:
+        yield
+    finally:
+        _keeps_dead_branches.reset(token)
+
+
 class _Trace(NamedTuple):
     inputs: Sequence[Value]
     outputs: Sequence[Value]
@@ -85,13 +105,28 @@ def predates(dim: Dim, start: int) -> bool:
     return all(symbol.serial < start for symbol in dims.symbols(dim))
 
 
-def flag(condition: Value | bool) -> Value:
-    """A condition of one element as a bool scalar."""
+def _as_scalar(condition: Value | bool) -> Value:
     return reshape(as_value(condition, dtypes.BOOL), ())
+
+
+def flag(condition: Value | bool) -> Value:
+    """A branch's condition of one element as a bool scalar."""
+    scalar = _as_scalar(condition)
+    if _keeps_dead_branches.get() and known_or_none(scalar) is not None:
+        return cast(Undecided(Symbol("taken", 0, 1))(cast(scalar, dtypes.INT64)), dtypes.BOOL)
+    return scalar
 
 
 def holds(condition: Value, message: str) -> Requirement:
     """The requirement that a bool scalar be true, though it may be computed at run time."""
+    source = condition
+    while len(source.inputs) == 1 and not isinstance(source.op, Undecided):
+        [source] = source.inputs
+    if isinstance(source.op, Undecided):
+        raise UnsupportedError(
+            "its condition is constant, and its two branches cannot both be compiled",
+            hint="leave oo_dead_code_elimination on",
+        )
     margin = to_dim(cast(condition, dtypes.INT64), 0, 1) - 1
     return Requirement(margin, message.replace("{", "{{").replace("}", "}}"))
 
@@ -153,7 +188,7 @@ def loop(
     A state may change its dims from turn to turn; `body` is then traced again with those open.
     """
     limit = reshape(as_value(2**63 - 1 if turns is None else turns, dtypes.INT64), ())
-    start = flag(start)
+    start = _as_scalar(start)
     varying: set[tuple[int, int]] = set()
     while True:
         first = next(dims.serials)
@@ -170,7 +205,7 @@ def loop(
             varying |= {(i, a) for a, dim in enumerate(old.shape) if dim != new.shape[a]}
         if len(varying) == len(sizes):
             break
-    trace = _trace(first, [turn, *before], [go_on := flag(go_on), *after, *items])
+    trace = _trace(first, [turn, *before], [go_on := _as_scalar(go_on), *after, *items])
     unbroken = bool(known_or_none(go_on))
     if turns is None and unbroken and known_or_none(start):
         raise ModelError("the loop never ends")

@@ -20,7 +20,7 @@ FLAGS_OF_LEVEL = {
 
 class DebugConfig(NamedTuple):
     flags: frozenset[str] = frozenset()
-    scope: tuple[str, ...] = ()  # node names and `OpType::Type`; none means every kernel
+    scope: tuple[str, ...] | None = None  # node names and `OpType::Type`; None is every kernel
 
 
 def debug_config(path: Any) -> DebugConfig:
@@ -38,7 +38,7 @@ def debug_config(path: Any) -> DebugConfig:
             found[key].append(item)
     if found["op_debug_list"] and not found["op_debug_config"]:
         raise settings.refusal(os.fsdecode(path), "op_debug_list needs op_debug_config", example)
-    return DebugConfig(frozenset(found["op_debug_config"]), tuple(found["op_debug_list"]))
+    return DebugConfig(frozenset(found["op_debug_config"]), tuple(found["op_debug_list"]) or None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,9 +71,11 @@ class DebuggingOptions(Topic):
     )
 
     @property
-    def debugs(self) -> bool:
-        return bool(self.op_debug_level or (self.op_debug_config and self.op_debug_config.flags))
+    def debug_flags(self) -> frozenset[str]:
+        """Those that some kernels may get."""
+        own = self.op_debug_config.flags if self.op_debug_config else frozenset()
+        return own.union(FLAGS_OF_LEVEL[self.op_debug_level])
 
     def check(self) -> None:
-        if self.op_debug_config and "check_flag" in self.op_debug_config.flags:
+        if "check_flag" in self.debug_flags:
             logs.note("warning", "check_flag adds nothing: every build checks its streams' events")

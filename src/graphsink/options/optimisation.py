@@ -1,8 +1,7 @@
 """The options that switch optimisations off."""
 
-import copy
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from graphsink.options import logs, switches
 from graphsink.options.declaration import GLOBAL, GRAPH, SESSION, Topic, choice, option
@@ -84,13 +83,6 @@ class OptimisationOptions(Topic):
         key="ge.jit_compile",
         levels=(GLOBAL, SESSION),
     )
-
-    def for_shapes(self, *, static: bool) -> Self:
-        """These options, with jit_compile=2 settled."""
-        settled = copy.copy(self)  # `replace` would repeat the warnings
-        if self.jit_compile == 2:
-            object.__setattr__(settled, "jit_compile", int(static))
-        return settled
 
     @property
     def generic_kernels(self) -> bool:

@@ -39,6 +39,22 @@ class Anchor:
     kernel: Callable[[Store], Kernel]
 
 
+class Pixel(Variable):
+    """Counts the places of a convolution's result, which have this `shape`."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(dims.product(shape))
+        self.shape = shape
+
+
+def is_affine(dim: Dim) -> bool:
+    """Whether each loop variable adds a step of its own to `dim`."""
+    steps = [dims.slope(dim, v) for v in dims.symbols(dim) if isinstance(v, Variable)]
+    return not any(
+        step is None or any(isinstance(s, Variable) for s in dims.symbols(step)) for step in steps
+    )
+
+
 def is_anchor(node: Node) -> bool:
     return isinstance(node.op, MatMul | Conv | Attention)
 
@@ -101,7 +117,7 @@ def _conv(op: Conv, node: Node, fetch: Fetch) -> Anchor:
     *window, channels, filters = weights.shape
     width = filters // op.groups
     batch, (group,) = loops_over((op.groups,))
-    row, column = Variable(dims.product(node.output.shape[:-1])), Variable(width)
+    row, column = Pixel(node.output.shape[:-1]), Variable(width)
     place = dims.unflatten(row, node.output.shape[:-1])
     taps, channel = loops_over(tuple(window))[1], Variable(channels)
     position, margins = _window(op, x, place, taps)

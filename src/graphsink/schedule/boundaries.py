@@ -6,6 +6,7 @@ from typing import Any
 
 from graphsink.ir import Module, Node
 from graphsink.ir.dtypes import FLOAT32
+from graphsink.ops.products import Attention, Conv, MatMul
 from graphsink.ops.sources import Require, Size
 from graphsink.ops.views import View
 from graphsink.options import Options
@@ -17,6 +18,14 @@ class Boundaries:
     def __init__(self, module: Module, options: Options) -> None:
         self.module, self.options = module, options
         self.awaited = frozenset().union(*(marks.after for marks in module.marks.values()))
+        self.off = options.optimizations_off
+        self.epilogues = {  # by source node, the switch that lets later work join its product
+            name: "conv_epilogue" if isinstance(node.op, Conv) else "matmul_epilogue"
+            for variant in module.variants
+            for node in variant.graph.walk()
+            if isinstance(node.op, Conv | MatMul | Attention)
+            for name in node.origins
+        }
 
     def traits(self, node: Node) -> Traits:
         if not node.inputs or isinstance(node.op, View | Require | Size):
@@ -29,9 +38,12 @@ class Boundaries:
         traits["edges"] = marks.after, self.awaited.intersection(node.origins)
         if marks.engine:
             traits["engine"] = marks.engine
-        if not self.options.fuses:
-            traits["source"] = node.origins
+        traits["source"] = node.origins
         return traits
 
     def may_join(self, node: Node, kernel: Traits) -> bool:
-        return all(kernel.get(name, own) == own for name, own in self.traits(node).items())
+        traits = self.traits(node)
+        switch = next(filter(None, map(self.epilogues.get, node.origins)), "loop_fusion")
+        if switch not in self.off:
+            traits.pop("source", None)
+        return all(kernel.get(name, own) == own for name, own in traits.items())

@@ -74,6 +74,7 @@ class Use:
 class Fusion:
     def __init__(self, graph: Graph, buffers: dict[Value, Buffer], bounds: Boundaries) -> None:
         self.buffers, self.bounds = buffers, bounds
+        self.generic = bounds.options.generic_kernels  # kernels must then not vary with the shapes
         self.stored = {storage(value) for value in graph.outputs}
         self.uses: dict[Value, dict[tuple[Group, Shape], Use]] = defaultdict(dict)
         self.riders: set[Value] = set()  # values that could be part of a product's epilogue
@@ -120,6 +121,8 @@ class Fusion:
 
     def _computes_in_place(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> bool:
         op, value = node.op, node.output
+        if self.generic and not _fits_generic_kernels(node, uses):
+            return False
         if isinstance(op, View | Require | Size | Constant | Iota | Dims):
             return True
         if len(uses) != 1 or anchors.is_anchor(node):
@@ -131,7 +134,7 @@ class Fusion:
             return False
         if isinstance(op, Pad):
             return True
-        if value in self.riders and use.path is None:
+        if value in self.riders and use.path is None and not self.generic:
             return False  # it is free in its product's epilogue
         if isinstance(op, Reduce):
             few_rows = dims.typical(value.size) < 4 and dims.typical(group.root.size) > 1 << 15
@@ -220,7 +223,7 @@ class Fusion:
         kernel = group.kernels[0]
         if not anchors.is_anchor(node) or use.path is None or not isinstance(kernel, Map):
             return False
-        if not self.bounds.may_join(node, group.traits):
+        if self.generic or not self.bounds.may_join(node, group.traits):
             return False
         # Operands are fetched only once it is settled which kernel reads them.
         trial = anchors.anchor(node, lambda value, index, suits: self._load(read(value, index)))
@@ -246,7 +249,9 @@ class Fusion:
     ) -> Load:
         wanted = source = read(value, index)
         views = []
-        while _is_free_to_read(source.value) and source.value not in self.stored:
+        while not self.generic and _is_free_to_read(source.value):
+            if source.value in self.stored:
+                break
             views.append(source.value.node)
             inner = element(source.value.node, source.index)
             inner = inner.operands[0] if isinstance(inner, Apply) else inner
@@ -288,6 +293,18 @@ class Fusion:
                 kernel.store.buffer.dtype = FLOAT16
             kernel = halves.with_half_result(kernel)
         return halves.with_converting_access(kernel)
+
+
+def _fits_generic_kernels(node: Node, uses: dict[tuple[Group, Shape], Use]) -> bool:
+    """Their addresses are linear in their loops, and they hoist nothing out of those."""
+    if isinstance(node.op, Reshape | Require | Size | Constant):
+        return True
+    if not all(anchors.is_affine(dim) for _, index in uses for dim in index):
+        return False
+    if isinstance(node.op, View | Iota | Dims | Pad):
+        return True
+    once = all(use.times <= dims.typical(node.output.size) for use in uses.values())
+    return once and not isinstance(node.op, Reduce)
 
 
 def _is_free_to_read(value: Value) -> bool:

@@ -1,8 +1,12 @@
-// What a model's driver needs. The driver is the straight-line code that launches the kernels.
+// What a model's driver needs. The driver is the code that launches the kernels.
 #pragma once
 
 #include "abi.h"
 #include "indices.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef gs_int i64;
 
 // There is no C library, but Clang may turn a loop or an initialiser into a call to these.
 void *memcpy(void *restrict to, const void *restrict from, __SIZE_TYPE__ bytes) {

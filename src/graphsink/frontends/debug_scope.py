@@ -1,0 +1,39 @@
+"""Finds the source nodes that `op_debug_list` names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from graphsink.frontends.source import Apply, Around, Source, SourceNode
+from graphsink.ir import Value
+from graphsink.options import logs
+
+BY_TYPE = "OpType::"
+
+
+class DebugScope:
+    """Watches the nodes that are built from `self.source`."""
+
+    def __init__(self, source: Source) -> None:
+        self.nodes: dict[str, SourceNode] = {}
+
+        def build(inputs: Sequence[Value], around: Around) -> Mapping[str, Value]:
+            def watching(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
+                self.nodes[node.name] = node
+                return around(node, operands, apply)
+
+            return source.build(inputs, watching)
+
+        self.source = replace(source, build=build)
+
+    def names(self, items: Sequence[str]) -> tuple[str, ...]:
+        found: list[str] = []
+        for item in items:
+            matches = [name for name, node in self.nodes.items() if self._matches(item, node)]
+            if not matches:
+                logs.note("warning", f"op_debug_list: no node matches '{item}'")
+            found += matches
+        return tuple(found)
+
+    def _matches(self, item: str, node: SourceNode) -> bool:
+        return item in (node.name, BY_TYPE + node.type)
