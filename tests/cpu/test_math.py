@@ -43,7 +43,14 @@ ULPS = {  # allowed in float32, and in float64, where the reference has its own 
     "gelu": (None, 8),
     "pow": (0.51, 1),
 }
-VECTOR = [*ULPS, "rem", "exp_nonpositive"]
+FAST_ERRORS = {  # relative, but absolute for GELU
+    "fast_exp": 1.1e-4,
+    "fast_sigmoid": 1.1e-4,
+    "fast_tanh": 7.3e-5,
+    "fast_erf": 6.8e-5,
+    "fast_gelu": 9e-5,
+}
+VECTOR = [*ULPS, *FAST_ERRORS, "rem", "exp_nonpositive"]
 SCALAR = [
     (name, dtype)
     for name, function in FUNCTIONS.items()
@@ -173,9 +180,14 @@ def assert_close(name, actual, operands):
         exact = np.where(x < -700, np.exp(x.astype(FLOAT64)), exact)
     rounded = exact.astype(actual.dtype)
     special = ~np.isfinite(rounded) | (exact == 0)
+    if name == "fast_exp":  # a result within its error of overflow may still be finite
+        special &= ~(np.isfinite(actual) & (exact != 0) & np.isfinite(exact))
     assert_identical(actual[special], rounded[special])
-    ulps = ULPS[name][FLOATS.index(actual.dtype)]
-    if ulps is None:
+    if name == "fast_gelu":
+        allowed = FAST_ERRORS[name]
+    elif name in FAST_ERRORS:
+        allowed = FAST_ERRORS[name] * np.maximum(np.abs(exact), 1e-34)
+    elif (ulps := ULPS[name][FLOATS.index(actual.dtype)]) is None:
         allowed = 1.7e-7 * np.maximum(1, np.abs(x))
     else:
         allowed = ulps * np.spacing(np.abs(rounded)).astype(FLOAT64)
@@ -194,7 +206,7 @@ def test_headers_build_with_no_warning_and_no_library(build, lanes):
 def test_scalar_function_matches_its_reference(call, name, dtype):
     operands = samples(name, dtype)
     actual = call(f"{c_type(dtype)}_{name}", dtype, *operands)
-    if dtype in FLOATS and name in ULPS:
+    if dtype in FLOATS and name in ULPS | FAST_ERRORS:
         assert_close(name, actual, operands)
     elif name in ("max", "min"):  # NumPy's choice between 0 and -0 depends on the machine
         np.testing.assert_array_equal(actual, Elementwise(name).reference(*operands))
@@ -203,7 +215,7 @@ def test_scalar_function_matches_its_reference(call, name, dtype):
 
 
 @pytest.mark.parametrize("lanes", TARGETS)
-@pytest.mark.parametrize("name", [*ULPS, "rem"])
+@pytest.mark.parametrize("name", [*ULPS, *FAST_ERRORS, "rem"])
 def test_vector_function_has_the_bits_of_the_scalar_one(call, name, lanes):
     operands = samples(name, FLOAT32)
     actual = call(f"vf_{name}", FLOAT32, *operands, lanes=lanes)
@@ -211,7 +223,7 @@ def test_vector_function_has_the_bits_of_the_scalar_one(call, name, lanes):
 
 
 @pytest.mark.skipif("avx512vl" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX-512")
-@pytest.mark.parametrize("name", ULPS)
+@pytest.mark.parametrize("name", ULPS | FAST_ERRORS)
 def test_avx512_gives_the_same_bits(call, name):
     operands = samples(name, FLOAT32)
     actual = call(f"vf_{name}", FLOAT32, *operands, lanes=16, target=TARGETS[16])

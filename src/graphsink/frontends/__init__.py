@@ -1,12 +1,15 @@
 """Source model to graph. Framework types end here, and each front end loads on demand."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from graphsink.errors import UnsupportedError
-from graphsink.frontends import aipp
+from graphsink.frontends import aipp, ports
 from graphsink.frontends import inputs as inputs
 from graphsink.frontends.formats import open_source as open_source
 from graphsink.frontends.marking import Marker
+from graphsink.frontends.placement import Placer
+from graphsink.frontends.source import Apply, SourceNode
 from graphsink.frontends.tracing import trace
 from graphsink.ir import Module, Type
 from graphsink.options import Options
@@ -15,13 +18,19 @@ from graphsink.runtime.library import MAX_RANK
 
 def read(model: Any, options: Options) -> Module:
     source, shapes, gears = aipp.resolve(open_source(model), options)
+    source = ports.adapted(source, options)
     pairs = zip(source.inputs, shapes, strict=True)
     types = {x.name: Type(x.dtype, shape) for x, shape in pairs}
-    marker = Marker(options)
-    variants, names = trace(source, types, marker)
+    marker, placer = Marker(options), Placer(source.framework, options)
+
+    def around(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
+        return marker(node, operands, lambda given: placer(node, given, apply))
+
+    variants, names = trace(source, types, around)
+    marks = placer.marks(marker.marks(), (variant.graph for variant in variants))
     containers = {"inputs": source.input_containers, "outputs": source.output_containers}
     facts = inputs.facts(options) | source.facts
-    module = Module(types, names, variants, gears, containers, marker.marks(), facts)
+    module = Module(types, names, variants, gears, containers, marks, facts)
     for name, (_, shape) in module.outputs.items():
         if len(shape) > MAX_RANK:
             raise UnsupportedError(

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphsink.ir import DType, Value
+from graphsink.ir import DType, Node, Requirement, Value
+from graphsink.ir.graph import bodies, traced_ancestors
 from graphsink.runtime.containers import Container
 
 
@@ -21,6 +22,9 @@ class SourceNode:
     type: str  # as its framework names it
     hints: Mapping[str, Any] = field(default_factory=dict)  # its attributes that start with "_"
     after: Sequence[str] = ()  # the nodes that control edges come from
+    outputs: Sequence[str] = ()  # the names of its results, where the framework has any
+    assumptions: Sequence[Requirement] = ()  # checks that any output from here on must carry
+    retyped: Callable[[str], "Apply"] | None = None  # builds it as another type, for op_name_map
 
 
 # Builds one source node. Its inputs and results are values, or objects of the front end's own.
@@ -31,6 +35,18 @@ Around = Callable[[SourceNode, Sequence[Any], Apply], list[Any]]
 
 def plainly(node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
     return apply(inputs)
+
+
+def made_since(values: Sequence[Value], start: int) -> list[Node]:
+    """The nodes behind `values` from the serial `start` on, with those of their nested graphs."""
+    made = traced_ancestors(values, start)
+    return made + [part for n in made for body in bodies(n.op).values() for part in body.walk()]
+
+
+def stamp(values: Sequence[Value], start: int, name: str) -> None:
+    """Credits the source node `name` with the new nodes that have no origin yet."""
+    for node in made_since(values, start):
+        node.origins = node.origins or (name,)
 
 
 @dataclass(frozen=True)

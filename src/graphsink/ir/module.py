@@ -19,6 +19,9 @@ class Marks:
     scopes: frozenset[str | None] = frozenset()  # of SuperKernels; None forbids one
     stream: str | None = None  # the user's label
     after: frozenset[str] = frozenset()  # the source nodes that control edges come from
+    loops: bool = False  # it has products, and they stay off the matrix engine
+    fast: frozenset[str] = frozenset()  # the elementwise functions that may be less exact
+    exact: bool = False  # overrules `fast` for whatever this node is merged into
 
     @classmethod
     def merged(cls, parts: Sequence[Marks]) -> Marks:
@@ -31,6 +34,9 @@ class Marks:
             scopes=frozenset().union(*(part.scopes for part in parts)),
             stream=next((part.stream for part in reversed(parts) if part.stream is not None), None),
             after=frozenset().union(*(part.after for part in parts)),
+            loops=any(part.loops for part in parts),
+            fast=frozenset().union(*(part.fast for part in parts)),
+            exact=any(part.exact for part in parts),
         )
 
 

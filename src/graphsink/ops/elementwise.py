@@ -99,6 +99,9 @@ FUNCTIONS = {
     "wrap_index": Function((INT64,), _wrap_index, 3, faults=True),  # checks, and adds if negative
     "where": Function(dtypes.ALL, np.where),
 }
+# Cheaper forms, with errors near 1e-4. Only options choose them.
+FAST = {name: f"fast_{name}" for name in ("exp", "tanh", "erf", "sigmoid", "gelu")}
+FUNCTIONS |= {FAST[name]: Function((FLOAT32,), FUNCTIONS[name].reference, 14) for name in FAST}
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
-"""Keeps products off the matrix engine where placement has given them another one."""
+"""Gives nodes the implementations that placement chose: loops for products, faster functions."""
 
-from graphsink.ir import Module, Node, Value
+from graphsink.ir import Module, Node, Value, dtypes
 from graphsink.ops.compound import Compound
+from graphsink.ops.elementwise import FAST, Elementwise
 from graphsink.passes import folding, spelling
-from graphsink.passes.rewrite import rewrite, rule
+from graphsink.passes.rewrite import Rule, rewrite, rule
 
 
 def lowered(module: Module) -> Module:
@@ -12,9 +13,18 @@ def lowered(module: Module) -> Module:
     @rule(Compound)
     def spell_as_loops(node: Node, *inputs: Value) -> Value | None:
         assert isinstance(node.op, Compound)
-        return node.op.spell(*inputs) if module.marks_of(node.origins).engine else None
+        return node.op.spell(*inputs) if module.marks_of(node.origins).loops else None
 
-    if not any(marks.engine for marks in module.marks.values()):
-        return module
-    rules = [folding.fold_exactly, spell_as_loops, *spelling.RULES]
-    return module.transformed(lambda graph: rewrite(graph, rules, share=False))
+    @rule(*FAST)
+    def approximate(node: Node, x: Value) -> Value | None:
+        assert isinstance(node.op, Elementwise)
+        marks = module.marks_of(node.origins)
+        allowed = node.op.name in marks.fast and not marks.exact and x.dtype == dtypes.FLOAT32
+        return Elementwise(FAST[node.op.name])(x) if allowed else None
+
+    rules: list[Rule] = []
+    if any(marks.loops for marks in module.marks.values()):
+        rules += [folding.fold_exactly, spell_as_loops, *spelling.RULES]
+    if any(marks.fast for marks in module.marks.values()):
+        rules.append(approximate)
+    return module.transformed(lambda graph: rewrite(graph, rules, share=False)) if rules else module

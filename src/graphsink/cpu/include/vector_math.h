@@ -101,15 +101,65 @@ INLINE vf vf_erf(vf x) {
     return vf_copysign(vf_where(a < 1, vf_fma(a, near, a), 1 - vf_exp_nonpositive(far)), x);
 }
 
-// Within 1.6e-7 * max(1, |x|). The normal distribution's tail is the eighth power of a polynomial,
-// which needs neither exp nor a division. Minimax, to 3e-8 of the tail, which is below that at 5.4.
+// The normal distribution's tail is root^8, and counts as 0 from `end` on. With a polynomial for
+// the root, that needs neither exp nor a division.
+INLINE vf vf_gelu_of_root(vf x, vf root, f32 end) {
+    vf square = vf_where(vf_abs(x) < end, root * root, 0.0f), fourth = square * square;
+    return x * vf_where(x < 0, fourth * fourth, vf_fma(-fourth, fourth, 1.0f));
+}
+
+// Within 1.6e-7 * max(1, |x|). Minimax, to 3e-8 of the tail, which is below that at 5.4.
 INLINE vf vf_gelu(vf x) {
     vf a = vf_abs(x);
     vf root = VF_POLYNOMIAL(a, 0.91700405f, -0.091458246f, -0.031922724f, -0.0006868997f,
                             0.0015253328f, 1.847388e-5f, -5.3790016e-5f, 6.139106e-6f,
                             -1.861555e-7f);
-    vf square = vf_where(a < 5.4f, root * root, 0.0f), fourth = square * square;
-    return x * vf_where(x < 0, fourth * fourth, vf_fma(-fourth, fourth, 1.0f));
+    return vf_gelu_of_root(x, root, 5.4f);
+}
+
+// The cheaper forms that op_precision_mode can choose. They treat NaN, infinity and -0 as above.
+
+// 2^rest for |rest| <= 1/2. Minimax, and exact at 0.
+INLINE vf vf_fast_exp2_rest(vf rest) {
+    return VF_POLYNOMIAL(rest, 1, 0.69328314f, 0.24221121f, 0.055007346f);
+}
+
+// 1.1e-4 relative.
+INLINE vf vf_fast_exp(vf x) {
+    x = vf_at_most(vf_at_least(x, -105.0f), 89.0f);
+    vf n = vf_fma(x, 1.442695f, F32_ROUNDER) - F32_ROUNDER;
+    return vf_scale(vf_fast_exp2_rest(vf_fma(x, 1.442695f, -n)), n);
+}
+
+// 1.1e-4 relative, and 0 below -88.3, where 2^n becomes infinite.
+INLINE vf vf_fast_sigmoid(vf x) {
+    x = vf_at_most(vf_at_least(x, -89.0f), 87.0f);
+    vf biased = vf_fma(x, -1.442695f, F32_ROUNDER + 127);
+    vf rest = vf_fma(x, -1.442695f, (F32_ROUNDER + 127) - biased);
+    return 1 / vf_fma(vf_fast_exp2_rest(rest), vf_from_exponent(biased), 1.0f);
+}
+
+// 7.3e-5 relative. A minimax quotient that has passed 1 at the end of its range.
+INLINE vf vf_fast_tanh(vf x) {
+    vf a = vf_at_most(vf_abs(x), 5.3f), z = a * a;
+    vf y = a * VF_POLYNOMIAL(z, 0.9999283f, 0.10147925f, 0.0006422194f) /
+           VF_POLYNOMIAL(z, 1, 0.43439275f, 0.012534956f);
+    return vf_copysign(vf_at_most(y, 1.0f), x);
+}
+
+// 6.8e-5 relative, in the same way.
+INLINE vf vf_fast_erf(vf x) {
+    vf a = vf_at_most(vf_abs(x), 3.0f), z = a * a;
+    vf y = a * VF_POLYNOMIAL(z, 1.1283035f, 0.20033856f, 0.029876312f) /
+           VF_POLYNOMIAL(z, 1, 0.50984615f, 0.098975144f, 0.003358359f);
+    return vf_copysign(vf_at_most(y, 1.0f), x);
+}
+
+// Within 9e-5.
+INLINE vf vf_fast_gelu(vf x) {
+    vf root = VF_POLYNOMIAL(vf_abs(x), 0.9169837f, -0.09093721f, -0.033834096f, 0.0014836004f,
+                            0.00071954704f);
+    return vf_gelu_of_root(x, root, 5.0f);
 }
 
 // Splits a positive finite x into 2^n * (1 + rest), with 1 + rest between sqrt(1/2) and sqrt(2).

@@ -15,9 +15,9 @@ from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
 from graphsink.frontends.onnx import containers, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
-from graphsink.frontends.source import Around, SourceNode, plainly
+from graphsink.frontends.source import Apply, Around, SourceNode, plainly, stamp
 from graphsink.ir import Array, Requirement, Value, dims
-from graphsink.ir.graph import bodies, traced_ancestors
+from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.sources import Require
 
 DEEPEST_NESTING = 32
@@ -120,9 +120,7 @@ class Scope:
                     raise
                 unsupported += causes  # type: ignore[arg-type]
                 outputs = [_Missing()] * len(node.output)
-            for made in traced_ancestors(_tensors_in(outputs), start):
-                for part in (made, *(n for body in bodies(made.op).values() for n in body.walk())):
-                    part.origins = part.origins or (name,)
+            stamp(_tensors_in(outputs), start, name)
             self.values.update({k: v for k, v in zip(node.output, outputs, strict=False) if k})
         if unsupported:
             raise UnsupportedNodesError(unsupported)
@@ -140,8 +138,29 @@ class Scope:
         attributes = self._attributes(node)
         hints = {key: self._decode(attributes.pop(key)) for key in HINTS if key in attributes}
         after = [self.prefix + other for other in _control_inputs(node)]
-        source = SourceNode(name, node.op_type, hints, after)
-        return self.around(source, inputs, lambda given: self._build(node, name, given, attributes))
+
+        def applying(proto: onnx.NodeProto) -> Apply:
+            return lambda given: self._build(proto, name, given, attributes)
+
+        source = SourceNode(
+            *(name, node.op_type, hints, after),
+            outputs=node.output,
+            assumptions=self.assumptions,
+            retyped=lambda type_: applying(self._retyped(node, type_)),
+        )
+        return self.around(source, inputs, applying(node))
+
+    def _retyped(self, node: onnx.NodeProto, type_: str) -> onnx.NodeProto:
+        """The type is a function of the model, or an operator of the standard or of its domain."""
+        domains = [domain for domain, name, _ in self.functions if name == type_]
+        domains += [domain for domain in ("", node.domain) if defs.has(type_, domain)]
+        return onnx.NodeProto(
+            op_type=type_,
+            domain=next(iter(domains), ""),
+            input=node.input,
+            output=node.output,
+            attribute=node.attribute,
+        )
 
     def _build(
         self,
