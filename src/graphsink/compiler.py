@@ -83,11 +83,11 @@ def build(source: Any, options: Options, file: BinaryIO, report: Progress = _sil
 def read(source: Any, options: Options) -> tuple[Module, Options]:
     """Also settles the options whose meaning depends on the model."""
     config, settled = options.op_debug_config, copy.copy(options)  # a new one would warn again
-    scope = DebugScope(frontends.open_source(source))
+    scope = DebugScope(frontends.open_source(source)) if config and config.scope else None
     with control.dead_branches(kept="dead_code_elimination" in options.optimizations_off):
-        module = frontends.read(scope.source, options)
-    logs.note("info", f"read {len(scope.nodes)} nodes, with the inputs {dict(module.inputs)}")
-    if config and config.scope:
+        module = frontends.read(scope.source if scope else source, options)
+    logs.note("info", f"read a model with the inputs {dict(module.inputs)}")
+    if scope and config and config.scope:
         vars(settled)["op_debug_config"] = config._replace(scope=scope.names(config.scope))
     if options.jit_compile == 2:
         open_dims = dims.symbols(*(dim for _, shape in module.inputs.values() for dim in shape))
