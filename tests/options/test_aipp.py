@@ -95,6 +95,24 @@ def test_one_kernel_also_pads_for_the_first_convolution(build, layout):
     assert len(kernels) == len(graphsink.compile(proto).summary()["kernels"])
 
 
+@pytest.mark.parametrize(
+    ("options", "engine"),
+    [
+        ({"precision_mode": "force_fp16"}, "AiVec"),
+        ({"exclude_engines": "AiVec"}, "AiCpu"),
+        ({"oo_level": "O1", "jit_compile": 0}, "AiVec"),
+    ],
+)
+def test_other_options_leave_the_colours_exact(build, options, engine):
+    """These matrix entries are not float16 numbers."""
+    fields = NV12 | CSC | {"matrix_r0c1": 4099, "matrix_r1c1": -2051, "matrix_r2c1": 2049}
+    image, want = sample(fields, shape := (1, 3, 6, 38))
+    built = build(model([node("Relu", "x")], {"x": random(*shape)}), fields, **options)
+    np.testing.assert_array_equal(built.run({"x": image})["y"], want)
+    kernels = built.summary()["kernels"]
+    assert [kernel["engine"] for kernel in kernels if "x/aipp" in kernel["nodes"]][-1] == engine
+
+
 def test_input_format_settles_a_shape_that_fits_both_layouts(build):
     image, want = sample(RGB | SCALED, (1, 3, 4, 3))
     built = build(identity((1, 4, 3, 3)), RGB | SCALED, input_format="NHWC")
@@ -218,7 +236,7 @@ def test_other_options(build, tmp_path):
     assert refusal(build, RGB, input_fp16_nodes="x").code == "E10034"
     assert "NCHW or NHWC" in refusal(build, RGB, input_format="ND").message
     assert "exclude" in refusal(build, RGB, shape=("n", 3, 6, 6), dynamic_dims="1;2").message
-    assert "too long" in refusal(build, text=b"#" * 2**21).message
+    assert "has over" in refusal(build, text=b"#" * 2**21).message
     with pytest.raises(graphsink.OptionError, match=r"absent\.cfg"):
         graphsink.compile(identity((1, 3, 2, 2)), insert_op_conf=tmp_path / "absent.cfg")
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 from graphsink.errors import OptionError
+from graphsink.options.settings import read_text
 
 INVALID = "E10052"
-LONGEST_FILE = 1 << 20  # characters
 LARGEST_SIDE = 4096
 WIDEST_PADDING = 32
 LARGEST_HALF = 65504
@@ -115,13 +115,10 @@ class Block:
 def read_config(path: str) -> list[Block]:
     """The blocks, checked as far as is possible without the model."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(LONGEST_FILE + 1)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", error)
-        raise OptionError(f"cannot read the AIPP config '{path}': {reason}", code=INVALID) from None
-    if len(text) > LONGEST_FILE:
-        raise OptionError(f"{path} is over 1 MiB, too long for an AIPP config", code=INVALID)
+        text = read_text(path)
+    except OptionError as error:
+        error.code = INVALID
+        raise
     try:
         messages = text_format.Parse(text, _file_type()()).aipp_op
     except text_format.ParseError as error:

@@ -10,9 +10,8 @@ from graphsink.frontends import inputs
 from graphsink.frontends.aipp.dynamic import PARAMETERS, Dynamic
 from graphsink.frontends.aipp.picture import Picture
 from graphsink.frontends.aipp.static import Static
-from graphsink.frontends.source import Around, DeclaredInput, Source
+from graphsink.frontends.source import Around, DeclaredInput, Source, SourceNode, stamp
 from graphsink.ir import Shape, Symbol, Value, dims, dtypes
-from graphsink.ir.graph import traced_ancestors
 from graphsink.options import Options
 from graphsink.options.aipp_config import INVALID, Block, read_config
 
@@ -49,7 +48,7 @@ def resolve(
     def build(values: Sequence[Value], around: Around) -> Mapping[str, Value]:
         tensors = list(values[: len(source.inputs)])
         for k, (stage, positions) in stages.items():
-            tensors[k] = _preprocessed(stage, [values[position] for position in positions])
+            tensors[k] = _preprocessed(stage, [values[i] for i in positions], around)
         return source.build(tensors, around)
 
     used = (dim for shape in shapes for dim in shape if isinstance(dim, Symbol))
@@ -57,11 +56,15 @@ def resolve(
     return replace(source, inputs=declared, build=build), shapes, gears
 
 
-def _preprocessed(stage: Static | Dynamic, raw: Sequence[Value]) -> Value:
-    picture, start = stage.picture, next(dims.serials)
-    x = ops.cast(stage.build(*raw), picture.dtype)
-    for node in traced_ancestors([x], start):
-        node.origins = (f"{picture.name}/aipp",)
+def _preprocessed(stage: Static | Dynamic, raw: Sequence[Value], around: Around) -> Value:
+    picture, name = stage.picture, f"{stage.picture.name}/aipp"
+
+    def apply(given: Sequence[Value]) -> list[Value]:
+        start = next(dims.serials)
+        stamp(results := [ops.cast(stage.build(*given), picture.dtype)], start, name)
+        return results
+
+    x: Value = around(SourceNode(name, "Aipp"), raw, apply)[0]
     # The transpose has no origin, since the layout pass will carry it far into the model.
     return ops.move_axis(x, 1, 3) if picture.channels_last else x
 
