@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from google.protobuf.text_format import Parse
 from support import assert_close, model, node, random, run_onnxruntime
 
 import graphsink
@@ -135,3 +136,17 @@ def test_faulty_operator_info_is_refused(folder, entry, auto_cast, words):
 def test_a_missing_folder_is_refused(tmp_path):
     with pytest.raises(graphsink.Error, match="is not a folder"):
         graphsink.compile(RELU, op_info_dir=tmp_path / "nowhere")
+
+
+def test_a_float16_matrix_inverse_needs_automatic_cast(folder, tmp_path):
+    protos = pytest.importorskip("tensorboard.compat.proto.graph_pb2")
+    text = """
+        node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_HALF } } }
+        node { name: "inverse" op: "MatrixInverse" input: "x" }"""
+    (path := tmp_path / "m.pb").write_bytes(Parse(text, protos.GraphDef()).SerializeToString())
+    options = {"input_shape": "x:2,2", "out_nodes": "inverse:0"}
+    with pytest.raises(graphsink.Error, match=r"(?s)MatrixInverse 'inverse'.*automatic Cast"):
+        graphsink.compile(path, **options)
+    compiled = graphsink.compile(path, op_info_dir=folder(auto_cast=1), **options)
+    got = compiled.run({"x": np.array([[2, 1], [4, 4]], np.float16)})
+    assert_close(got, {"inverse:0": np.array([[1, -0.25], [-1, 0.5]], np.float16)})

@@ -95,7 +95,8 @@ def adapted(source: Source, options: Options) -> Source:
             del unmatched[type_]
             logging.getLogger("graphsink").warning("op_name_map: no node is a '%s'", type_)
         labels = {f"output.{k}.name": walk.label(*item) for k, item in enumerate(outputs.items())}
-        facts.update({**source.facts, **labels} if options.out_nodes else labels | source.facts)
+        replaced = "output." if options.out_nodes else ()
+        facts.update(labels | {k: v for k, v in source.facts.items() if not k.startswith(replaced)})
         for name, dtype in _output_dtypes(options.output_type or {}, outputs).items():
             if name not in structure:
                 outputs[name] = _converted(outputs[name], dtype, f"{name}/Cast", around)

@@ -37,6 +37,7 @@ class _Refusal(Exception):
 class _Built(NamedTuple):
     inputs: Sequence[Any]
     results: list[Any]
+    start: int  # the serial before its first node
     made: list[Node]  # by this node itself, and not by source nodes inside it
 
     @property
@@ -77,7 +78,7 @@ class Placer:
         with self.wishes.inside(node.name, types):
             results = apply(given)
         made = [n for n in made_since(_values(results), start) if n.origins in ((), (node.name,))]
-        built = _Built(given, results, made)
+        built = _Built(given, results, start, made)
         try:
             self._check_auto_cast(auto_cast, casts.dtypes_of("output", results))
             # A node that holds other source nodes is built once, and leaves precision to those.
@@ -136,7 +137,7 @@ class Placer:
         if half:
             self.halves.update(x for x in _values(results) if x not in _values(built.inputs))
         elif apply and chosen != own:
-            results = self._rebuilt(built, apply, chosen, converts="Cast" in types)
+            results = self._rebuilt(built, apply, chosen)
         engine = entry.engine if best and entry.engine != best else None
         marks = Marks(half, engine, loops=bool(engine) and best == "AiCore", fast=fast, exact=exact)
         if "AiVec" in self.excluded:  # also for the copies and pads around a product
@@ -145,12 +146,13 @@ class Placer:
         self.placed[node.name] = Marks.merged([self.placed.get(node.name, marks), marks])
         return results
 
-    def _rebuilt(self, built: _Built, apply: Apply, chosen: Dtypes, converts: bool) -> list[Any]:
-        inputs, results = casts.rounded("input", built.inputs, chosen), built.results
-        if not converts and HALF in casts.dtypes_of("input", inputs).values():
-            results = self.widen(inputs, results, apply, chosen)
-        elif inputs != list(built.inputs):
-            results = apply(inputs)
+    def _rebuilt(self, built: _Built, apply: Apply, chosen: Dtypes) -> list[Any]:
+        inputs = casts.rounded("input", built.inputs, chosen)
+        start, results = built.start, built.results
+        if inputs != list(built.inputs):
+            start, results = next(dims.serials), apply(inputs)
+        if HALF in casts.dtypes_of("input", inputs).values():
+            results = self.widen(inputs, results, start, chosen)
         return casts.rounded("output", results, chosen)
 
     def _choices(

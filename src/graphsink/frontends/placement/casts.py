@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphsink import ops
-from graphsink.errors import ModelError
 from graphsink.frontends.placement.info import Dtypes, Entry
-from graphsink.frontends.source import Apply
-from graphsink.ir import Value
+from graphsink.ir import Node, Value
 from graphsink.ir.dtypes import ALL, FLOAT16, FLOAT32
-from graphsink.ops.elementwise import Cast
+from graphsink.ir.graph import bodies, traced_ancestors
+from graphsink.ops.elementwise import Bitcast, Cast
 
 BY_NAME = {dtype.name: dtype for dtype in ALL}
 
@@ -63,27 +62,33 @@ class Widening:
         self.unrounded: dict[Value, Value] = {}
 
     def __call__(
-        self, inputs: Sequence[Any], results: list[Any], apply: Apply, wanted: Mapping[str, str]
+        self, inputs: Sequence[Any], results: list[Any], start: int, wanted: Dtypes
     ) -> list[Any]:
-        """`results` came from the inputs as they are. Ports `wanted` in float16 stay rounded."""
-        wide = [self._wide(x, wanted.get(f"input{i}")) for i, x in enumerate(inputs)]
-        try:
-            pairs = list(zip(results, apply(wide), strict=True))
-        except ModelError:  # it needs 16 bits, as a bit cast does
+        """Copies the nodes made since `start`. Ports that are `wanted` in float16 stay rounded."""
+        if not all(isinstance(x, Value) for x in results):
             return results
-        if not all(isinstance(x, Value) and _fixed_dims(x) == _fixed_dims(y) for x, y in pairs):
+        made = traced_ancestors(results, start)
+        if any(node.op.defines for node in made):  # a size must fit the values that it came from
             return results
-        narrow = [ops.cast(y, x.dtype) for x, y in pairs]
-        for i, x in enumerate(narrow):
-            rounds = x.op == Cast(FLOAT16) and wanted.get(f"output{i}") != "float16"
-            self.unrounded |= {x: x.inputs[0]} if rounds else {}
+        copies = {
+            x: self.unrounded[x]
+            for i, x in enumerate(inputs)
+            if isinstance(x, Value) and x in self.unrounded and wanted[f"input{i}"] != "float16"
+        }
+        for node in made:
+            copies.update(zip(node.outputs, _widened(node, copies), strict=True))
+        narrow = [ops.cast(copies.get(x, x), x.dtype) for x in results]
+        for i, (x, result) in enumerate(zip(results, narrow, strict=True)):
+            if result.dtype != copies.get(x, x).dtype and wanted[f"output{i}"] != "float16":
+                self.unrounded[result] = copies[x]
         return narrow
 
-    def _wide(self, x: Any, wanted: str | None) -> Any:
-        if not isinstance(x, Value) or x.dtype != FLOAT16:
-            return x
-        return (wanted != "float16" and self.unrounded.get(x)) or ops.cast(x, FLOAT32)
 
-
-def _fixed_dims(x: Value) -> list[int | None]:
-    return [dim if isinstance(dim, int) else None for dim in x.shape]
+def _widened(node: Node, copies: Mapping[Value, Value]) -> Sequence[Value]:
+    operands = [copies.get(x, x) for x in node.inputs]
+    if all(x.dtype != FLOAT16 for x in (*node.inputs, *node.outputs)):
+        return node.clone(operands).outputs
+    if not operands or isinstance(node.op, Bitcast) or bodies(node.op):
+        return node.outputs
+    operands = [ops.cast(x, FLOAT32) if x.dtype == FLOAT16 else x for x in operands]
+    return operands if isinstance(node.op, Cast) else node.op.apply(*operands)
