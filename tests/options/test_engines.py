@@ -150,3 +150,11 @@ def test_a_float16_matrix_inverse_needs_automatic_cast(folder, tmp_path):
     compiled = graphsink.compile(path, op_info_dir=folder(auto_cast=1), **options)
     got = compiled.run({"x": np.array([[2, 1], [4, 4]], np.float16)})
     assert_close(got, {"inverse:0": np.array([[1, -0.25], [-1, 0.5]], np.float16)})
+
+
+@pytest.mark.parametrize("excluded", ["AiCore", "AiCore|AiVec"])
+def test_every_engine_has_float16_and_the_faster_functions(excluded):
+    options = {"precision_mode": "force_fp16", "op_select_implmode": "high_performance"}
+    compiled = graphsink.compile(NET, exclude_engines=excluded, **options)
+    assert {kernel["dtype"] for kernel in compiled.summary()["kernels"]} == {"float16"}
+    assert_close(compiled.run(FEEDS), run_onnxruntime(NET, FEEDS), rtol=0, atol=4e-3)

@@ -46,7 +46,7 @@ class _Walk:
         if type_ := self.renames.get(node.type):
             if node.retyped is None:
                 raise OptionError("op_name_map cannot rename the operators of this framework")
-            node, apply = replace(node, type=type_), node.retyped(type_)
+            apply, node = node.retyped(type_), replace(node, type=type_)
         owner = self.owner
         if owner is None or node.name not in self.owners:
             self.owners[node.name] = owner
