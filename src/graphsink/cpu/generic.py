@@ -9,8 +9,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from graphsink.cpu.function import Emitted
 from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.anchors import Pixel, is_affine
 from graphsink.schedule.kernels import Depthwise, Kernel, Map, Product, Sweep, Update, Weights
 from graphsink.schedule.scalars import (
@@ -74,6 +77,12 @@ def _filled(variables: Sequence[Variable], count: int) -> tuple[Variable, ...]:
     return (*(Variable(1) for _ in range(count - len(variables))), *variables)
 
 
+def _as_padded(e: Scalar) -> Scalar:
+    """A copy or a pooling then takes the same kernel with padding and without."""
+    nothing = Literal(e.dtype, np.zeros((), e.dtype))
+    return Guard(e.dtype, (0,), e, nothing) if isinstance(e, Load) else e
+
+
 class _Maker:
     def __init__(self, result: Buffer) -> None:
         self.sizes: dict[Symbol, Dim] = {}
@@ -96,6 +105,8 @@ class _Maker:
 
     def _map(self, kernel: Map) -> Map:
         variables, store = coalesce(kernel.variables or [Variable(1)], kernel.store)
+        assert isinstance(store, Store)
+        store = replace(store, value=_as_padded(store.value))
         *outer, inner = _filled(variables, LOOPS)
         # Plans take a symbol to be short. As two symbols, this loop is cut up among the threads.
         long, rest = (self._size(part, 0) for part in dims.divide(inner.extent, LONG))
@@ -105,8 +116,9 @@ class _Maker:
     def _product(self, kernel: Product) -> Product:
         row, column, b = kernel.row, kernel.column, kernel.b
         if isinstance(b, Weights):
-            offset = dims.flatten((b.group, *kernel.depth, column), self._shape(b, kernel))
-            b = Load(kernel.store.dtype, Buffer(b.dtype, b.array.size, b.array), offset)
+            shape = [len(b.array), *(v.extent for v in (*kernel.depth, column))]
+            offset = dims.flatten((b.group, *kernel.depth, column), shape)
+            b = Load(FLOAT32, Buffer(b.dtype, b.array.size, b.array), offset)
         batch = self._loops(*_filled(kernel.batch, 1 if isinstance(row, Pixel) else 2))
         depth = self._loops(*_filled(kernel.depth, 3 if isinstance(row, Pixel) else 1))
         rows, columns, a = self._loops(row), self._loops(column), kernel.a
@@ -127,10 +139,6 @@ class _Maker:
             self._scalar(a, {**batch, **places, **depth}),
             self._scalar(b, batch | depth | columns),
         )
-
-    @staticmethod
-    def _shape(weights: Weights, kernel: Product) -> list[Dim]:
-        return [len(weights.array), *(v.extent for v in (*kernel.depth, kernel.column))]
 
     def _depthwise(self, kernel: Depthwise) -> Depthwise:
         rows, taps = self._loops(*_filled(kernel.rows, 2)), self._loops(*_filled(kernel.taps, 2))
@@ -220,6 +228,7 @@ class _Maker:
         loads = [part for part in body.walk() if isinstance(part, Load)]
         along = len(variables) == 1 and any(dims.slope(x.offset, variables[0]) == 1 for x in loads)
         inner = self._loops(*_filled(variables, 1 if along else 2))
+        body = body if along else _as_padded(body)
         outer, self.dense = self.dense, variables[0] if along else None
         body, self.dense = self._scalar(body, {**scope, **inner}), outer
         return Fold(e.dtype, e.combine, tuple(inner.values()), body)

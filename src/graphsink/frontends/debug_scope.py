@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from graphsink.frontends.placement.names import plain, types_of
 from graphsink.frontends.source import Apply, Around, Source, SourceNode
 from graphsink.ir import Value
 from graphsink.options import logs
@@ -36,4 +37,6 @@ class DebugScope:
         return tuple(found)
 
     def _matches(self, item: str, node: SourceNode) -> bool:
-        return item in (node.name, BY_TYPE + node.type)
+        if not item.startswith(BY_TYPE):
+            return item == node.name
+        return plain(item.removeprefix(BY_TYPE)) in types_of(self.source.framework, node.type)
