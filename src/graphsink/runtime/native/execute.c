@@ -15,6 +15,7 @@
 typedef struct {
     char *data;
     gs_int bytes;
+    bool borrowed;  // from the caller's work memory, for this run
 } slot;
 
 // Slots only grow, so after the first runs nothing is allocated. The last one is the scratch.
@@ -27,6 +28,7 @@ typedef struct {
     gs_run services;  // first, so that the two convert
     const gs_program *program;
     workspace *memory;
+    gs_memory spare;  // what is left of the caller's
     pool *pool;
     gs_int threads;
     gs_tensor *outputs;
@@ -54,16 +56,30 @@ static char *allocate(gs_run *run, gs_int bytes) {
     return data;
 }
 
+static char *borrow(gs_memory *spare, gs_int bytes) {
+    gs_int gap = -(uintptr_t)spare->work % GS_WORK_ALIGNMENT;
+    if (!spare->work || bytes < 0 || bytes > spare->work_bytes - gap) return NULL;
+    spare->work += gap + bytes, spare->work_bytes -= gap + bytes;
+    return spare->work - bytes;
+}
+
+static void empty(slot *s) {
+    if (!s->borrowed) free(s->data);
+    *s = (slot){0};
+}
+
 static char *reserve(gs_run *run, gs_int number, gs_int bytes, gs_int kept) {
-    slot *s = &((run_state *)run)->memory->slots[number];
+    run_state *state = (run_state *)run;
+    slot *s = &state->memory->slots[number];
     if (s->data && bytes >= 0 && bytes <= s->bytes) return s->data;
-    if (!kept) free(s->data), *s = (slot){0};
+    if (!kept) empty(s);
     else if (bytes <= MOST_BYTES) bytes += bytes / 2;  // it is being appended to
-    char *data = allocate(run, bytes);
+    char *lent = number < state->program->slot_count ? borrow(&state->spare, bytes) : NULL;
+    char *data = lent ? lent : allocate(run, bytes);
     if (!data) return NULL;
     if (kept) memcpy(data, s->data, kept);
-    free(s->data);
-    *s = (slot){data, bytes};
+    empty(s);
+    *s = (slot){data, bytes, lent};
     return data;
 }
 
@@ -146,23 +162,32 @@ static void return_workspace(gs_model *model, workspace *memory) {
     workspace_free(memory);
 }
 
-gs_status gs_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,
-                     char *error) {
+gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor *inputs,
+                        gs_tensor *outputs, gs_probe *probe, char *error) {
+    char *weights = given->weights ? given->weights : model->weights;
     run_state state = {
-        .services = {model->weights, inputs, launch, reserve, output, fail, streams},
+        .services = {weights, inputs, launch, reserve, output, fail, streams},
         .program = model->program,
         .memory = take_workspace(model),
+        .spare = *given,
         .outputs = outputs,
         .probe = probe,
         .error = error,
     };
     if (!state.memory) return fail(&state.services, GS_RUN_FAILED, "out of memory", NULL), state.status;
     state.pool = pool_acquire(model->threads);
-    state.threads = state.pool ? model->threads : 1;
+    state.threads = pool_threads(state.pool);
     model->program->execute(&state.services);
     pool_release(state.pool);
+    for (gs_int i = 0; given->work && i < state.memory->count; i++)
+        if (state.memory->slots[i].borrowed) empty(&state.memory->slots[i]);
     return_workspace(model, state.memory);
     return state.status;
+}
+
+gs_status gs_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,
+                     char *error) {
+    return gs_execute_in(model, &(gs_memory){0}, inputs, outputs, probe, error);
 }
 
 void gs_free(void *data) { free(data); }

@@ -40,8 +40,38 @@ GS_API const gs_program *gs_load(gs_model *, char *error);
 // `gs_free`. `probe` may be null.
 GS_API gs_status gs_execute(gs_model *, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,
                             char *error);
+
+#define GS_WORK_ALIGNMENT 128
+
+// Memory of the caller's for one run. Where a pointer is null or `work` runs out, the runtime uses
+// its own.
+typedef struct {
+    char *weights;  // a copy of `gs_weights`, aligned to GS_WORK_ALIGNMENT
+    char *work;
+    gs_int work_bytes;
+} gs_memory;
+
+GS_API gs_status gs_execute_in(gs_model *, const gs_memory *, const gs_tensor *inputs,
+                               gs_tensor *outputs, gs_probe *probe, char *error);
 GS_API void gs_free(void *data);
 GS_API void gs_close(gs_model *);
+
+#define GS_MOST_GROUPS 128
+
+// A set of cores, laid out as a cpu_set_t.
+typedef struct {
+    uint64_t bits[16];
+} gs_cores;
+
+// The cores that this thread may use when it is not confined.
+GS_API void gs_usable_cores(gs_cores *);
+GS_API int gs_core_count(const gs_cores *);
+// Reads GRAPHSINK_GROUPS into `groups`, which holds GS_MOST_GROUPS. Gives their number, or 0.
+GS_API int gs_groups(gs_cores *groups, char *error);
+// Keeps this thread, and the workers of the runs that it starts, on `cores`. Null sets it free.
+GS_API void gs_confine(const gs_cores *cores);
+// Whether this thread is confined, and if so to which cores.
+GS_API int gs_confinement(gs_cores *cores);
 
 GS_API gs_int gs_threads(const gs_model *);
 // The best of "x86-64-v4", "x86-64-v3" and "aarch64" that this CPU runs, else "x86-64".

@@ -2,11 +2,9 @@
 #include "host.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "graphsink.h"
 
@@ -71,9 +69,9 @@ static gs_int within_quota(gs_int cores, long quota, long period) {
 }
 
 gs_int host_cores(void) {
-    cpu_set_t set;
-    bool known = !sched_getaffinity(0, sizeof set, &set);
-    gs_int cores = known ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
+    gs_cores usable;
+    gs_usable_cores(&usable);
+    gs_int cores = gs_core_count(&usable);
     long quota, period, unused;
     if (read_numbers("/cpu", "cpu.cfs_quota_us", &quota, &unused) > 0 &&
         read_numbers("/cpu", "cpu.cfs_period_us", &period, &unused) > 0)

@@ -15,6 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "graphsink.h"
 #include "host.h"
 
 #define SPINS_PER_YIELD 512
@@ -28,6 +29,7 @@ typedef struct {
 struct pool {
     pool *next;
     gs_int threads;
+    gs_cores cores;  // none unless it is confined; the workers inherit them from their starter
     atomic_flag held;
 
     // The job. It may be read only while holding tiles of it, which keeps it from being replaced.
@@ -112,12 +114,12 @@ static void announce(pool *p) {
     if (p->sleepers) syscall(SYS_futex, &p->epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
-static pool *create(gs_int threads) {
+static pool *create(gs_int threads, const gs_cores *cores) {
     size_t bytes = sizeof(pool) + threads * sizeof(share);
     pool *p = aligned_alloc(_Alignof(pool), bytes);
     if (!p) return NULL;
     memset(p, 0, bytes);
-    p->threads = threads, p->grain = 1, p->next = pools;
+    p->threads = threads, p->cores = *cores, p->grain = 1, p->next = pools;
     sigset_t all, before;  // signals go to the program's own threads
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -142,10 +144,13 @@ __attribute__((constructor)) static void watch_forks(void) {
 
 pool *pool_acquire(gs_int threads) {
     if (threads < 2) return NULL;
+    gs_cores cores = {0};
+    if (gs_confinement(&cores) && gs_core_count(&cores) < threads) threads = gs_core_count(&cores);
+    if (threads < 2) return NULL;
     pthread_mutex_lock(&pools_lock);
     pool *p = pools;
-    while (p && p->threads != threads) p = p->next;
-    if (!p) p = create(threads);
+    while (p && (p->threads != threads || memcmp(&p->cores, &cores, sizeof cores))) p = p->next;
+    if (!p) p = create(threads, &cores);
     pthread_mutex_unlock(&pools_lock);
     return p && !atomic_flag_test_and_set(&p->held) ? p : NULL;
 }
@@ -153,6 +158,8 @@ pool *pool_acquire(gs_int threads) {
 void pool_release(pool *p) {
     if (p) atomic_flag_clear(&p->held);
 }
+
+gs_int pool_threads(const pool *p) { return p ? p->threads : 1; }
 
 void pool_run(pool *p, gs_kernel *kernel, gs_call *call, gs_int tiles, gs_int grain, bool backward,
               char *scratch, gs_int scratch_step) {

@@ -1,4 +1,4 @@
-// Thread pools. Models that ask for the same number of threads share one.
+// Thread pools. Models that ask for the same number of threads, on the same cores, share one.
 #pragma once
 
 #include <stdbool.h>
@@ -11,9 +11,11 @@
 typedef struct pool pool;
 
 // Takes the pool of `threads` threads, the caller included, and wakes its workers. Gives null if
-// another run holds it; a null pool runs everything on the caller.
+// another run holds it; a null pool runs everything on the caller. A confined caller gets at most
+// one thread for each of its cores.
 pool *pool_acquire(gs_int threads);
 void pool_release(pool *);
+gs_int pool_threads(const pool *);
 
 // Runs tiles [0, tiles) and returns when all are done. Thread i gets `scratch + i * scratch_step`.
 void pool_run(pool *, gs_kernel *, gs_call *, gs_int tiles, gs_int grain, bool backward,

@@ -1,0 +1,157 @@
+// The process, its one device, and contexts.
+#include "streams.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static bool initialized, finalized;
+static context *default_context;
+static int device_users;
+static bool set_by_context;  // creating a context also sets the device
+static _Thread_local aclrtContext current_handle;
+
+aclError require_initialized(void) {
+    REQUIRE(initialized, ACL_ERROR_UNINITIALIZE, "aclInit has not been called");
+    return ACL_SUCCESS;
+}
+
+aclError require_context(context **current) {
+    TRY(require_initialized());
+    context *c = (context *)object_around(current_handle);
+    REQUIRE(c, ACL_ERROR_RT_CONTEXT_NULL,
+            "this thread has no context; call aclrtSetDevice or aclrtSetCurrentContext");
+    if (current) *current = c;
+    return ACL_SUCCESS;
+}
+
+static aclError require_device(int32_t device) {
+    TRY(require_initialized());
+    REQUIRE(device == 0, ACL_ERROR_RT_INVALID_DEVICEID, "there is only device 0, not %d", device);
+    return ACL_SUCCESS;
+}
+
+static aclError open_context(context **opened) {
+    TRY(require_spare_stream());
+    context *c = *opened = create(sizeof *c, NULL);
+    c->default_stream = open_stream(c), c->crew = default_crew();
+    current_handle = publish(c, CONTEXT);
+    return ACL_SUCCESS;
+}
+
+static void close_context(context *closing) {
+    RELEASED context *c = retain(closing);
+    if (c == default_context) default_context = NULL, device_users = 0;
+    if (current_handle == c->base.handle && default_context)
+        current_handle = default_context->base.handle;
+    withdraw(c);
+    close_streams(c);
+}
+
+// Every setting of the reference concerns its hardware, so it is enough to see whether any is there.
+static aclError check_settings(const char *path) {
+    FILE *file = fopen(path, "re");
+    REQUIRE(file, ACL_ERROR_INVALID_FILE, "cannot read '%s': %s", path, strerror(errno));
+    char start[4096];
+    size_t length = fread(start, 1, sizeof start, file);
+    int error = ferror(file) ? errno : 0;
+    fclose(file);
+    REQUIRE(!error, ACL_ERROR_INVALID_FILE, "cannot read '%s': %s", path, strerror(error));
+    if (memchr(start, '"', length))
+        note(ACL_WARNING, "the settings in '%s' have no effect; for profiles use `graphsink bench`, "
+             "and for dumps `graphsink compare`", path);
+    return ACL_SUCCESS;
+}
+
+aclError aclInit(const char *jsonPath) {
+    ENTER;
+    REQUIRE(!initialized, ACL_ERROR_REPEAT_INITIALIZE, "aclInit has already been called");
+    if (jsonPath && *jsonPath) TRY(check_settings(jsonPath));
+    TRY(read_groups());
+    initialized = true;
+    return ACL_SUCCESS;
+}
+
+// Memory stays, since programs read their results afterwards.
+aclError aclFinalize(void) {
+    ENTER;
+    REQUIRE(initialized || !finalized, ACL_ERROR_REPEAT_FINALIZE, "it has already been called");
+    TRY(require_initialized());
+    for (stream *s = open_streams; s;)  // the list may change during each wait
+        if (s->base.handle && s->context->base.handle) close_context(s->context), s = open_streams;
+        else s = s->next_open;
+    initialized = set_by_context = false, finalized = true;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtSetDevice(int32_t device) {
+    ENTER;
+    TRY(require_device(device));
+    if (!default_context) TRY(open_context(&default_context));
+    current_handle = default_context->base.handle, device_users++;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtResetDevice(int32_t device) {
+    ENTER;
+    TRY(require_device(device));
+    REQUIRE(device_users || set_by_context, ACL_ERROR_RT_CONTEXT_NULL, "the device is not set");
+    if (device_users <= 1) set_by_context = false;
+    if (device_users && !--device_users) close_context(default_context);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetDevice(int32_t *device) {
+    ENTER;
+    TRY(require_context(NULL));
+    GIVEN(device);
+    return *device = 0, ACL_SUCCESS;
+}
+
+aclError aclrtGetDeviceCount(uint32_t *count) {
+    ENTER;
+    TRY(require_initialized());
+    GIVEN(count);
+    return *count = 1, ACL_SUCCESS;
+}
+
+aclError aclrtGetRunMode(aclrtRunMode *mode) {
+    ENTER;
+    TRY(require_initialized());
+    GIVEN(mode);
+    return *mode = ACL_HOST, ACL_SUCCESS;
+}
+
+const char *aclrtGetSocName(void) { return gs_host_instruction_set(); }
+
+aclError aclrtCreateContext(aclrtContext *created, int32_t device) {
+    ENTER;
+    TRY(require_device(device));
+    GIVEN(created);
+    context *c;
+    TRY(open_context(&c));
+    set_by_context = true;
+    return *created = c->base.handle, ACL_SUCCESS;
+}
+
+aclError aclrtDestroyContext(aclrtContext handle) {
+    ENTER;
+    TRY(require_initialized());
+    FIND(context, c, handle, CONTEXT);
+    CHECK(c != default_context, "the default context ends with aclrtResetDevice");
+    close_context(c);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtSetCurrentContext(aclrtContext handle) {
+    ENTER;
+    TRY(require_initialized());
+    FIND(context, c, handle, CONTEXT);
+    return current_handle = handle, ACL_SUCCESS;
+}
+
+aclError aclrtGetCurrentContext(aclrtContext *current) {
+    ENTER;
+    TRY(require_context(NULL));
+    GIVEN(current);
+    return *current = current_handle, ACL_SUCCESS;
+}

@@ -1,0 +1,133 @@
+// Allocation and copies.
+#include "blocks.h"
+
+#include <sys/mman.h>
+
+#include "streams.h"
+
+#define HUGE_PAGE (2 << 20)
+#define MOST_BYTES ((size_t)1 << 46)
+
+static void dispose_block(void *counted) { free(((block *)counted)->storage); }
+
+static char *aligned(char *address, size_t to) { return address + -(uintptr_t)address % to; }
+
+aclError allocate(object_kind kind, size_t bytes, void **data) {
+    GIVEN(data);
+    CHECK(bytes, "the size is 0");
+    char *storage = bytes <= MOST_BYTES ? calloc(1, ALIGNMENT + bytes + SLACK) : NULL;
+    REQUIRE(storage, ACL_ERROR_RT_MEMORY_ALLOCATION, "there is no memory for %zu bytes", bytes);
+    block *b = create(sizeof *b, dispose_block);
+    b->storage = storage;
+    *data = publish_at(b, kind, aligned(storage, ALIGNMENT), bytes);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtMalloc(void **data, size_t size, aclrtMemMallocPolicy policy) {
+    ENTER;
+    TRY(require_context(NULL));
+    CHECK((unsigned)policy <= ACL_MEM_MALLOC_NORMAL_ONLY_P2P, "%d is no policy", policy);
+    TRY(allocate(DEVICE_MEMORY, size, data));
+    if (policy % 3 != ACL_MEM_MALLOC_NORMAL_ONLY && size >= 2 * HUGE_PAGE)
+        madvise(aligned(*data, HUGE_PAGE), (size / HUGE_PAGE - 1) * HUGE_PAGE, MADV_HUGEPAGE);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtMallocHost(void **data, size_t size) {
+    ENTER;
+    TRY(require_context(NULL));
+    return allocate(HOST_MEMORY, size, data);
+}
+
+aclError aclrtFree(void *data) {
+    ENTER;
+    TRY(require_initialized());
+    return destroy(data, DEVICE_MEMORY);
+}
+
+aclError aclrtFreeHost(void *data) {
+    ENTER;
+    TRY(require_initialized());
+    return destroy(data, HOST_MEMORY);
+}
+
+aclError take_region(const void *data, size_t bytes, const char *what, region *taken) {
+    object *o = object_around(data);
+    CHECK(o && (o->kind == DEVICE_MEMORY || o->kind == HOST_MEMORY),
+          "%s (%p) is not in a live block from aclrtMalloc", what, data);
+    size_t room = o->handle + o->span - (char *)data;
+    CHECK(bytes <= room, "%s has %zu bytes, but its block ends after %zu", what, bytes, room);
+    *taken = (region){retain(o), (char *)data, bytes};
+    return ACL_SUCCESS;
+}
+
+// Host memory may be anywhere, and is checked only if it is ours.
+static aclError take_side(const void *data, size_t bytes, bool on_device, const char *what,
+                          region *taken) {
+    CHECK(data, "%s is null", what);
+    if (on_device || object_around(data)) return take_region(data, bytes, what, taken);
+    *taken = (region){NULL, (char *)data, bytes};
+    return ACL_SUCCESS;
+}
+
+typedef struct {
+    action base;
+    region to, from;
+} copy;
+
+static void dispose_copy(void *counted) {
+    copy *c = counted;
+    release(c->to.owner), release(c->from.owner);
+}
+
+static aclError perform_copy(const action *a) {
+    const copy *c = (const copy *)a;
+    if (c->from.bytes) memmove(c->to.data, c->from.data, c->from.bytes);
+    return ACL_SUCCESS;
+}
+
+static aclError plan_copy(copy **planned, void *to, size_t capacity, const void *from, size_t count,
+                          aclrtMemcpyKind kind) {
+    copy *c = *planned = create(sizeof *c, dispose_copy);
+    c->base.perform = perform_copy;
+    CHECK((unsigned)kind <= ACL_MEMCPY_DEFAULT, "%d is no kind of copy", kind);
+    CHECK(count <= capacity, "%zu bytes do not fit the destination's %zu", count, capacity);
+    if (!count) return ACL_SUCCESS;
+    bool both = kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
+    TRY(take_side(to, count, both || kind == ACL_MEMCPY_HOST_TO_DEVICE, "the destination", &c->to));
+    return take_side(from, count, both || kind == ACL_MEMCPY_DEVICE_TO_HOST, "the source", &c->from);
+}
+
+aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t count,
+                     aclrtMemcpyKind kind) {
+    ENTER;
+    TRY(require_context(NULL));
+    TRY(require_synchronous_copies());
+    RELEASED copy *c = NULL;
+    TRY(plan_copy(&c, to, capacity, from, count, kind));
+    unlock(), perform_copy(&c->base), lock();
+    return ACL_SUCCESS;
+}
+
+aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t count,
+                          aclrtMemcpyKind kind, aclrtStream handle) {
+    ENTER;
+    stream *s;
+    TRY(find_stream(handle, &s));
+    RELEASED copy *c = NULL;
+    TRY(plan_copy(&c, to, capacity, from, count, kind));
+    submit(s, &c->base);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtMemset(void *data, size_t capacity, int32_t value, size_t count) {
+    ENTER;
+    TRY(require_context(NULL));
+    TRY(require_synchronous_copies());
+    CHECK(count <= capacity, "%zu bytes do not fit the destination's %zu", count, capacity);
+    region to;
+    TRY(take_side(data, count, false, "the destination", &to));
+    unlock(), memset(data, value, count), lock();
+    release(to.owner);
+    return ACL_SUCCESS;
+}

@@ -1,0 +1,1 @@
+"""Running a model on arrays (`interface`) and on files (`command`)."""

@@ -1,0 +1,182 @@
+"""Ordered queues of runs. A run releases the GIL, so a stream is simply a thread."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from graphsink.errors import OptionError, RunError
+from graphsink.runtime.library import ERROR_BYTES, native
+
+if TYPE_CHECKING:
+    from graphsink.runtime.model import Model
+
+Result = TypeVar("Result")
+MOST_GROUPS = 128
+_Cores = ctypes.c_ubyte * 128  # a gs_cores
+
+
+class _Entered(threading.local):
+    def __init__(self) -> None:
+        self.groups: list[Group] = []
+        self.streams: list[Stream] = []
+        self.serving: object = None  # the queue, if this thread is a stream's
+
+
+_entered = _Entered()
+
+
+def _numbers(cores: Any) -> frozenset[int]:
+    bits = int.from_bytes(cores, "little")
+    return frozenset(core for core in range(bits.bit_length()) if bits >> core & 1)
+
+
+def _confine(group: Group | None) -> None:
+    bits = sum(1 << core for core in group.cores) if group else 0
+    native.gs_confine(bits.to_bytes(ctypes.sizeof(_Cores), "little") if group else None)
+
+
+class Group:
+    """A set of cores. Inside `with group:`, this thread and its runs use no others."""
+
+    def __init__(self, cores: Iterable[int]) -> None:
+        native.gs_usable_cores(usable := _Cores())
+        self.cores = frozenset(cores)
+        if not self.cores or not self.cores <= _numbers(usable):
+            message = f"a group cannot have the cores {list(self.cores)}"
+            raise OptionError(message, hint=f"choose from {sorted(_numbers(usable))}")
+
+    @classmethod
+    def all(cls) -> list[Self]:
+        """Those of `GRAPHSINK_GROUPS`; by default one, of all usable cores."""
+        groups, error = (_Cores * MOST_GROUPS)(), ctypes.create_string_buffer(ERROR_BYTES)
+        if not (count := native.gs_groups(groups, error)):
+            raise OptionError(error.value.decode(errors="replace"))
+        return [cls(_numbers(cores)) for cores in groups[:count]]
+
+    def __repr__(self) -> str:
+        return f"Group({sorted(self.cores)})"
+
+    def __enter__(self) -> Self:
+        _entered.groups.append(self)
+        _confine(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _entered.groups.pop()
+        _confine(_current_group())
+
+
+class Stream:
+    """Does what is queued on it in order, on the cores of `group` or else of the current group.
+
+    Inside `with stream:` it is this thread's current stream. Leaving the block synchronises it.
+    """
+
+    def __init__(self, group: Group | None = None) -> None:
+        self._failures: list[BaseException] = []
+        self._queue = ThreadPoolExecutor(1, "graphsink-stream")
+        self._queue.submit(_serve, group or _current_group(), self._failures)  # starts it here
+
+    def call(self, function: Callable[..., Result], /, *arguments: Any) -> Future[Result]:
+        """Queues a call."""
+        return self._queue.submit(_attempt, self._failures, function, arguments)
+
+    def wait(self, event: Event) -> None:
+        """Holds later work back until the event's latest record is reached."""
+        self._queue.submit(event._recorded().result)
+
+    def synchronize(self, timeout: float | None = None) -> None:
+        """Waits for what is queued, and raises its first exception since the last time."""
+        if _entered.serving is self._failures:
+            raise RunError("a stream cannot wait for itself")
+        self._queue.submit(time.perf_counter).result(timeout)
+        if self._failures:
+            raise self._failures.pop()
+
+    def __enter__(self) -> Self:
+        _entered.streams.append(self)
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        _entered.streams.pop()
+        try:
+            self.synchronize()
+        except Exception:
+            if kind is None:  # otherwise the block's own exception matters more
+                raise
+
+
+class Event:
+    """A point on a stream. `with event:` records it on the current stream, after the block."""
+
+    def __init__(self) -> None:
+        self._reached: Future[float] | None = None
+
+    def record(self, stream: Stream | None = None) -> Self:
+        self._reached = (stream or _current_stream()).call(time.perf_counter)
+        return self
+
+    def done(self) -> bool:
+        return self._recorded().done()
+
+    def synchronize(self, timeout: float | None = None) -> None:
+        self._recorded().result(timeout)
+
+    def seconds_since(self, start: Event) -> float:
+        """Waits for both."""
+        return self._recorded().result() - start._recorded().result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.record()
+
+    def _recorded(self) -> Future[float]:
+        if self._reached is None:
+            raise RunError("the event has not been recorded")
+        return self._reached
+
+
+# These take no Stream, so that the thread ends when its stream is dropped.
+def _serve(group: Group | None, failures: list[BaseException]) -> None:
+    _entered.serving = failures
+    if group:
+        group.__enter__()
+
+
+def _attempt(
+    failures: list[BaseException], function: Callable[..., Result], arguments: tuple[Any, ...]
+) -> Result:
+    try:
+        return function(*arguments)
+    except BaseException as error:
+        if not failures:
+            failures.append(error)
+        raise
+
+
+def _current_group() -> Group | None:
+    return _entered.groups[-1] if _entered.groups else None
+
+
+_default_streams: dict[frozenset[int] | None, Stream] = {}  # by the cores of their group
+os.register_at_fork(after_in_child=_default_streams.clear)  # the child lacks their threads
+
+
+def _current_stream() -> Stream:
+    if _entered.streams:
+        return _entered.streams[-1]
+    cores = group.cores if (group := _current_group()) else None
+    return _default_streams.get(cores) or _default_streams.setdefault(cores, Stream())
+
+
+def submit(model: Model, feeds: Mapping[str, Any], stream: Stream | None) -> Future[dict[str, Any]]:
+    held = dict(feeds) if isinstance(feeds, Mapping) else feeds  # the caller may refill its dict
+    return (stream or _current_stream()).call(model.run, held)

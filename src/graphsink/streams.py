@@ -1,0 +1,5 @@
+"""Streams, events and groups of cores, for `Model.run_async`. docs/ascendcl.md describes them."""
+
+from graphsink.runtime.streams import Event, Group, Stream
+
+__all__ = ["Event", "Group", "Stream"]
