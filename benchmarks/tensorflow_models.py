@@ -26,8 +26,8 @@ def application(name: str):
     model = getattr(keras.applications, name)(weights=None, classifier_activation=None)
     _randomise(model)
     rescales = any("rescaling" in x.name or "prestem" in x.name for x in model.layers)
-    images = random.uniform(*((0, 255) if rescales else (-1, 1)), (6, *model.input_shape[1:]))
-    images = images.astype(np.float32)
+    shape = (6, *(size or 224 for size in model.input_shape[1:]))
+    images = random.uniform(*((0, 255) if rescales else (-1, 1)), shape).astype(np.float32)
     for layer in model.layers:
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.momentum = 0.0

@@ -29,6 +29,7 @@ class Operator:
 
 
 OPERATORS: dict[tuple[str, str], list[Operator]] = {}
+CUSTOM: dict[tuple[str, str], Operator] = {}  # users' own, which have no schema and no opset
 
 
 def operator(*names: str, since: int = 1, domain: str = "") -> Callable[[Function], Function]:

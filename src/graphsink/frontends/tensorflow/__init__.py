@@ -10,9 +10,10 @@ from graphsink.frontends.tensorflow import operators, translator  # noqa: F401  
 from graphsink.frontends.tensorflow.conditions import Conditions
 from graphsink.frontends.tensorflow.frames import without_cycles
 from graphsink.frontends.tensorflow.nodes import Function, Node, Port, Unreadable, in_order
-from graphsink.frontends.tensorflow.registry import OPERATORS
+from graphsink.frontends.tensorflow.registry import OPERATORS, Table
 from graphsink.ir import Value, dtypes
 
+LEFT_BY_FREEZING = "unused_control_flow_input"
 NO_RESULTS = ("Assert", "Const", "NoOp", "Placeholder", "Switch")  # when nothing reads them
 
 
@@ -24,27 +25,26 @@ def read(path: Path) -> Source:
         raise ModelError(f"reading this model needs the package {error.name}", hint=hint) from None
     original = read_nodes(path)
     read = {name for node in original.values() for name in node.sources}
-    inputs = [
-        node
-        for node in original.values()
-        # Freezing leaves Placeholders behind that have no shape and no reader.
-        if node.type == "Placeholder"
-        and (node.name in read or node.attributes.get("shape") is not None)
-    ]
+    unfed = {name for name in original if name.startswith(LEFT_BY_FREEZING)} - read
+    inputs = [x for x in original.values() if x.type == "Placeholder" and x.name not in unfed]
     nodes = without_cycles(original)
     graph = Function(nodes, [node.name for node in inputs], _outputs(nodes, read))
     if any(isinstance(node.attributes.get("dtype"), Unreadable) for node in inputs):
         raise translator.Refusals().error(replace(graph, effects=graph.inputs), OPERATORS)
+    return source_of(graph, OPERATORS)
 
+
+def source_of(graph: Function, table: Table) -> Source:
     def build(values: Sequence[Value], around: Around = plainly) -> dict[str, Value]:
-        outputs = translator.build(graph, values, around, OPERATORS)
+        outputs = translator.build(graph, values, around, table)
         return dict(zip(map(str, graph.outputs), outputs, strict=True))
 
     facts = {f"output.{k}.name": f"{y.node}:{y.slot}" for k, y in enumerate(graph.outputs)}
-    return Source([*map(declared, inputs)], build, framework="tensorflow", facts=facts)
+    inputs = [_declared(graph.nodes[name]) for name in graph.inputs]
+    return Source(inputs, build, framework="tensorflow", facts=facts)
 
 
-def declared(node: Node) -> DeclaredInput:
+def _declared(node: Node) -> DeclaredInput:
     dtype, shape = node.attributes.get("dtype"), node.attributes.get("shape")
     if not any(dtype is known for known in dtypes.ALL) or not isinstance(shape, tuple | None):
         raise ModelError(f"input '{node.name}' needs a type as its dtype, and a shape or none")

@@ -42,7 +42,7 @@ def _rebuild(
 
     constants = [x for x in enters if x.attributes.get("is_constant")]
     variables = [x for x in enters if not x.attributes.get("is_constant")]
-    merges, results, effects, switches = [], [], [], {}
+    merges, results, effects, switches = [], [], list[str](), {}
     for position, enter in enumerate(variables):
         [merge] = following(enter, "Merge")
         [back] = (original[port.node] for port in merge.inputs if port.node != enter.name)

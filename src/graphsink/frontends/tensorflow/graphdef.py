@@ -16,7 +16,9 @@ from graphsink.frontends.tensorflow.registry import OPERATORS
 from graphsink.frontends.tensorflow.translator import DEEPEST_NESTING
 from graphsink.ir import Array, DType, dims, dtypes
 
-TYPES = {  # the dtype, and the field of a TensorProto that lists such numbers
+TYPES: dict[
+    int, tuple[DType, str]
+] = {  # the dtype, and the field of a TensorProto that lists such numbers
     types_pb2.DT_FLOAT: (dtypes.FLOAT32, "float_val"),
     types_pb2.DT_DOUBLE: (dtypes.FLOAT64, "double_val"),
     types_pb2.DT_HALF: (dtypes.FLOAT16, "half_val"),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
@@ -11,13 +11,24 @@ from graphsink.ir import DType, Requirement, Value, dtypes
 from graphsink.ops.composites import functions, inversion, linear_algebra, ranking
 from graphsink.ops.composites.gathering import along
 
+# erfc(a) * exp(a * a) / t as a polynomial in t = 2 / (2 + a): a Chebyshev fit for a up to 10.5.
+_ERFC_TAIL = (
+    *(-0.0600128052, 0.289165503, -0.496626929, 0.288694131, -0.0337807132),
+    *(0.205616343, 0.242395722, 0.282467166, 0.28208154),
+)
+
 
 @ops.widened
 def _erfc(x: Value) -> Value:
-    """2 * gelu(u) / u at u = -x * sqrt(2). Unlike 1 - erf(x), it does not cancel in the tail."""
-    u = ops.clamp(x * -math.sqrt(2), -40, 40)
-    u = ops.where(ops.absolute(u) < 1e-20, 1e-20, u)
-    return 2 * ops.gelu(u) / u
+    """Unlike 1 - erf(x), it does not cancel in the tail."""
+    if x.dtype == dtypes.FLOAT64:  # gelu(u) is u / 2 * erfc(-u / sqrt(2))
+        u = ops.clamp(x * -math.sqrt(2), -40, 40)
+        u = ops.where(ops.absolute(u) < 1e-20, 1e-20, u)
+        return 2 * ops.gelu(u) / u
+    t = 2 / (2 + ops.absolute(x))
+    tail = reduce(lambda total, term: (total + term) * t, _ERFC_TAIL[1:], t * _ERFC_TAIL[0])
+    tail *= ops.exp(-(x * x))
+    return ops.where(x < 0, 2 - tail, tail)
 
 
 def _floor_div(a: Value, b: Value) -> Value:

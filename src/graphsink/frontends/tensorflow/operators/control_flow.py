@@ -30,7 +30,8 @@ def merge(*inputs: Value) -> Value:
 @operator("Assert")
 def assertion(condition: Value, *shown: Any, scope: Scope, summarize: int = 3) -> list[Value]:
     """The error names the node, and does not print `summarize` elements of what is `shown`."""
-    scope.checks[0] = control.guard(scope.checks[0], control.flag(condition), "assertion failed")
+    holds = ops.reshape(ops.as_value(condition, dtypes.BOOL), ())
+    scope.checks[0] = control.guard(scope.checks[0], holds, "assertion failed")
     return []
 
 

@@ -1,0 +1,28 @@
+"""The start and the end of work with Sessions."""
+
+from typing import Any
+from weakref import WeakSet
+
+from graphsink.ge.levels import GlobalOptions, StringMap
+
+__all__ = ["GeApi", "ge_finalize", "ge_initialize"]
+
+OPTIONS = GlobalOptions("ge_initialize")
+SESSIONS: WeakSet[Any] = WeakSet()
+
+
+def ge_initialize(config: StringMap = None) -> None:
+    """Sets the global options, which Sessions and their graphs may override."""
+    OPTIONS.open(config)
+
+
+def ge_finalize() -> None:
+    """Closes every Session, once its queued runs are done, and forgets the global options."""
+    for session in list(SESSIONS):
+        session.close()
+    OPTIONS.keywords = None
+
+
+class GeApi:
+    ge_initialize = staticmethod(ge_initialize)
+    ge_finalize = staticmethod(ge_finalize)

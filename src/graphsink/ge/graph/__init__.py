@@ -1,0 +1,8 @@
+"""Graphs, nodes and tensors."""
+
+from graphsink.frontends.tensorflow.nodes import Node
+from graphsink.ge.graph.graph import Graph
+from graphsink.ge.graph.tensor import Tensor, TensorDesc
+from graphsink.ge.graph.types import DataType, Format
+
+__all__ = ["DataType", "Format", "Graph", "Node", "Tensor", "TensorDesc"]

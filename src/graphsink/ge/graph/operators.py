@@ -1,0 +1,119 @@
+"""GE's operators are TensorFlow's, but for these, which GE adds or spells differently."""
+
+from collections import ChainMap
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from graphsink import ops
+from graphsink.errors import ModelError
+from graphsink.frontends.tensorflow import registry
+from graphsink.frontends.tensorflow.operators import arithmetic, layers, shapes
+from graphsink.ge.graph.tensor import array_of
+from graphsink.ge.graph.types import dtype_of
+from graphsink.ir import Array, DType, Value, dtypes
+
+OWN: dict[str, registry.Operator] = {}
+TABLE = ChainMap(OWN, registry.OPERATORS)
+operator = partial(registry.operator, table=OWN)
+
+for _name in ("Sum", "Mean", "Prod", "Max", "Min", "All", "Any"):
+    OWN[f"Reduce{_name}"] = registry.OPERATORS[_name]
+operator("Gelu")(lambda x: ops.gelu(x))
+operator("Cast")(lambda x, *, dst_type: ops.cast(x, dtype_of(dst_type)))
+operator("Unsqueeze")(lambda x, *, axes: ops.unsqueeze(x, *axes))
+operator("Squeeze")(lambda x, *, axis=(): shapes.squeeze(x, squeeze_dims=axis))
+
+
+@operator("Literal")
+def literal(*peers: Value, value: Array, arithmetic: bool) -> Value:
+    """Python's numbers, in the type of the tensors beside them that are no indices or masks."""
+    numeric = (x.dtype for x in peers if x.dtype != dtypes.BOOL)
+    suitable = numeric if arithmetic else filter(dtypes.is_float, numeric)
+    return ops.constant(array_of(value.tolist(), next(suitable, None), value.shape))
+
+
+@operator("SoftmaxV2")
+def softmax(x: Value, *, axes: Sequence[int] = (-1,)) -> Value:
+    [axis] = axes
+    return ops.softmax(x, axis)
+
+
+@operator("MatMul", "MatMulV2")
+def matmul(
+    x1: Value,
+    x2: Value,
+    bias: Value | None = None,
+    *,
+    transpose_x1: bool = False,
+    transpose_x2: bool = False,
+) -> Value:
+    y = arithmetic.batch_matmul(x1, x2, adj_x=transpose_x1, adj_y=transpose_x2)
+    return y if bias is None else layers.bias_add(y, bias)
+
+
+@operator("BatchMatMul", "BatchMatMulV2")
+def batch_matmul(
+    x1: Value, x2: Value, bias: Value | None = None, *, adj_x1: bool = False, adj_x2: bool = False
+) -> Value:
+    return matmul(x1, x2, bias, transpose_x1=adj_x1, transpose_x2=adj_x2)
+
+
+@operator("Conv2D")
+def convolve(
+    x: Value,
+    filter: Value,
+    bias: Value | None = None,
+    *,
+    strides: Sequence[int],
+    pads: Sequence[int],
+    dilations: Sequence[int] = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = "NHWC",
+) -> Value:
+    """`pads` are top, bottom, left and right. The filter is HWCN, or NCHW where the input is."""
+    first = data_format == "NCHW"
+    weights = ops.transpose(filter, (2, 3, 1, 0)) if first else filter
+    wanted = list(x.shape)
+    wanted[1 if first else -1] = weights.shape[2] * groups
+    y = layers.convolve(
+        ops.expect_shape(x, wanted, "the input"),
+        weights,
+        strides=strides,
+        padding="EXPLICIT",
+        explicit_paddings=[0, 0, 0, 0, *pads] if first else [0, 0, *pads, 0, 0],
+        data_format=data_format,
+        dilations=dilations,
+    )
+    return y if bias is None else layers.bias_add(y, bias, data_format=data_format)
+
+
+@operator("LayerNorm", outputs="y mean variance")
+def layer_norm(
+    x: Value,
+    gamma: Value,
+    beta: Value,
+    *,
+    begin_norm_axis: int = 0,
+    begin_params_axis: int = 0,
+    epsilon: float = 1e-7,
+) -> list[Value]:
+    axes = range(ops.axis_of(begin_norm_axis, x.rank), x.rank)
+    shape = x.shape[ops.axis_of(begin_params_axis, x.rank) :]
+    gamma, beta = ops.expect_shape(gamma, shape, "gamma"), ops.expect_shape(beta, shape, "beta")
+    offset = x - (mean := ops.mean(x, axes))
+    return [ops.normalize(x, axes, epsilon) * gamma + beta, mean, ops.mean(offset * offset, axes)]
+
+
+# Each of these gives a variable's next value; see `variables.py`.
+
+
+@operator("Assign")
+def assign(value: Value, *, dtype: DType, shape: Any) -> Value:
+    if value.dtype != dtype:
+        raise ModelError(f"the variable holds {dtype}, but the value is {value.dtype}")
+    return shapes.ensure_shape(value, shape=shape)
+
+
+operator("AssignAdd")(lambda ref, value: ref + ops.broadcast(value, ref.shape))
+operator("AssignSub")(lambda ref, value: ref - ops.broadcast(value, ref.shape))

@@ -1,0 +1,91 @@
+"""The tensors that go into and come out of a Session."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphsink.errors import FileError, InputError
+from graphsink.ge.graph.types import DataType, Format, data_type_of, dtype_of, format_of
+from graphsink.ir import Array, DType, dtypes
+
+
+def array_of(data: Any, dtype: DType | None = None, shape: Sequence[int] | None = None) -> Array:
+    """A copy of `data`. Python's floats are float32. A number may be rounded only to a float."""
+    try:
+        array = np.array(data)
+        if dtype is None:
+            typed = hasattr(data, "dtype") or isinstance(data, Tensor) or array.dtype.kind != "f"
+            dtype = dtype_of(array.dtype) if typed else dtypes.FLOAT32
+        with np.errstate(invalid="ignore", over="ignore"):
+            result = np.array(data, dtype) if dtype.kind in "iu" else array.astype(dtype)
+        if array.dtype.kind in "OSU" or not (dtypes.is_float(dtype) or np.all(result == array)):
+            raise ValueError(f"{dtype} cannot hold its values")
+        return result if shape is None else result.reshape(shape)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"cannot make a tensor of {str(data)[:60]}: {error}") from None
+
+
+@dataclass(frozen=True)
+class TensorDesc:
+    shape: list[int] = field(default_factory=list)
+    format: Format = Format.FORMAT_ND
+    data_type: DataType = DataType.DT_FLOAT
+
+
+class Tensor:
+    """An array with GE's accessors. `numpy.asarray` takes it without a copy."""
+
+    def __init__(
+        self,
+        data: Any = None,
+        file_path: str | os.PathLike[str] | None = None,
+        data_type: Any = None,
+        format: Format = Format.FORMAT_ND,
+        shape: Sequence[int] | None = None,
+    ) -> None:
+        """Holds a copy of `data`, or else the raw elements in the file."""
+        if (data is None) == (file_path is None):
+            raise InputError("a Tensor takes either data or a file_path")
+        dtype = None if data_type is None else dtype_of(data_type)
+        if file_path is not None:
+            try:
+                data = np.frombuffer(Path(file_path).read_bytes(), dtype or dtypes.FLOAT32)
+            except (OSError, ValueError) as error:
+                raise FileError(f"cannot read a tensor from '{file_path}': {error}") from None
+        self._array, self.format = array_of(data, dtype, shape), format_of(format)
+
+    @classmethod
+    def _holding(cls, array: Array) -> Tensor:
+        tensor = cls.__new__(cls)
+        tensor._array, tensor.format = array, Format.FORMAT_ND
+        return tensor
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self._array, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Tensor({self._array}, {self.data_type.name}, shape={self.shape})"
+
+    def get_data(self) -> Any:
+        """The elements, as nested lists."""
+        return self._array.tolist()
+
+    def get_shape(self) -> list[int]:
+        return list(self._array.shape)
+
+    def get_data_type(self) -> DataType:
+        return data_type_of(self._array.dtype)
+
+    def get_format(self) -> Format:
+        return self.format
+
+    def get_tensor_desc(self) -> TensorDesc:
+        return TensorDesc(self.shape, self.format, self.data_type)
+
+    data, shape, data_type = property(get_data), property(get_shape), property(get_data_type)

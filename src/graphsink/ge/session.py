@@ -1,0 +1,159 @@
+"""Runs graphs, and keeps their variables."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from graphsink.compiler import compile_model
+from graphsink.errors import Error, InputError, OptionError, RunError
+from graphsink.ge import ge_global, levels
+from graphsink.ge.graph import Graph, Tensor
+from graphsink.ge.graph.tensor import array_of
+from graphsink.ge.levels import StringMap
+from graphsink.ir import Array
+from graphsink.options import Options
+from graphsink.options.declaration import SESSION
+from graphsink.runtime.model import Model
+
+__all__ = ["Session"]
+
+_thread = threading.local()
+
+
+class _Added:
+    """A graph with its options, and its model for each set of shapes that it left undeclared."""
+
+    def __init__(self, graph: Graph, keywords: dict[str, Any]) -> None:
+        self.graph, self.keywords, self.source = graph, keywords, graph._source()
+        self.stateful = bool(graph._reads or graph._writes)
+        options = Options.parse(keywords)
+        if self.stateful and (options.out_nodes or options.output_type):
+            message = "a graph with variables cannot have its outputs replaced or converted"
+            raise OptionError(message, hint="leave out ge.outputNodeName and ge.outputDatatype")
+        self.inputs = [x.name for x in self.source.inputs if x.name not in graph._reads]
+        given = options.input_shape_range or options.input_shape or {}
+        self.shapeless = [
+            x.name
+            for position, x in enumerate(self.source.inputs)
+            if x.shape is None and x.name not in given and position not in given
+        ]
+        self.models: dict[tuple[tuple[int, ...], ...], Model] = {}
+        self.building = threading.Lock()
+
+    def model(self, feeds: Mapping[str, Array]) -> Model:
+        shapes = {name: feeds[name].shape for name in self.shapeless if name in feeds}
+        with self.building:
+            if (key := tuple(shapes.values())) not in self.models:
+                inputs = [replace(x, shape=shapes.get(x.name, x.shape)) for x in self.source.inputs]
+                source = replace(self.source, inputs=inputs)
+                self.models[key] = compile_model(source, None, self.keywords)
+            return self.models[key]
+
+
+class Session:
+    """Several threads may use one. Graphs with variables then run one at a time."""
+
+    def __init__(self, options: StringMap = None) -> None:
+        self._keywords = ge_global.OPTIONS.current() | levels.read(options, SESSION)
+        self._graphs: dict[int, _Added] | None = {}
+        self._variables: dict[str, Array] = {}
+        self._state = threading.Lock()
+        self._worker = ThreadPoolExecutor(1, "graphsink", setattr, (_thread, "is_worker", True))
+        self._has_queued = False
+        ge_global.SESSIONS.add(self)
+
+    def add_graph(self, graph_id: int, graph: Graph, options: StringMap = None) -> None:
+        """The graph is compiled by its first run, or by `compile_graph`."""
+        added = _Added(graph, levels.for_graph(graph, self._keywords, options))
+        if self._open().setdefault(graph_id, added) is not added:
+            raise Error(f"the Session already has a graph {graph_id}", hint="remove_graph first")
+
+    def remove_graph(self, graph_id: int) -> None:
+        """Its variables stay, and its queued runs still happen."""
+        self._find(graph_id)
+        del self._open()[graph_id]
+
+    def compile_graph(self, graph_id: int) -> dict[str, Any]:
+        """Builds now, and gives the model's `summary()`. Every input needs a declared shape."""
+        return self._find(graph_id).model({}).summary()
+
+    def run_graph(self, graph_id: int, inputs: Sequence[Any]) -> list[Tensor]:
+        """Takes Tensors or arrays by input index. Runs that were queued before come first."""
+        added = self._find(graph_id)
+        self._drain()
+        return self._run(added, _feeds(added, inputs, copy=None))
+
+    def run_graph_async(self, graph_id: int, inputs: Sequence[Any]) -> Future[list[Tensor]]:
+        """Queues a run on a copy of the inputs. Queued runs happen in order."""
+        added = self._find(graph_id)
+        self._has_queued = True
+        return self._worker.submit(self._run, added, _feeds(added, inputs, copy=True))
+
+    def get_variables(self, names: Sequence[str]) -> list[Tensor]:
+        """Copies of the values, once the queued runs are done."""
+        self._open()
+        self._drain()
+        with self._state:
+            return [Tensor(self._variable(name)) for name in names]
+
+    def close(self) -> None:
+        """Waits for the queued runs, then frees the graphs and the variables."""
+        self._graphs = None
+        self._worker.shutdown(wait=not hasattr(_thread, "is_worker"))
+        self._variables = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def _open(self) -> dict[int, _Added]:
+        if self._graphs is None:
+            raise Error("the Session is closed")
+        return self._graphs
+
+    def _find(self, graph_id: int) -> _Added:
+        if (added := self._open().get(graph_id)) is None:
+            known = ", ".join(map(repr, self._open())) or "none"
+            raise Error(f"the Session has no graph {graph_id!r}", hint=f"its graphs are {known}")
+        return added
+
+    def _drain(self) -> None:
+        if self._has_queued and not hasattr(_thread, "is_worker"):  # or it would wait for itself
+            self._worker.submit(int).result()
+
+    def _variable(self, name: str) -> Array:
+        if name not in self._variables:
+            hint = "first run a graph that gives it one with Assign"
+            raise RunError(f"the variable '{name}' has no value", hint=hint)
+        return self._variables[name]
+
+    def _run(self, added: _Added, feeds: dict[str, Array]) -> list[Tensor]:
+        """A run that fails changes no variable."""
+        graph = added.graph
+        with self._state if added.stateful else nullcontext():
+            feeds |= {name: self._variable(name) for name in graph._reads}
+            results = list(added.model(feeds).run(feeds).values())
+            count = len(results) - len(graph._writes)
+            self._variables.update(zip(graph._writes, results[count:], strict=True))
+        return [Tensor._holding(array) for array in results[:count]]
+
+
+def _feeds(added: _Added, inputs: Sequence[Any], *, copy: bool | None) -> dict[str, Array]:
+    if not isinstance(inputs, list | tuple) or len(inputs) != len(added.inputs):
+        names = ", ".join(map(repr, added.inputs)) or "none"
+        message = f"the graph '{added.graph.name}' takes a list of {len(added.inputs)} tensors"
+        raise InputError(message, hint=f"its inputs are {names}")
+    declared = zip(added.source.inputs, inputs, strict=False)
+    return {
+        x.name: np.array(item, copy=copy) if hasattr(item, "__array__") else array_of(item, x.dtype)
+        for x, item in declared
+    }
