@@ -141,9 +141,7 @@ def _machine_code(
     )
     if options.debug_flags:
         folder = options.debug_dir or os.environ.get("ASCEND_WORK_PATH") or "."
-        uses = {**sources.launches, **sources.tasks}
-        flags = {x: debugging.flags_of(t, options) for t in sources.tasks for x in (t, *t.launches)}
-        debugging.write_files(Path(folder, "kernel_meta"), uses, flags, objects)
+        debugging.write_files(Path(folder, "kernel_meta"), sources.uses, options, objects)
     return code
 
 

@@ -101,11 +101,11 @@ def test_the_ini_file_beats_the_environment(tmp_path, monkeypatch):
 
 def test_bad_limits_are_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("ASCEND_MAX_OP_CACHE_SIZE", "1.5")
-    with pytest.raises(graphsink.Error, match="ASCEND_MAX_OP_CACHE_SIZE: '1.5' is not"):
+    with pytest.raises(graphsink.Error, match=r"ASCEND_MAX_OP_CACHE_SIZE: '1.5' is not"):
         cache_limits(tmp_path)
     text = "[op_compiler_cache]\nmax_op_cache_size=1\nremain_cache_size_ratio=101"
     (tmp_path / "op_cache.ini").write_text(text)
-    with pytest.raises(graphsink.Error, match="op_cache.ini, line 3: '101' is not a percentage"):
+    with pytest.raises(graphsink.Error, match=r"op_cache.ini, line 3: '101' is not a percentage"):
         cache_limits(tmp_path)
 
 

@@ -79,7 +79,7 @@ def test_a_failure_is_logged(capfd):
 )
 def test_debug_levels(level, endings, tmp_path):
     built = build(op_debug_level=level, debug_dir=tmp_path)
-    assert files_of(built, tmp_path) == dict.fromkeys(["a", "fc", "y"], set(endings.split()))
+    assert files_of(built, tmp_path) == {name: set(endings.split()) for name in ("a", "fc", "y")}
     for path in tmp_path.glob("kernel_meta/*.o"):
         code = path.read_bytes()
         assert (b".debug_line" in code, b"__asan_load" in code) == (level == 2, level in (1, 2))
@@ -87,6 +87,15 @@ def test_debug_levels(level, endings, tmp_path):
         for path in tmp_path.glob(f"kernel_meta/{kernel['name']}*.json"):
             facts = json.loads(path.read_text())
             assert facts.get("launches", [facts])[0]["nodes"] == kernel["nodes"]
+
+
+def test_a_super_kernel_has_files_too(tmp_path):
+    feeds = {"x": random(64, 32)}
+    proto = parse("a = Softmax(x) fc = MatMul(a, w) y = Softmax(fc)", feeds, {"w": random(32, 16)})
+    build(proto, feeds, op_debug_level=4, debug_dir=tmp_path, super_kernel_scopes="all:*")
+    [path] = tmp_path.glob("kernel_meta/chain_*_compute.json")
+    kinds = [kernel["kind"] for kernel in json.loads(path.read_text())["computes"]]
+    assert kinds == ["Map", "Product", "Map"]
 
 
 def test_the_computation_is_described(tmp_path):

@@ -1,11 +1,15 @@
 """jit_compile: generic kernels, and the driver that is data."""
 
+import ctypes
+import itertools
+
 import numpy as np
 import pytest
 from passes.graphs import parse
 from support import assert_close, random, run_onnxruntime
 
 import graphsink
+from graphsink import compiler
 from graphsink.cpu import toolchain
 
 
@@ -140,7 +144,7 @@ def test_the_interpreter_runs_loops_branches_and_streams(build):
 
 def test_a_fault_names_its_node(build):
     proto, feeds = transformer(2, 5, 3, 8)
-    with pytest.raises(graphsink.Error, match="node 'rows': index 99 is out of range .* of 28"):
+    with pytest.raises(graphsink.Error, match=r"node 'rows': index 99 is out of range .* of 28"):
         build(proto)[0].run({"ids": feeds["ids"] * 0 + 99})
 
 
@@ -148,3 +152,25 @@ def test_a_kernel_with_no_generic_form_is_compiled(build):
     feeds = {"x": random(2, 3, 4, 5)}
     proto = parse("y = MatMul(x, w)", feeds, {"w": random(1, 3, 5, 6)})
     assert [kernel["generic"] for kernel in build(proto, feeds)[0].summary()["kernels"]] == [False]
+
+
+def test_both_drivers_describe_a_model_alike(monkeypatch, tmp_path):
+    def keep(file, instruction_set, manifest, code, *rest):
+        (tmp_path / f"{len(built)}.so").write_bytes(code)
+        write(file, instruction_set, manifest, code, *rest)
+
+    write, built = compiler.write_container, []
+    monkeypatch.setattr(compiler, "write_container", keep)
+    proto = parse("y = Tanh(x)", {"x": random(3, 5)}, shapes={"x": ("n", 5)})
+    for mode in (0, 1):
+        built.append(graphsink.compile(proto, dynamic_batch_size="2,3", jit_compile=mode))
+        program = (ctypes.c_int64 * 14).in_dll(
+            ctypes.CDLL(tmp_path / f"{mode}.so"), "graphsink_program"
+        )
+        gears = ctypes.cast(program[8], ctypes.POINTER(ctypes.c_int64))[: program[6]]
+        texts = ctypes.cast(program[13], ctypes.POINTER(ctypes.c_char_p))
+        facts = [text.decode() for text in itertools.takewhile(bool, texts)]
+        assert gears == [2, 3]
+        assert dict(zip(facts[::2], facts[1::2], strict=True)) == built[-1].summary()["facts"] != {}
+        with pytest.raises(graphsink.Error, match="not one of the gears: 2; 3"):
+            built[-1].run({"x": random(4, 5)})

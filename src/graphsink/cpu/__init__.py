@@ -47,6 +47,13 @@ class Sources:
     driver: str | DriverData
     weights: WeightSection
 
+    @property
+    def uses(self) -> list[debugging.Use]:
+        """Of every function: the kernels, then the SuperKernels that call them."""
+        kernels = [(*self.launches[x], x, task) for task in self.tasks for x in task.launches]
+        chains = [(*use, task, task) for task, use in self.tasks.items() if type(task) is Chain]
+        return [debugging.Use(*each) for each in (*kernels, *chains)]
+
 
 class _SeparateWeights(WeightSection):
     """Equal constants each have bytes of their own."""

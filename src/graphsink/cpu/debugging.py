@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphsink.cpu.function import Emitted
 from graphsink.errors import FileError
@@ -40,35 +40,37 @@ def compiler_flags(flags: frozenset[str]) -> tuple[str, ...]:
     return tuple(each for name, own in COMPILER_FLAGS.items() if name in flags for each in own)
 
 
+class Use(NamedTuple):
+    name: str
+    emitted: Emitted
+    part: Task  # what the function computes
+    task: Task  # the same, or the SuperKernel that it is a member of
+
+
 def write_files(
-    folder: Path,
-    uses: Mapping[Task, tuple[str, Emitted]],
-    flags: Mapping[Task, frozenset[str]],
-    objects: Mapping[str, bytes],
+    folder: Path, uses: Iterable[Use], options: Options, objects: Mapping[str, bytes]
 ) -> None:
     """Equal kernels share their files, which list each use."""
-    by_name: dict[str, list[Task]] = {}
-    for task, (name, _) in uses.items():
-        by_name.setdefault(name, []).append(task)
-    for name, tasks in by_name.items():
-        if not (wanted := frozenset().union(*(flags[task] for task in tasks))):
-            continue
-        source = uses[tasks[0]][1].source
+    by_name: dict[str, list[Use]] = {}
+    for use in uses:
+        by_name.setdefault(use.name, []).append(use)
+    for name, same in by_name.items():
+        wanted = frozenset().union(*(flags_of(use.task, options) for use in same))
+        source, first = same[0].emitted.source, same[0].part
         files: dict[str, Any] = {}
         if "dump_bin" in wanted:
-            launches = [_launch(task, uses[task][1]) for task in tasks]
+            launches = [_launch(use.part, use.emitted) for use in same]
             files[".o"] = objects[name]
             files[".json"] = {"kernel": name, "flags": sorted(wanted), "launches": launches}
         if "dump_cce" in wanted:
             files[".cce"] = source.encode()
         if "dump_loc" in wanted:
-            nodes = list(dict.fromkeys(node for task in tasks for node in _nodes(task)))
-            lines = [1, source.count("\n")]
-            files["_loc.json"] = {"kernel": name, "file": f"{name}.cce", "lines": lines}
-            files["_loc.json"]["nodes"] = nodes
+            nodes = list(dict.fromkeys(node for use in same for node in _nodes(use.part)))
+            place = {"file": f"{name}.cce", "lines": [1, source.count("\n")]}
+            files["_loc.json"] = {"kernel": name, "nodes": nodes, **place}
         if "dump_compute" in wanted:
-            steps = [_Computation().of(launch.kernel) for launch in tasks[0].launches]
-            files["_compute.json"] = {"kernel": name, "nodes": _nodes(tasks[0]), "computes": steps}
+            steps = [_Computation().of(launch.kernel) for launch in first.launches]
+            files["_compute.json"] = {"kernel": name, "nodes": _nodes(first), "computes": steps}
         for suffix, content in files.items():
             _write(folder / f"{name}{suffix}", content)
 
@@ -106,17 +108,20 @@ class _Computation:
         self.loops: dict[Symbol, str] = {}
 
     def of(self, kernel: Kernel) -> dict[str, Any]:
-        fields = {name: self.plain(getattr(kernel, name)) for name in kernel.__match_args__}
+        fields = self._fields(kernel)
         loops = {name: self.plain(loop.extent) for loop, name in list(self.loops.items())}
         steps = list(self.steps.values())
         return {"kind": type(kernel).__name__, **fields, "extents": loops, "steps": steps}
+
+    def _fields(self, item: Kernel | Scalar) -> dict[str, Any]:
+        return {name: self.plain(getattr(item, name)) for name in item.__match_args__}
 
     def plain(self, item: Any) -> Any:
         match item:
             case Scalar() if item in self.steps:
                 return self.steps[item]["id"]
             case Scalar():
-                fields = {name: self.plain(getattr(item, name)) for name in item.__match_args__}
+                fields = self._fields(item)
                 self.steps[item] = {"id": f"%{len(self.steps)}", "is": type(item).__name__} | fields
                 return self.plain(item)
             case Buffer():

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -78,15 +78,15 @@ def build_library(
         return not stored
 
     # A driver in C is one long function that runs once, so optimising it would gain nothing.
-    units = [
-        ("driver", driver, "-O0") if isinstance(driver, str) else ("driver", INTERPRETER, "-O2")
-    ]
-    by_length = sorted(kernels.items(), key=lambda item: -len(item[1]))
-    more = [(n, source, "-O2", f"-DKERNEL={n}", *own_flags.get(n, ())) for n, source in by_length]
+    first = (driver, "-O0") if isinstance(driver, str) else (INTERPRETER, "-O2")
+    units = [partial(compile_one, "driver", *first)]
+    for name, source in sorted(kernels.items(), key=lambda item: -len(item[1])):
+        own = own_flags.get(name, ())
+        units.append(partial(compile_one, name, source, "-O2", f"-DKERNEL={name}", *own))
     with TemporaryDirectory(prefix="graphsink-") as folder:
         pool, compiled = ThreadPoolExecutor(len(os.sched_getaffinity(0))), 0
         try:
-            jobs = [pool.submit(copy_context().run, compile_one, *u) for u in (*units, *more)]
+            jobs = [pool.submit(copy_context().run, unit) for unit in units]
             for job in as_completed(jobs):
                 compiled += job.result()
                 advance()
