@@ -2,6 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RUNTIME := src/graphsink/runtime
+COMPAT := src/graphsink/compat
+C_SOURCES := $(wildcard $(RUNTIME)/native/* $(COMPAT)/ascendcl/*.[ch] $(COMPAT)/ascendcl/*/*.c \
+	$(COMPAT)/cann/runtime/include/*/*.h)
+LIBRARIES := $(RUNTIME)/libgraphsink.so $(COMPAT)/cann/runtime/lib64/libascendcl.so
 
 .PHONY: demo test bench lint
 
@@ -23,9 +27,9 @@ lint: .venv/installed-test
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-# Installing also builds the C runtime, so it is repeated when that is stale or gone.
-.venv/installed-%: pyproject.toml hatch_build.py $(wildcard $(RUNTIME)/native/*) \
-		$(if $(wildcard $(RUNTIME)/libgraphsink.so),,missing-runtime) | $(BIN)/pip
+# Installing also builds the C libraries, so it is repeated when they are stale or gone.
+.venv/installed-%: pyproject.toml hatch_build.py $(C_SOURCES) \
+		$(if $(filter-out $(wildcard $(LIBRARIES)),$(LIBRARIES)),missing-runtime) | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	@touch $@
 

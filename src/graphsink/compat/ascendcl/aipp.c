@@ -40,7 +40,8 @@ typedef struct {
 
 aclmdlAIPP *aclmdlCreateAIPP(uint64_t batch) {
     ENTER;
-    if (!HOLDS(batch && batch <= MOST_IMAGES, "the batch is not from 1 to %d", MOST_IMAGES)) return NULL;
+    if (!HOLDS(batch && batch <= MOST_IMAGES, "the batch is not from 1 to %d", MOST_IMAGES))
+        return NULL;
     aipp *a = create(sizeof *a + batch * sizeof(image), NULL);
     a->header.images = batch;
     while (batch--) FILL(a->images[batch].scale, HALVES(1, 1, 1, 1));
@@ -56,7 +57,8 @@ aclError aclmdlSetAIPPInputFormat(aclmdlAIPP *handle, aclAippInputFormat format)
     ENTER;
     FIND(aipp, a, handle, AIPP);
     REQUIRE(format < ACL_ARGB8888_U8 || format > ACL_AYUV444_U8, ACL_ERROR_FEATURE_UNSUPPORTED,
-            "AIPP takes YUV420SP_U8, XRGB8888_U8, RGB888_U8 and YUV400_U8, but not format %d", format);
+            "AIPP takes YUV420SP_U8, XRGB8888_U8, RGB888_U8 and YUV400_U8, but not format %d",
+            format);
     CHECK(format >= ACL_YUV420SP_U8 && format <= ACL_YUV400_U8, "%d is no image format", format);
     return a->header.format = format, ACL_SUCCESS;
 }
@@ -142,7 +144,8 @@ aclError aclmdlSetAIPPPixelVarReci(aclmdlAIPP *handle, float c0, float c1, float
     return FILL(i->scale, HALVES(c0, c1, c2, c3)), ACL_SUCCESS;
 }
 
-aclError aclmdlSetInputAIPP(uint32_t id, aclmdlDataset *inputs, size_t index, const aclmdlAIPP *handle) {
+aclError aclmdlSetInputAIPP(uint32_t id, aclmdlDataset *inputs, size_t index,
+                            const aclmdlAIPP *handle) {
     ENTER;
     model *m;
     TRY(find_model(id, &m));
@@ -152,7 +155,8 @@ aclError aclmdlSetInputAIPP(uint32_t id, aclmdlDataset *inputs, size_t index, co
         takes_them |= (size_t)m->ports[INPUTS][i].aipp_parameters == index;
     CHECK(takes_them, "input %zu does not take the parameters of dynamic AIPP", index);
     CHECK(a->header.format && a->header.width, "the input format and source size must be set");
-    size_t room = m->ports[INPUTS][index].bytes, used = sizeof(header) + a->header.images * sizeof(image);
+    size_t room = m->ports[INPUTS][index].bytes,
+           used = sizeof(header) + a->header.images * sizeof(image);
     CHECK(used <= room, "the set has %d images, but the model takes at most %zu", a->header.images,
           (room - sizeof(header)) / sizeof(image));
     void *data;
@@ -166,7 +170,8 @@ size_t aipp_image_bytes(const gs_tensor *t, const void *parameters) {
     static const size_t HALF_BYTES_PER_PIXEL[] = {0, 3, 8, 6, 2};
     header h;
     memcpy(&h, parameters, sizeof h);
-    if (h.format >= LENGTH(HALF_BYTES_PER_PIXEL) || (t->rank == 4 && t->dims[3] == 1)) return t->bytes;
+    if (h.format >= LENGTH(HALF_BYTES_PER_PIXEL) || (t->rank == 4 && t->dims[3] == 1))
+        return t->bytes;
     size_t area = t->rank == 4 ? (size_t)t->dims[1] * t->dims[2] : (size_t)h.width * h.height;
     return (t->rank > 1 ? t->dims[0] : h.images) * area * HALF_BYTES_PER_PIXEL[h.format] / 2;
 }

@@ -1,7 +1,7 @@
 // Callbacks, which run on the program's own threads.
 #include "streams.h"
 
-#define UNSUBSCRIBED_WAIT 10  // milliseconds; programs poll before they subscribe, and must not spin
+#define UNSUBSCRIBED_WAIT 10  // ms; programs poll before they subscribe, and must not spin
 
 // A callback that its stream has reached.
 typedef struct report report;

@@ -11,7 +11,8 @@ static void dispose_capture(void *counted) {
 }
 
 void submit(stream *s, action *a) {
-    if (s->capture) APPEND(s->capture->steps, s->capture->count) = (step){retain(a), open_scopes(s)};
+    if (s->capture)
+        APPEND(s->capture->steps, s->capture->count) = (step){retain(a), open_scopes(s)};
     else enqueue(s, a, s->context->crew);
 }
 
@@ -73,9 +74,11 @@ aclError aclmdlRICaptureEnd(aclrtStream handle, aclmdlRI *instance) {
     TRY(find_stream(handle, &s));
     GIVEN(instance);
     capture *c = s->capture;
-    REQUIRE(c && c->origin == s, ACL_ERROR_RT_STREAM_NOT_CAPTURED, "no capture began on the stream");
-    REQUIRE(c->mode == ACL_MODEL_RI_CAPTURE_MODE_RELAXED || pthread_equal(c->thread, pthread_self()),
-            ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT, "only a relaxed capture ends in another thread");
+    REQUIRE(c && c->origin == s, ACL_ERROR_RT_STREAM_NOT_CAPTURED,
+            "no capture began on the stream");
+    REQUIRE(
+        c->mode == ACL_MODEL_RI_CAPTURE_MODE_RELAXED || pthread_equal(c->thread, pthread_self()),
+        ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT, "only a relaxed capture ends in another thread");
     stop_recording(c);
     return *instance = publish(c, CAPTURE), ACL_SUCCESS;
 }
@@ -83,7 +86,8 @@ aclError aclmdlRICaptureEnd(aclrtStream handle, aclmdlRI *instance) {
 static aclError replay(aclmdlRI instance, stream *s) {
     FIND(capture, c, instance, CAPTURE);
     for (size_t i = 0; i < c->count; i++)
-        REQUIRE(c->steps[i].action->kind != CALLBACK || s->subscriber, ACL_ERROR_RT_STREAM_NO_CB_REG,
+        REQUIRE(c->steps[i].action->kind != CALLBACK || s->subscriber,
+                ACL_ERROR_RT_STREAM_NO_CB_REG,
                 "the instance has callbacks, so it needs a stream with a subscriber");
     for (size_t i = 0; i < c->count; i++) submit(s, c->steps[i].action);
     return ACL_SUCCESS;

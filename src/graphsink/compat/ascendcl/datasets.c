@@ -40,12 +40,16 @@ size_t aclGetDataBufferSizeV2(const aclDataBuffer *handle) {
     return b ? b->bytes : 0;
 }
 
-uint32_t aclGetDataBufferSize(const aclDataBuffer *handle) { return aclGetDataBufferSizeV2(handle); }
+uint32_t aclGetDataBufferSize(const aclDataBuffer *handle) {
+    return aclGetDataBufferSizeV2(handle);
+}
 
-aclTensorDesc *aclCreateTensorDesc(aclDataType type, int rank, const int64_t *dims, aclFormat format) {
+aclTensorDesc *aclCreateTensorDesc(aclDataType type, int rank, const int64_t *dims,
+                                   aclFormat format) {
     ENTER;
     (void)format;  // tensors are dense and row-major in every format
-    if (!HOLDS(rank >= 0 && rank <= GS_MAX_RANK, "the rank %d is not from 0 to %d", rank, GS_MAX_RANK) ||
+    if (!HOLDS(rank >= 0 && rank <= GS_MAX_RANK, "the rank %d is not from 0 to %d", rank,
+               GS_MAX_RANK) ||
         !HOLDS(dims || !rank, "`dims` is null"))
         return NULL;
     tensor_desc *t = create(sizeof *t, NULL);
@@ -75,7 +79,8 @@ aclError aclGetTensorDescDimV2(const aclTensorDesc *handle, size_t index, int64_
     ENTER;
     FIND(tensor_desc, t, handle, TENSOR_DESC);
     GIVEN(size);
-    CHECK(index < (size_t)t->shape.rank, "there is no dim %zu in a rank of %ld", index, t->shape.rank);
+    CHECK(index < (size_t)t->shape.rank, "there is no dim %zu in a rank of %ld", index,
+          t->shape.rank);
     return *size = t->shape.dims[index], ACL_SUCCESS;
 }
 
@@ -111,7 +116,8 @@ size_t aclmdlGetDatasetNumBuffers(const aclmdlDataset *handle) {
 
 static entry *entry_at(const aclmdlDataset *handle, size_t i) {
     dataset *d = find(handle, DATASET);
-    bool found = d && HOLDS(i < d->count, "there is no buffer %zu; the dataset has %zu", i, d->count);
+    bool found =
+        d && HOLDS(i < d->count, "there is no buffer %zu; the dataset has %zu", i, d->count);
     return found ? &d->entries[i] : NULL;
 }
 
@@ -127,7 +133,8 @@ void describe_entry(entry *e, gs_int rank, const gs_int *dims, size_t item_bytes
     memmove(e->desc->shape.dims, dims, rank * sizeof *dims);
 }
 
-aclError aclmdlSetDatasetTensorDesc(aclmdlDataset *handle, const aclTensorDesc *desc, size_t index) {
+aclError aclmdlSetDatasetTensorDesc(aclmdlDataset *handle, const aclTensorDesc *desc,
+                                    size_t index) {
     ENTER;
     entry *e = entry_at(handle, index);
     if (!e) return ACL_ERROR_INVALID_PARAM;
@@ -149,8 +156,8 @@ aclError entry_memory(const aclmdlDataset *handle, size_t index, size_t bytes, a
     entry *e = entry_at(handle, index);
     if (!e) return ACL_ERROR_INVALID_PARAM;
     FIND(buffer, b, e->buffer, BUFFER);
-    REQUIRE(b->bytes >= bytes, too_short, "input %zu needs %zu bytes, but its buffer has %zu", index,
-            bytes, b->bytes);
+    REQUIRE(b->bytes >= bytes, too_short, "input %zu needs %zu bytes, but its buffer has %zu",
+            index, bytes, b->bytes);
     region r;
     TRY(take_region(b->data, bytes, "the input's buffer", &r));
     release(r.owner);

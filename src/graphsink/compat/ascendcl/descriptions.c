@@ -50,7 +50,8 @@ static const port *port_at(const aclmdlDesc *desc, side s, size_t i) {
     return found ? &m->ports[s][i] : &NO_PORT;
 }
 
-static aclError give_dims(const aclmdlDesc *desc, side s, size_t i, bool current, aclmdlIODims *dims) {
+static aclError give_dims(const aclmdlDesc *desc, side s, size_t i, bool current,
+                          aclmdlIODims *dims) {
     const port *p = port_at(desc, s, i);
     if (p == &NO_PORT) return ACL_ERROR_INVALID_PARAM;
     GIVEN(dims);

@@ -47,7 +47,8 @@ static void close_context(context *closing) {
     close_streams(c);
 }
 
-// Every setting of the reference concerns its hardware, so it is enough to see whether any is there.
+// Every setting of the reference concerns its hardware, so it is enough to see whether any is
+// there.
 static aclError check_settings(const char *path) {
     FILE *file = fopen(path, "re");
     REQUIRE(file, ACL_ERROR_INVALID_FILE, "cannot read '%s': %s", path, strerror(errno));
@@ -57,8 +58,10 @@ static aclError check_settings(const char *path) {
     fclose(file);
     REQUIRE(!error, ACL_ERROR_INVALID_FILE, "cannot read '%s': %s", path, strerror(error));
     if (memchr(start, '"', length))
-        note(ACL_WARNING, "the settings in '%s' have no effect; for profiles use `graphsink bench`, "
-             "and for dumps `graphsink compare`", path);
+        note(ACL_WARNING,
+             "the settings in '%s' have no effect; for profiles use `graphsink bench`, "
+             "and for dumps `graphsink compare`",
+             path);
     return ACL_SUCCESS;
 }
 

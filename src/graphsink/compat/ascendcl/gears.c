@@ -3,7 +3,8 @@
 
 #define NOT_A_GEAR ACL_ERROR_GE_DYNAMIC_BATCH_SIZE_INVALID
 
-static const char *const OPTIONS[] = {"", "dynamic_batch_size", "dynamic_image_size", "dynamic_dims"};
+static const char *const OPTIONS[] = {"", "dynamic_batch_size", "dynamic_image_size",
+                                      "dynamic_dims"};
 
 static const gs_int *row_of(const model *m, int gear) { return m->gears + gear * m->gear_step; }
 
@@ -29,8 +30,10 @@ aclError chosen_gear(const model *m, const aclmdlDataset *inputs, int *gear) {
     TRY(choice_in(m, inputs, &choice));
     int32_t values[m->gear_width];
     for (*gear = 0; *gear < m->gear_count; ++*gear)
-        if (spell_choice(m, *gear, values), !memcmp(values, choice, sizeof values)) return ACL_SUCCESS;
-    return refuse(NOT_A_GEAR, "the model has %s, but no gear is set in the dataset", OPTIONS[m->gear_kind]);
+        if (spell_choice(m, *gear, values), !memcmp(values, choice, sizeof values))
+            return ACL_SUCCESS;
+    return refuse(NOT_A_GEAR, "the model has %s, but no gear is set in the dataset",
+                  OPTIONS[m->gear_kind]);
 }
 
 static aclError choose(uint32_t id, aclmdlDataset *inputs, size_t index, unsigned kind,
@@ -46,17 +49,20 @@ static aclError choose(uint32_t id, aclmdlDataset *inputs, size_t index, unsigne
     REQUIRE(kind != DIMS_GEARS || count == input_dim_count(m), NOT_A_GEAR,
             "the inputs have %zu dims in all, not %zu", input_dim_count(m), count);
     for (int gear = 0; gear < m->gear_count; gear++) {
-        if (memcmp(row_of(m, gear) + (kind == DIMS_GEARS) * m->gear_width, wanted, count * sizeof *wanted))
+        if (memcmp(row_of(m, gear) + (kind == DIMS_GEARS) * m->gear_width, wanted,
+                   count * sizeof *wanted))
             continue;
         int32_t values[m->gear_width];
         spell_choice(m, m->current_gear = gear, values);
         memcpy(choice, values, sizeof values);
         return ACL_SUCCESS;
     }
-    return refuse(NOT_A_GEAR, "that is none of the %d gears in the model's %s", m->gear_count, OPTIONS[kind]);
+    return refuse(NOT_A_GEAR, "that is none of the %d gears in the model's %s", m->gear_count,
+                  OPTIONS[kind]);
 }
 
-aclError aclmdlSetDynamicBatchSize(uint32_t id, aclmdlDataset *inputs, size_t index, uint64_t batch) {
+aclError aclmdlSetDynamicBatchSize(uint32_t id, aclmdlDataset *inputs, size_t index,
+                                   uint64_t batch) {
     ENTER;
     return choose(id, inputs, index, BATCH_GEARS, (gs_int[]){batch}, 1);
 }
@@ -71,10 +77,13 @@ aclError aclmdlSetInputDynamicDims(uint32_t id, aclmdlDataset *inputs, size_t in
                                    const aclmdlIODims *dims) {
     ENTER;
     CHECK(!dims || dims->dimCount <= ACL_MAX_DIM_CNT, "dimCount is above %d", ACL_MAX_DIM_CNT);
-    return choose(id, inputs, index, DIMS_GEARS, dims ? dims->dims : NULL, dims ? dims->dimCount : 0);
+    return choose(id, inputs, index, DIMS_GEARS, dims ? dims->dims : NULL,
+                  dims ? dims->dimCount : 0);
 }
 
-static size_t count_of(const model *m, unsigned kind) { return m->gear_kind == kind ? m->gear_count : 0; }
+static size_t count_of(const model *m, unsigned kind) {
+    return m->gear_kind == kind ? m->gear_count : 0;
+}
 
 aclError aclmdlGetDynamicBatch(const aclmdlDesc *desc, aclmdlBatch *batch) {
     ENTER;
@@ -91,7 +100,8 @@ aclError aclmdlGetDynamicHW(const aclmdlDesc *desc, size_t index, aclmdlHW *hw) 
     DESCRIBED(m, desc);
     GIVEN(hw);
     hw->hwCount = count_of(m, IMAGE_GEARS);
-    for (size_t gear = 0; gear < hw->hwCount; gear++) memcpy(hw->hw[gear], row_of(m, gear), sizeof *hw->hw);
+    for (size_t gear = 0; gear < hw->hwCount; gear++)
+        memcpy(hw->hw[gear], row_of(m, gear), sizeof *hw->hw);
     return ACL_SUCCESS;
 }
 
@@ -111,7 +121,8 @@ aclError aclmdlGetInputDynamicDims(const aclmdlDesc *desc, size_t index, aclmdlI
     GIVEN(dims);
     size_t gears = count_of(m, DIMS_GEARS), length = input_dim_count(m);
     CHECK(count >= gears, "there are %zu gears, but room for %zu", gears, count);
-    CHECK(!gears || length <= ACL_MAX_DIM_CNT, "the inputs have over %d dims in all", ACL_MAX_DIM_CNT);
+    CHECK(!gears || length <= ACL_MAX_DIM_CNT, "the inputs have over %d dims in all",
+          ACL_MAX_DIM_CNT);
     for (size_t gear = 0; gear < gears; gear++) {
         dims[gear] = (aclmdlIODims){.dimCount = length};
         memcpy(dims[gear].dims, row_of(m, gear) + m->gear_width, length * sizeof(gs_int));

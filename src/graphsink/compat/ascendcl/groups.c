@@ -61,7 +61,8 @@ aclError aclrtGetGroupInfoDetail(const aclrtGroupInfo *handle, int32_t index,
     GIVEN(value);
     GIVEN(written);
     CHECK(info->count, "the group info is empty; call aclrtGetAllGroupInfo");
-    CHECK(index >= 0 && index < info->count, "there is no index %d in %d groups", index, info->count);
+    CHECK(index >= 0 && index < info->count, "there is no index %d in %d groups", index,
+          info->count);
     CHECK((unsigned)attribute <= ACL_GROUP_GROUPID_INT, "%d is no attribute of a group", attribute);
     CHECK(capacity >= sizeof(int32_t), "the value needs 4 bytes, but has %zu", capacity);
     memcpy(value, &info->details[index][attribute], *written = sizeof(int32_t));

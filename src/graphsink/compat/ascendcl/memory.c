@@ -95,7 +95,8 @@ static aclError plan_copy(copy **planned, void *to, size_t capacity, const void 
     if (!count) return ACL_SUCCESS;
     bool both = kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
     TRY(take_side(to, count, both || kind == ACL_MEMCPY_HOST_TO_DEVICE, "the destination", &c->to));
-    return take_side(from, count, both || kind == ACL_MEMCPY_DEVICE_TO_HOST, "the source", &c->from);
+    return take_side(from, count, both || kind == ACL_MEMCPY_DEVICE_TO_HOST, "the source",
+                     &c->from);
 }
 
 aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t count,

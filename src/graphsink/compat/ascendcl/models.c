@@ -40,12 +40,13 @@ static int descriptor_of(source from) {
 
 static aclError read_model(model *m, source from) {
     const char *label = from.path ?: "the model in memory";
-    aclError unreadable =
-        from.path ? ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID : ACL_ERROR_GE_EXEC_MODEL_DATA_SIZE_INVALID;
+    aclError unreadable = from.path ? ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID
+                                    : ACL_ERROR_GE_EXEC_MODEL_DATA_SIZE_INVALID;
     int fd = descriptor_of(from);
     REQUIRE(fd >= 0, unreadable, "cannot read '%s': %s", label, strerror(errno));
     char error[GS_ERROR_BYTES], path[PATH_MAX];
-    m->native = gs_open(fd, from.path && realpath(from.path, path) ? dirname(path) : NULL, 0, error);
+    m->native =
+        gs_open(fd, from.path && realpath(from.path, path) ? dirname(path) : NULL, 0, error);
     close(fd);
     if (m->native) m->program = gs_load(m->native, error);
     REQUIRE(m->program, from.path ? ACL_ERROR_INVALID_FILE : unreadable, "cannot load '%s': %s",
@@ -93,7 +94,8 @@ aclError take_work_memory(const model *m, region offered, region *taken) {
 static aclError move_weights(model *m, void *data, size_t bytes) {
     size_t work, needed;
     memory_sizes(m, &work, &needed);
-    CHECK(bytes >= needed, "the weight memory has %zu bytes, but the model needs %zu", bytes, needed);
+    CHECK(bytes >= needed, "the weight memory has %zu bytes, but the model needs %zu", bytes,
+          needed);
     TRY(take_region(data, bytes, "the weight memory", &m->weights));
     m->weights.data += -(uintptr_t)data % GS_WORK_ALIGNMENT;
     gs_int length;
@@ -123,7 +125,8 @@ aclError aclmdlQuerySize(const char *path, size_t *workSize, size_t *weightSize)
     return query((source){.path = path}, workSize, weightSize);
 }
 
-aclError aclmdlQuerySizeFromMem(const void *data, size_t size, size_t *workSize, size_t *weightSize) {
+aclError aclmdlQuerySizeFromMem(const void *data, size_t size, size_t *workSize,
+                                size_t *weightSize) {
     ENTER;
     return query((source){NULL, data, size}, workSize, weightSize);
 }

@@ -80,7 +80,8 @@ size_t shape_bytes(const shape *, size_t item_bytes);  // 0 with an open dim; SI
 // datasets.c
 void describe_entry(entry *, gs_int rank, const gs_int *dims, size_t item_bytes);
 // The first `bytes` of one of its buffers, for use while the lock is held.
-aclError entry_memory(const aclmdlDataset *, size_t index, size_t bytes, aclError too_short, void **);
+aclError entry_memory(const aclmdlDataset *, size_t index, size_t bytes, aclError too_short,
+                      void **);
 
 // gears.c
 aclError chosen_gear(const model *, const aclmdlDataset *inputs, int *gear);

@@ -114,7 +114,8 @@ static aclError read_gears(model *m, const char *option) {
 aclError read_ports(model *m) {
     const gs_program *program = m->program;
     m->counts[INPUTS] = program->input_count, m->counts[OUTPUTS] = program->output_count;
-    for (side s = INPUTS; s <= OUTPUTS; s++) m->ports[s] = must(calloc(m->counts[s] + 1, sizeof(port)));
+    for (side s = INPUTS; s <= OUTPUTS; s++)
+        m->ports[s] = must(calloc(m->counts[s] + 1, sizeof(port)));
     m->fixed = true, m->current_gear = -1;
     const char *layout = fact(m, "input_format"), *gear_option = fact(m, "gear_option");
     for (size_t i = 0; i < m->counts[INPUTS]; i++) {

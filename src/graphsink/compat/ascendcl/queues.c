@@ -82,7 +82,8 @@ static void start_worker(crew *c) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    if (!pthread_create(&thread, NULL, serve, c)) pthread_detach(thread), c->started++, c->looking++;
+    if (!pthread_create(&thread, NULL, serve, c))
+        pthread_detach(thread), c->started++, c->looking++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     must(c->started ? c : NULL);
 }

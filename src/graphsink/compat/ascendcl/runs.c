@@ -65,9 +65,11 @@ static aclError execute(const run *r, gs_tensor *tensors) {
     bool borrows = r->work.owner && !atomic_flag_test_and_set(&r->work.owner->lent);
     gs_memory memory = {r->weights.data, borrows ? r->work.data : NULL, borrows * r->work.bytes};
     char error[GS_ERROR_BYTES];
-    gs_status status = gs_execute_in(r->model->native, &memory, tensors, tensors + r->inputs, NULL, error);
+    gs_status status =
+        gs_execute_in(r->model->native, &memory, tensors, tensors + r->inputs, NULL, error);
     if (borrows) atomic_flag_clear(&r->work.owner->lent);
-    REQUIRE(!status, status == GS_BAD_INPUT ? ACL_ERROR_INVALID_PARAM : ACL_ERROR_RT_MODEL_EXECUTE, "%s", error);
+    REQUIRE(!status, status == GS_BAD_INPUT ? ACL_ERROR_INVALID_PARAM : ACL_ERROR_RT_MODEL_EXECUTE,
+            "%s", error);
     return ACL_SUCCESS;
 }
 
@@ -88,13 +90,16 @@ static bool is_open(const shape *s) {
 }
 
 // Gives the tensor `bytes` of its buffer, of which at least `least` must be there.
-static aclError bind(run *r, size_t position, const port *p, const buffer *b, size_t bytes, size_t least) {
+static aclError bind(run *r, size_t position, const port *p, const buffer *b, size_t bytes,
+                     size_t least) {
     const char *role = position < r->inputs ? "input" : "output";
-    CHECK(b->bytes >= least, "%s '%s' needs %zu bytes, but its buffer has %zu", role, p->name, bytes, b->bytes);
+    CHECK(b->bytes >= least, "%s '%s' needs %zu bytes, but its buffer has %zu", role, p->name,
+          bytes, b->bytes);
     gs_tensor *t = &r->tensors[position];
     t->data = nothing, t->bytes = bytes;
     if (!bytes) return ACL_SUCCESS;
-    CHECK((uintptr_t)b->data % p->item_bytes == 0, "%s '%s' is not aligned to its elements", role, p->name);
+    CHECK((uintptr_t)b->data % p->item_bytes == 0, "%s '%s' is not aligned to its elements", role,
+          p->name);
     TRY(take_region(b->data, b->bytes < bytes ? b->bytes : bytes, p->name, &r->memory[position]));
     t->data = b->data;
     const region *own = &r->memory[position];
@@ -116,8 +121,10 @@ static aclError plan_input(run *r, size_t i, const entry *e, int gear) {
     shape s = shape_in_gear(r->model, p, gear);
     bool is_free = !r->model->fixed && !r->model->gear_kind;
     if (is_free && e->desc) s = e->desc->shape;
-    CHECK(!is_open(&s), "the shape of input '%s' is open; set it with aclmdlSetDatasetTensorDesc", p->name);
-    CHECK(s.rank == p->shape.rank, "input '%s' has rank %ld, not %ld", p->name, p->shape.rank, s.rank);
+    CHECK(!is_open(&s), "the shape of input '%s' is open; set it with aclmdlSetDatasetTensorDesc",
+          p->name);
+    CHECK(s.rank == p->shape.rank, "input '%s' has rank %ld, not %ld", p->name, p->shape.rank,
+          s.rank);
     memcpy(r->tensors[i].dims, s.dims, (r->tensors[i].rank = s.rank) * sizeof *s.dims);
     size_t bytes = shape_bytes(&s, p->item_bytes);
     return bind(r, i, p, b, bytes, p->aipp_parameters ? 1 : least_of(r->model, bytes));
@@ -148,9 +155,11 @@ static aclError plan_run(run **planned, uint32_t id, const aclmdlDataset *input_
     int gear = 0;
     if (m->gear_kind) TRY(chosen_gear(m, input_handle, &gear));
     size_t count = m->program->input_count + outputs->count;
-    run *r = *planned = create(sizeof *r + count * (sizeof(gs_tensor) + sizeof(region)), dispose_run);
+    run *r = *planned =
+        create(sizeof *r + count * (sizeof(gs_tensor) + sizeof(region)), dispose_run);
     r->base.perform = perform_run, r->model = retain(m), r->weights = share_region(m->weights);
-    r->inputs = m->program->input_count, r->count = count, r->memory = (region *)(r->tensors + count);
+    r->inputs = m->program->input_count, r->count = count,
+    r->memory = (region *)(r->tensors + count);
     TRY(take_work_memory(m, m->work.owner || !on ? m->work : on->work, &r->work));
     for (size_t i = 0; i < r->inputs; i++) TRY(plan_input(r, i, &inputs->entries[i], gear));
     for (size_t i = 0; i < outputs->count; i++) TRY(plan_output(r, i, outputs, gear, !on));

@@ -23,7 +23,8 @@ static const char *name_of(int number) { return number == NULL_NAME ? "(null)" :
 
 scope_set open_scopes(const stream *s) {
     scope_set set = {0};
-    for (int i = 0; i <= NULL_NAME; i++) set.bits[i / 64] |= (uint64_t)(s->scope_depths[i] > 0) << i % 64;
+    for (int i = 0; i <= NULL_NAME; i++)
+        set.bits[i / 64] |= (uint64_t)(s->scope_depths[i] > 0) << i % 64;
     return set;
 }
 
@@ -43,7 +44,8 @@ aclError gs_acl_mark_scope(const char *call, const char *name, aclrtStream handl
     if (!s->capture) return ACL_SUCCESS;
     s->capture->has_scopes = true;
     int number = number_of(name);
-    if (number < 0) note(ACL_WARNING, "'%s' is ignored: there are already %d names", name, SCOPE_NAMES);
+    if (number < 0)
+        note(ACL_WARNING, "'%s' is ignored: there are already %d names", name, SCOPE_NAMES);
     else if (begins || s->scope_depths[number]) s->scope_depths[number] += begins ? 1 : -1;
     else note(ACL_WARNING, "the scope '%s' ends without having begun", name_of(number));
     return ACL_SUCCESS;

@@ -64,7 +64,8 @@ aclError synchronize(stream *awaited, double deadline) {
     REQUIRE(!waits_for_this_thread(s), ACL_ERROR_RT_THREAD_SUBSCRIBE,
             "this would never end: the stream waits for a callback that this thread has to run");
     RELEASED mark *end = enqueue_mark(s);
-    REQUIRE(await_mark(end, deadline), ACL_ERROR_RT_WAIT_TIMEOUT, "the time is up; the work goes on");
+    REQUIRE(await_mark(end, deadline), ACL_ERROR_RT_WAIT_TIMEOUT,
+            "the time is up; the work goes on");
     aclError failure = s->failure;
     if (failure) refuse(failure, "a queued task failed: %s", s->failure_message);
     free(s->failure_message), s->failure_message = NULL, s->failure = ACL_SUCCESS;
@@ -127,7 +128,8 @@ aclError aclrtSynchronizeDevice(void) {
     int count = 0;
     for (stream *s = open_streams; s; s = s->next_open) all[count++] = retain(s);
     aclError last_failure = ACL_SUCCESS;  // the last, since that is whose message stays
-    while (count--) last_failure = synchronize(all[count], FOREVER) ?: last_failure, release(all[count]);
+    while (count--)
+        last_failure = synchronize(all[count], FOREVER) ?: last_failure, release(all[count]);
     return last_failure;
 }
 

@@ -174,7 +174,8 @@ gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor
         .probe = probe,
         .error = error,
     };
-    if (!state.memory) return fail(&state.services, GS_RUN_FAILED, "out of memory", NULL), state.status;
+    if (!state.memory)
+        return fail(&state.services, GS_RUN_FAILED, "out of memory", NULL), state.status;
     state.pool = pool_acquire(model->threads);
     state.threads = pool_threads(state.pool);
     model->program->execute(&state.services);

@@ -21,7 +21,8 @@ int gs_core_count(const gs_cores *cores) { return CPU_COUNT((const cpu_set_t *)c
 void gs_usable_cores(gs_cores *cores) {
     if (confinement.on) *cores = confinement.before;
     // That call fails on a machine with more cores than a set holds.
-    else if (sched_getaffinity(0, sizeof *cores, (cpu_set_t *)cores)) memset(cores, 0xff, sizeof *cores);
+    else if (sched_getaffinity(0, sizeof *cores, (cpu_set_t *)cores))
+        memset(cores, 0xff, sizeof *cores);
 }
 
 void gs_confine(const gs_cores *cores) {
@@ -63,7 +64,8 @@ int gs_groups(gs_cores *groups, char *error) {
         if (separator == ';') groups[count++] = (gs_cores){0};
         long first = read_number(&next), last = *next == '-' ? next++, read_number(&next) : first;
         if (first < 0 || last < first || !strchr(",;", separator = *next))
-            return REFUSE("is malformed at character %td; write it as in 0-3,8;4-7", next - value + 1);
+            return REFUSE("is malformed at character %td; write it as in 0-3,8;4-7",
+                          next - value + 1);
         for (long core = first; core <= last; core++) {
             if (!CPU_ISSET(core, (cpu_set_t *)&usable))
                 return REFUSE("names core %ld, which this process may not use", core);

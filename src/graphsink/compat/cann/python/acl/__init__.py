@@ -5,10 +5,10 @@ import os as _os
 import sys as _sys
 from collections.abc import Sequence as _Sequence
 
-from acl import mdl as mdl
-from acl import rt as rt
-from acl import util as util
-from acl._binding import bind as _bind
+from . import mdl as mdl
+from . import rt as rt
+from . import util as util
+from ._binding import bind as _bind
 
 finalize = _bind("aclFinalize")
 get_recent_err_msg = _bind("aclGetRecentErrMsg", "", "text")

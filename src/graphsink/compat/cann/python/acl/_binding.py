@@ -67,7 +67,9 @@ def _converted(kind: str, value: Any) -> Any:
     return number
 
 
-def bind(name: str, parameters: str = "", result: str = "int", source: c.CDLL = library) -> Function:
+def bind(
+    name: str, parameters: str = "", result: str = "int", source: c.CDLL = library
+) -> Function:
     """A parameter that starts with `&` is an output, and comes back before the result."""
     kinds = parameters.split()
     inputs = [kind for kind in kinds if kind[0] != "&"]

@@ -4,8 +4,8 @@ import ctypes as _c
 from collections.abc import Mapping as _Mapping
 from typing import Any as _Any
 
-from acl._binding import Dims as _Dims
-from acl._binding import bind as _bind
+from ._binding import Dims as _Dims
+from ._binding import bind as _bind
 
 load_from_file = _bind("aclmdlLoadFromFile", "text &u32")
 load_from_mem = _bind("aclmdlLoadFromMem", "ptr size &u32")
@@ -77,7 +77,9 @@ def set_dataset_tensor_desc(dataset: int, desc: int, index: int, /) -> tuple[int
     return dataset, _set_dataset_tensor_desc(dataset, desc, index)
 
 
-def set_input_dynamic_dims(model: int, inputs: int, index: int, dims: _Mapping[str, _Any], /) -> int:
+def set_input_dynamic_dims(
+    model: int, inputs: int, index: int, dims: _Mapping[str, _Any], /
+) -> int:
     gear = _Dims(b"", dims["dimCount"], tuple(dims["dims"]))
     return int(_set_input_dynamic_dims(model, inputs, index, _c.addressof(gear)))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable as _Callable
 from itertools import count as _count
 from typing import Any as _Any
 
-from acl._binding import bind as _bind
+from ._binding import bind as _bind
 
 set_device = _bind("aclrtSetDevice", "int")
 reset_device = _bind("aclrtResetDevice", "int")
@@ -72,10 +72,12 @@ def get_group_info_detail(info: int, index: int, attribute: int, /) -> tuple[lis
     return detail, failure
 
 
-@_c.CFUNCTYPE(None, _c.c_size_t)
 def _call_back(ticket: int) -> None:
     function, arguments = _pending.pop(ticket)
     function(arguments)
+
+
+_trampoline = _c.cast(_c.CFUNCTYPE(None, _c.c_size_t)(_call_back), _c.c_void_p)
 
 
 def launch_callback(
@@ -84,6 +86,6 @@ def launch_callback(
     if not callable(function):
         raise TypeError(f"{function!r} is not a function")
     _pending[ticket := next(_tickets)] = function, arguments
-    if failure := _launch_callback(_c.cast(_call_back, _c.c_void_p).value, ticket, block, stream):
+    if failure := _launch_callback(_trampoline.value, ticket, block, stream):
         del _pending[ticket]
     return int(failure)

@@ -1,3 +1,3 @@
-from ais_bench.infer.command import main
+from .infer.command import main
 
 raise SystemExit(main())

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ais_bench.infer import files
-from ais_bench.infer.interface import InferSession, check_capacities
 from graphsink import Error, OptionError
 from graphsink.runtime.tensors import Array
+
+from . import files
+from .interface import InferSession, check_capacities
 
 Batch = tuple[list[Array], list[tuple[str, files.Sample]], int]  # feeds, named samples, room
 
@@ -45,7 +46,9 @@ def _parser() -> ArgumentParser:
     parser = ArgumentParser("ais_bench", description=__doc__)
     add, shape = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add("--model", "-m", required=True, help="the .om file")
-    add("--input", "-i", help="a folder of .bin or .npy files for each input, or files; with commas")
+    add(
+        "--input", "-i", help="a folder of .bin or .npy files for each input, or files; with commas"
+    )
     add("--output", "-o", type=Path, help="the folder for results; without it none are saved")
     add("--output_dirname", help="their subfolder (default: the date and time)")
     add("--outfmt", type=str.upper, choices=["BIN", "NPY", "TXT"], default="BIN")
@@ -112,7 +115,7 @@ def _run(options: Namespace) -> None:
         _set_shapes(session, options)
     mode, times = "dymshape" if shaped_by_files else "static", session.sumary().exec_time_list
     name = options.output_dirname or time.strftime("%Y_%m_%d-%H_%M_%S")
-    folder, records, sizes = options.output and options.output / name, [], []
+    folder, records, sizes = options.output and options.output / name, [], list[int]()
     for feeds, samples, per_run in _batches(session, options, shaped_by_files):
         if not sizes:
             for _ in range(options.warmup_count):
@@ -141,8 +144,14 @@ def _run(options: Namespace) -> None:
 def _report(times: list[float], batch: float) -> dict[str, Any]:
     """Scripts search these lines and keys, so they keep their names although no NPU is there."""
     figures = {"min": min(times), "max": max(times), "mean": (mean := float(np.mean(times)))}
-    figures |= {"median": float(np.median(times)), "percentile(99%)": float(np.percentile(times, 99))}
-    listed, rate = ", ".join(f"{key} = {value}" for key, value in figures.items()), 1000 * batch / mean
+    figures |= {
+        "median": float(np.median(times)),
+        "percentile(99%)": float(np.percentile(times, 99)),
+    }
+    listed, rate = (
+        ", ".join(f"{key} = {value}" for key, value in figures.items()),
+        1000 * batch / mean,
+    )
     print("[INFO] -----------------Performance Summary------------------")
     print(f"[INFO] NPU_compute_time (ms): {listed}")
     print(f"[INFO] throughput 1000*batchsize.mean({batch:g})/NPU_compute_time.mean({mean}): {rate}")

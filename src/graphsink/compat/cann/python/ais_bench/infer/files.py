@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ais_bench.infer.interface import TensorDesc
 from graphsink import FileError, InputError
 from graphsink.runtime.tensors import Array
+
+from .interface import TensorDesc
 
 Sample = tuple[Path, ...]  # a file for each input
 

@@ -60,8 +60,12 @@ class InferSession:
         if loop < 1:
             raise graphsink.OptionError(f"loop must be at least 1, not {loop}")
         if acl_json_path:
-            logging.getLogger("graphsink").warning("the settings in %s have no effect", acl_json_path)
+            logging.getLogger("graphsink").warning(
+                "the settings in %s have no effect", acl_json_path
+            )
         self._model: graphsink.Model | None = graphsink.load(model_path)
+        if any(self._model._containers.values()):
+            raise graphsink.UnsupportedError(f"'{model_path}' has sequences or optionals as ports")
         self._debug, self._loop, self._summary = debug, loop, Summary()
         summary = self._model.summary()
         self._facts, self._ranges = summary["facts"], summary["dims"]
@@ -153,8 +157,10 @@ class InferSession:
 
     def _described(self, position: int) -> TensorDesc:
         port, dtype, shape = self._ports[position], self._dtypes[position], self._declared[position]
-        highest = [self._ranges.get(dim, [0, -1])[1] or -1 if n < 0 else n
-                   for dim, n in zip(port["shape"], shape, strict=True)]
+        highest = [
+            self._ranges.get(dim, [0, -1])[1] or -1 if n < 0 else n
+            for dim, n in zip(port["shape"], shape, strict=True)
+        ]
         choices = [shapes[position] for shapes in self._gears.values()] or [tuple(highest)]
         largest = max(choices, key=math.prod)
         name = self._facts.get(f"output.{position - self._count}.name", port["name"])

@@ -1,0 +1,203 @@
+"""The process, the device, contexts, memory, and what every function does with bad arguments."""
+
+import ctypes
+import re
+
+import numpy as np
+import pytest
+from compat import ascend as a
+from compat.ascend import INVALID, acl, fails, mdl, ok, rt
+
+
+@pytest.fixture
+def device():
+    with a.device():
+        yield
+
+
+def test_init_and_finalize(tmp_path, capfd):
+    fails(acl.init(str(tmp_path / "none.json")), a.INVALID_FILE, "No such file")
+    fails(acl.init(str(tmp_path)), a.INVALID_FILE, "Is a directory")
+    (path := tmp_path / "acl.json").write_bytes(b"\xef\xbb\xbf{\r\n}")
+    for arguments in (), ("",), (str(path),):
+        ok(acl.init(*arguments))
+        fails(acl.init(), a.REPEAT_INIT)
+        ok(acl.finalize())
+        fails(acl.finalize(), a.REPEAT_FINALIZE)
+    assert acl.get_recent_err_msg() is None
+    assert not capfd.readouterr().err
+    path.write_text('{"dump": {}}')
+    ok(acl.init(str(path)))
+    ok(acl.finalize())
+    assert "have no effect" in capfd.readouterr().err
+
+
+def declared():
+    """Every function in the headers, with its result type and parameters."""
+    text = "".join(path.read_text() for path in (a.CANN / "runtime/include").glob("*/*.h"))
+    for result, name, listed in re.findall(
+        r"^(?!typedef)(\w[\w ]* \*?)(acl\w+)\((.*?)\);", text, re.M | re.S
+    ):
+        parameters = [] if listed == "void" else [p.strip() for p in listed.split(",")]
+        yield name, result.strip(), parameters
+
+
+def call_with(name, parameters, handle):
+    """Passes `handle` for every handle, and null for every other pointer."""
+    opaque = r"aclrt(Context|Stream|Event) \w|aclmdlRI \w|(Desc|Buffer|Dataset|AIPP|Info|Handle) \*"
+    function = a.ascendsk[name]  # also finds libascendcl's
+    function.restype = ctypes.c_int
+    return function(
+        *(
+            ctypes.c_float()
+            if re.match(r"float \w", p)
+            else ctypes.c_size_t(handle if re.search(opaque, p) else 0)
+            for p in parameters
+        )
+    )
+
+
+WITHOUT_INIT = r"aclInit|aclFinalize|DataBuffer|Dataset|TensorDesc|Config|GroupInfoDetail|aclmdlGet(?!Desc)|DestroyDesc|DestroyGroupInfo|aclmdlSetAIPP|DestroyAIPP"  # noqa: E501
+
+
+def test_every_call_before_init_is_refused():
+    names = [(n, p) for n, result, p in declared() if result == "aclError"]
+    assert len(names) >= 90
+    for name, parameters in names:
+        if not re.search(WITHOUT_INIT, name):
+            assert call_with(name, parameters, 0) == a.UNINITIALIZED, name
+            assert acl.get_recent_err_msg() == f"{name}: aclInit has not been called"
+    assert rt.create_group_info() == 0
+
+
+@pytest.mark.parametrize("kind", ["null", "stale", "foreign", "wild"])
+def test_every_call_refuses_bad_handles_and_null_pointers(device, kind):
+    stale = mdl.create_dataset()
+    ok(mdl.destroy_dataset(stale))
+    handle = {"null": 0, "stale": stale, "foreign": ok(rt.malloc(8, 0)), "wild": 2**64 - 1}[kind]
+    harmless = {"aclInit", "aclFinalize", "aclrtSetDevice", "aclrtResetDevice", "aclrtSetGroup"}
+    harmless |= {"aclrtSynchronizeDevice", "aclrtMemcpy", "aclAppLog", "aclCreateDataBuffer"}
+    if kind == "null":  # which is the default stream
+        harmless |= {
+            "aclrtSynchronizeStream",
+            "aclrtMemcpyAsync",
+            "aclskScopeBegin",
+            "aclskScopeEnd",
+        }
+    for name, result, parameters in declared():
+        if name in harmless or not any(
+            "*" in p or p.startswith(("aclrt", "aclmdl")) for p in parameters
+        ):
+            continue
+        acl.get_recent_err_msg()
+        returned = call_with(name, parameters, handle)
+        if result == "aclError":
+            assert returned in (INVALID, a.BAD_ID) or (kind == "null" and returned), name
+        assert acl.get_recent_err_msg() or name == "aclCreateTensorDesc", name
+
+
+def test_the_device_is_counted_and_threads_share_its_context(device):
+    assert (ok(rt.get_device_count()), ok(rt.get_device()), ok(rt.get_run_mode())) == (1, 0, 1)
+    assert acl.get_soc_name() in ("x86-64-v3", "x86-64-v4", "aarch64")
+    for call in rt.set_device, rt.reset_device, rt.create_context:
+        fails(call(1), a.BAD_DEVICE)
+    default = ok(rt.get_context())
+    assert a.in_thread(lambda: rt.malloc(8, 0))[1] == a.NO_CONTEXT
+    assert a.in_thread(lambda: (rt.set_device(0), rt.get_context())) == (0, (default, 0))
+    ok(rt.reset_device(0))
+    assert ok(rt.get_context()) == default
+    ok(rt.reset_device(0))
+    fails(rt.get_context(), a.NO_CONTEXT)
+    fails(rt.reset_device(0), a.NO_CONTEXT)
+
+
+def test_contexts(device):
+    default, stream = ok(rt.get_context()), ok(rt.create_stream())
+    own = ok(rt.create_context(0))
+    assert ok(rt.get_context()) == own != default
+    fails(rt.destroy_stream(stream), a.OTHER_CONTEXT)
+    fails(rt.destroy_context(default), INVALID)
+    inner = ok(rt.create_stream())
+    ok(rt.destroy_context(own))
+    fails(rt.destroy_context(own), INVALID)
+    fails(rt.set_context(own), INVALID)
+    ok(rt.set_context(default))
+    fails(rt.synchronize_stream(inner), INVALID, "not a live stream")
+    ok(rt.destroy_stream(stream))
+
+
+def test_memory(device):
+    assert all(ok(rt.malloc(size, size % 6)) % 64 == 0 for size in (1, 2, 3, 100, 5 << 20))
+    fails(rt.malloc(0, 0), INVALID)
+    fails(rt.malloc(8, 6), INVALID)
+    fails(rt.malloc(1 << 60, 0), a.NO_MEMORY)
+    first, second, host = (
+        a.upload(np.arange(8, dtype=np.uint8)),
+        ok(rt.malloc(8, 0)),
+        ok(rt.malloc_host(8)),
+    )
+    ok(rt.memset(first + 2, 6, 0x1FF, 3))
+    ok(rt.memcpy(second, 8, first, 8, a.ON_DEVICE))
+    ok(rt.memcpy(host, 8, second, 8, 4))
+    assert acl.util.ptr_to_bytes(host, 8) == bytes([0, 1, 255, 255, 255, 5, 6, 7])
+    fails(rt.memcpy(second, 7, first, 8, a.ON_DEVICE), INVALID, "do not fit")
+    fails(rt.memcpy(second + 4, 8, first, 8, a.ON_DEVICE), INVALID, "ends after 4")
+    fails(rt.memcpy(second, 8, 0, 8, a.TO_DEVICE), INVALID, "source is null")
+    fails(rt.memcpy(second, 8, first, 8, 5), INVALID)
+    fails(rt.memset(first, 8, 0, 9), INVALID)
+    fails(rt.free(host), INVALID)
+    fails(rt.free(first + 1), INVALID)
+    for free, address in (rt.free, first), (rt.free_host, host):
+        ok(free(address))
+        fails(free(address), INVALID)
+    fails(rt.memcpy(second, 8, first, 8, a.ON_DEVICE), INVALID, "not in a live block")
+
+
+def test_types_and_the_log(capfd, monkeypatch):
+    sizes = {
+        0: 4,
+        1: 2,
+        2: 1,
+        3: 4,
+        4: 1,
+        6: 2,
+        7: 2,
+        8: 4,
+        9: 8,
+        10: 8,
+        11: 8,
+        12: 1,
+        27: 2,
+        -1: 0,
+    }
+    assert {code: acl.data_type_size(code) for code in sizes} == sizes
+    to_half = a.bind("aclFloatToFloat16", "float", "i16")
+    from_half = a.bind("aclFloat16ToFloat", "i16", "float")
+    for value in 0.1, -65504, 3e-8, 1 + 2**-11, -0.0, np.inf:
+        assert to_half(value) == np.float16(np.float32(value)).view(np.int16)
+        assert from_half(to_half(value)) == np.float16(np.float32(value))
+    monkeypatch.delenv("ASCEND_GLOBAL_LOG_LEVEL", raising=False)
+    acl.app_log(1, "quiet")
+    acl.app_log(3, "100%s done")
+    assert re.fullmatch(r"\[ERROR\] \S+:\d+ test_types\w+: 100%s done\n", capfd.readouterr().err)
+
+
+def test_util():
+    util, data = acl.util, bytes(range(8))
+    util.ptr_to_numpy(util.bytes_to_ptr(data), (2,), 2)[1] = 9
+    assert util.ptr_to_bytes(util.bytes_to_ptr(data), 3) == data[:3] == b"\0\x09\2"
+    for typenum, dtype in {1: "i1", 2: "u1", 5: "i4", 7: "i8", 11: "f4", 23: "f2"}.items():
+        array = np.arange(6, dtype=dtype).reshape(2, 3).T
+        address, dense = util.numpy_contiguous_to_ptr(array)
+        assert address == util.numpy_to_ptr(dense)
+        np.testing.assert_array_equal(
+            util.ptr_to_numpy(address, (3, 2), typenum), array, strict=True
+        )
+    for call, arguments in (util.numpy_to_ptr, [array]), (util.ptr_to_bytes, [0, 1]):
+        with pytest.raises(ValueError, match=r"not contiguous|null"):
+            call(*arguments)
+    with pytest.raises(TypeError):
+        rt.malloc(8)
+    with pytest.raises(OverflowError):
+        rt.set_device(1 << 32)
+    assert util.stop_thread(1) == INVALID
