@@ -14,7 +14,10 @@ DENSE_FEATURES = 13
 
 
 def perceptron(*sizes: int) -> nn.Sequential:
-    return nn.Sequential(*(x for pair in pairwise(sizes) for x in (nn.Linear(*pair), nn.ReLU())))
+    layers = [nn.Linear(*pair) for pair in pairwise(sizes)]
+    for layer in layers:
+        nn.init.xavier_normal_(layer.weight)
+    return nn.Sequential(*(x for layer in layers for x in (layer, nn.ReLU())))
 
 
 class Dlrm(nn.Module):
@@ -24,7 +27,7 @@ class Dlrm(nn.Module):
         super().__init__()
         self.tables = nn.ModuleList(nn.Embedding(rows, width) for _ in range(tables))
         for table in self.tables:
-            nn.init.normal_(table.weight, std=width**-0.5)
+            nn.init.normal_(table.weight, std=0.1)
         self.bottom = perceptron(DENSE_FEATURES, 2 * hidden, hidden, width)
         self.register_buffer("pairs", torch.tril_indices(tables + 1, tables + 1, -1))
         self.top = perceptron(width + self.pairs.shape[1], 2 * hidden, hidden, 1)[:-1]

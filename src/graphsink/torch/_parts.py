@@ -80,7 +80,7 @@ class Part:
         build = self._build
         if not build or not all(weight.holds(arguments[k]) for k, weight in build.frozen.items()):
             build = self._rebuilt(arguments)
-        feeds, held = {}, []
+        feeds, held = dict[str, Any](), []
         for k, (_, name, order) in build.fed:
             if isinstance(x := arguments[k], int):
                 feeds[name] = x
@@ -99,11 +99,10 @@ class Part:
                     return build
                 self._rebuilds += 1
                 self._weights -= changed if self._rebuilds > MOST_REFREEZES else set()
-            trusting = self._settings.freeze == "all"
-            attempts = {k: freeze(arguments[k], trusting=trusting) for k in sorted(self._weights)}
-            frozen = {k: weight for k, weight in attempts.items() if weight}
+            weights = {k: arguments[k] for k in sorted(self._weights)}
+            frozen = freeze(weights, trusting=self._settings.freeze == "all")
             self._weights = set(frozen)
-            _warn_of_shared([arguments[k] for k in attempts.keys() - frozen.keys()])
+            _warn_of_shared([weight for k, weight in weights.items() if k not in frozen])
             fed = [(k, port) for k, port in enumerate(self._inputs) if k not in frozen]
             constants = {self._inputs[k].node: array_of(w.tensor) for k, w in frozen.items()}
             model = self._compile([port for _, port in fed], constants)

@@ -3,8 +3,13 @@
 A tensor's version counter misses writes through `.data` and through NumPy. So a frozen weight gets
 a copy-on-write twin instead: the two share their memory until anything in torch asks to write to
 the weight, or hands out its address, and then the weight moves. Equal addresses mean equal values.
+Only memory from torch's allocator can have a twin, so weights in a mapped checkpoint move there.
 """
 
+import contextlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,18 +25,44 @@ class Frozen(Protocol):
         """Whether `weight` has the values that were frozen."""
 
 
-def freeze(weight: Any, *, trusting: bool) -> Frozen | None:
-    """None if a change might go unseen, unless the caller is `trusting`."""
-    if (twin := _twin(weight)) is not None:
-        return _Watched(twin)
-    return _Trusted(weight) if trusting else None
+def freeze(weights: Mapping[int, Any], *, trusting: bool) -> dict[int, Frozen]:
+    """Leaves out those whose changes might go unseen, unless the caller is `trusting`."""
+    frozen, checkpoints = dict[int, Frozen](), _mapped_checkpoints() if weights else []
+    for key, weight in weights.items():
+        # A loader leaves behind the tensor that it took a view of, and keeps no way to write.
+        mapped = any(weight.const_data_ptr() in addresses for addresses in checkpoints)
+        if mapped and _holders(weight) <= 1 + weight._is_view():
+            with torch.inference_mode(weight.is_inference()):
+                weight.data = weight.detach().clone()
+        if (twin := _twin(weight)) is not None:
+            frozen[key] = _Watched(twin)
+        elif trusting:
+            frozen[key] = _Trusted(weight)
+    return frozen
+
+
+def _mapped_checkpoints() -> list[range]:
+    """The addresses of this process's private mappings of safetensors files."""
+    found = []
+    for line in Path("/proc/self/maps").read_bytes().splitlines():
+        addresses, access, *_, path = line.split(maxsplit=5)
+        if access == b"rw-p" and os.path.isfile(path):
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                if file.read(10)[4:] == b'\0\0\0\0{"':  # the length of a JSON header, and its start
+                    found.append(range(*(int(end, 16) for end in addresses.split(b"-"))))
+    return found
+
+
+def _holders(weight: Any) -> int:
+    """The number of tensors in a weight's storage."""
+    storage = weight.untyped_storage()
+    return int(torch._C._storage_Use_Count(storage._cdata)) - 1  # `storage` counts too
 
 
 def _twin(weight: Any) -> Any:
     """None if something outside torch may already know the weight's address."""
     storage = weight.untyped_storage()
-    alone = torch._C._storage_Use_Count(storage._cdata) <= 2  # the tensor, and `storage`
-    if not (alone and storage.resizable()) or storage.is_shared():
+    if _holders(weight) > 1 or not storage.resizable() or storage.is_shared():
         return None
     try:
         return torch._lazy_clone(weight.detach())

@@ -1,9 +1,11 @@
 """Marks parts of a model, under `torch.compile` and `torch.export`, as `torchair.scope` does."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
+from torch.fx import traceback
 
 from graphsink.errors import OptionError
 from graphsink.frontends.torch import waiting as _waiting
@@ -32,5 +34,12 @@ def npu_wait_tensor(x: Any, dependency: Any) -> Any:
     return x
 
 
-def _marking(key: str, value: str) -> Any:
-    return torch.fx.traceback.annotate({key: value})
+@contextmanager
+def _marking(key: str, value: str) -> Iterator[None]:
+    # A non-strict export drops annotations unless it is told to keep them.
+    drops = torch.compiler.is_exporting() and not torch.compiler.is_dynamo_compiling()
+    with (
+        traceback.preserve_node_meta() if drops else nullcontext(),
+        traceback.annotate({key: value}),
+    ):
+        yield

@@ -22,9 +22,7 @@ from graphsink.ir import Value
 
 
 def source_of(exported: Any) -> Source:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # about torch's own internals
-        program = exported.run_decompositions(decompositions.for_export())
+    program = _decomposed(exported)
     nodes = list(program.graph.nodes)
     _check_operators(nodes)
     inputs, weights = _inputs(program)
@@ -46,6 +44,17 @@ def source_of(exported: Any) -> Source:
 
     declared = [translator.declare(name, example(node)) for name, node in inputs.items()]
     return Source(declared, build, framework="torch")
+
+
+def _decomposed(exported: Any) -> Any:
+    # Loading files the range of a derived dim, such as n + 1, among those of the symbols, where
+    # torch 2.13 then trips over it. The range of n says the same.
+    if mode := torch._guards.detect_fake_mode([example(n) for n in exported.graph.nodes]):
+        ranges = mode.shape_env.var_to_range if mode.shape_env else {}
+        for size in [size for size in ranges if not size.is_Symbol]:
+            del ranges[size]
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of torch's internals
+        return exported.run_decompositions(decompositions.for_export())
 
 
 def _check_operators(nodes: Sequence[Node]) -> None:

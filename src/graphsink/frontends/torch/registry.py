@@ -34,11 +34,12 @@ def operator(*names: str, moves: bool = False) -> Callable[[Function], Function]
 
 
 def find(target: Any) -> Operator | None:
-    if getattr(target, "namespace", None) != "aten" or target._schema.is_mutable:
+    if getattr(target, "namespace", None) not in ("aten", "prims") or target._schema.is_mutable:
         return None
     name = str(target).removeprefix("aten.")
-    return OPERATORS.get(name) or OPERATORS.get(name.partition(".")[0])
+    return OPERATORS.get(name) or OPERATORS.get(name.rpartition(".")[0])
 
 
 def names() -> list[str]:
-    return sorted({name.partition(".")[0] for name in OPERATORS})
+    """Those of ATen's operators."""
+    return sorted({name.partition(".")[0] for name in OPERATORS} - {"prims"})

@@ -91,6 +91,8 @@ class Sizes:
                 self.known[form] = functools.reduce(_ON_DIMS[kind], map(self.dim, form.args))
             elif kind in ("Pow", "PowByNatural") and form.args[1].is_Integer and form.args[1] > 0:
                 self.known[form] = dims.product([self.dim(form.args[0])] * int(form.args[1]))
+            elif kind == "Abs":
+                self.known[form] = dims.maximum(inner := self.dim(form.args[0]), -inner)
             elif kind in _ROUNDINGS:
                 real = self._float(form.args[0])
                 whole = to_integer(real if kind == "TruncToInt" else _ROUNDINGS[kind](real))

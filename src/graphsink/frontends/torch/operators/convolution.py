@@ -126,5 +126,20 @@ def _register_pools(rank: int) -> None:
         return _unbatched(gradients.sum_pool_gradient(shares, window, space), x)
 
 
+@operator("_adaptive_avg_pool2d_backward")
+def adaptive_pool_backward(gradient: Value, x: Value) -> Value:
+    """Each window's bounds are rounded outwards, so neighbours may share a row or a column."""
+    for axis in (-2, -1):
+        count, extent = gradient.shape[axis], x.shape[axis]
+        window, place = ops.unsqueeze(ops.iota(count), 1), ops.iota(extent)
+        first, end = window * extent / count, ((window + 1) * extent + (count - 1)) / count
+        shares = ops.unsqueeze(ops.move_axis(gradient, axis, -1), -1) / ops.cast(
+            end - first, x.dtype
+        )
+        covered = ops.where((first <= place) & (place < end), shares, 0)
+        gradient = ops.move_axis(ops.reduce(covered, "add", [-2], keep=False), -1, axis)
+    return gradient
+
+
 _register_pools(2)
 _register_pools(3)

@@ -82,6 +82,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "mul": lambda a, b: a * b,
     "neg": lambda x: -x,
     "pow": ops.power,
+    "prims.fma": lambda a, b, c: a * b + c,  # from compiled optimisers
     "reciprocal": lambda x: 1 / x,
     "relu": lambda x: ops.maximum(x, 0),
     "remainder": functions.floored_remainder,

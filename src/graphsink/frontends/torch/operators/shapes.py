@@ -28,7 +28,8 @@ def _first(start: Dim | None, length: Dim) -> Dim:
 
 
 @operator("alias", "clone", "detach", "lift_fresh_copy", "_to_copy", moves=True)
-def same(x: Value) -> Value:
+@operator("prims.convert_element_type", moves=True)
+def same(x: Value, dtype: Any = None) -> Value:
     return x
 
 
