@@ -7,10 +7,13 @@ from pathlib import Path
 
 from benchmarks import (
     accuracy,
+    aipp,
+    ascendcl,
     builds,
     determinism,
     execution,
     models,
+    precision,
     ranges,
     report,
     speed,
@@ -59,6 +62,9 @@ COMMANDS = {  # the function, and the arguments that it takes with their default
     "ranges": (ranges.run, TIMING),
     "streams": (execution.streams, {"models": ["towers", *models.MAIN], **PAIRED}),
     "superkernels": (execution.super_kernels, {"models": ["dlrm", "mobilenetv2"], **PAIRED}),
+    "precision": (precision.run, {"models": precision.MODELS, **TIMING}),
+    "aipp": (aipp.run, {"threads": 2, "rounds": 31, "seconds": 0.2}),
+    "ascendcl": (ascendcl.run, {"models": ["resnet50", "dlrm"], "rounds": 5, "seconds": 0.6}),
     "determinism": (determinism.run, PAIRED),
 }
 
