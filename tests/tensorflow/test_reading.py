@@ -69,6 +69,8 @@ def test_all_unsupported_nodes_are_listed_at_once(g):
         (lambda g: g.Neg(g.VarHandleOp()), "freeze"),
         (lambda g: g.Enter("x", frame_name="f"), "the loop 'f' lacks a part"),
         (lambda g: g.Const(value=listed(1, 1, float_val=[1, 2])), "2 numbers do not make"),
+        (lambda g: g.Neg(g.Const(value=3)), "must be a tensor"),
+        (lambda g: g.GatherNd("x", g.input("i", np.int32([0]), (-1,))), "length of an index"),
         (lambda g: g.NoOp(), "no output"),
     ],
 )

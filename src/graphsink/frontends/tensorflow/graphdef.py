@@ -153,7 +153,7 @@ def _array(proto: Any) -> Array | Unreadable:
         if len(content) != size * dtype.itemsize:
             raise ValueError(f"{len(content)} bytes do not make a tensor of {dtype}{shape}")
         array = np.frombuffer(content, dtype).reshape(shape)
-        return array.view(np.uint8) != 0 if dtype == dtypes.BOOL else array
+        return array.view(np.uint8).astype(bool) if dtype == dtypes.BOOL else array
     field = TYPES[proto.dtype][1]
     listed = np.array(list(getattr(proto, field)) or [0], np.uint64 if "uint" in field else None)
     listed = listed.astype(np.uint16).view(dtype) if field == "half_val" else listed.astype(dtype)

@@ -7,7 +7,7 @@ from functools import partial
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.tensorflow.operators.arithmetic import one_axis
-from graphsink.frontends.tensorflow.operators.shapes import fill
+from graphsink.frontends.tensorflow.operators.shapes import fill, fixed
 from graphsink.frontends.tensorflow.registry import operator
 from graphsink.ir import Dim, Value, dims, dtypes
 from graphsink.ops.composites import gathering, selection, slicing
@@ -89,7 +89,8 @@ def _from_start(index: Value, lengths: Dim | Value) -> Value:
 def _tuples(x: Value, index: Value, bad_indices_policy: str) -> Value:
     if bad_indices_policy not in ("", "DEFAULT", "ERROR"):
         raise UnsupportedError(f"bad_indices_policy '{bad_indices_policy}' is not supported")
-    return _from_start(index, ops.constant(x.shape[: dims.fixed(index.shape[-1])], dtypes.INT64))
+    [width] = fixed(index.shape[-1:], "the length of an index")
+    return _from_start(index, ops.constant(x.shape[:width], dtypes.INT64))
 
 
 @operator("Gather", "GatherV2")

@@ -7,6 +7,7 @@ from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.frontends.onnx.operators import shapes as onnx_shapes
 from graphsink.frontends.onnx.operators.shapes import check_choice
+from graphsink.frontends.tensorflow.operators.shapes import fixed
 from graphsink.frontends.tensorflow.registry import operator
 from graphsink.ir import Shape, Value, dims, dtypes
 from graphsink.ops.composites import convolution, pooling
@@ -80,7 +81,7 @@ def convolve(
     dilations: Ints | None = None,
 ) -> Value:
     """Weights for fewer channels than the input has make it a grouped convolution."""
-    *lengths, depth, _ = map(dims.fixed, weights.shape)
+    *lengths, depth, _ = fixed(weights.shape, "the filter's shape")
 
     def planes(x: Value) -> Value:
         geometry = strides, dilations, padding, explicit_paddings, data_format
@@ -102,7 +103,7 @@ def convolve_depthwise(
     data_format: str = "NHWC",
     dilations: Ints | None = None,
 ) -> Value:
-    height, width, channels, multiplier = map(dims.fixed, weights.shape)
+    height, width, channels, multiplier = fixed(weights.shape, "the filter's shape")
     weights = _filters_first(ops.reshape(weights, (height, width, 1, channels * multiplier)))
 
     def planes(x: Value) -> Value:
@@ -126,12 +127,13 @@ def convolve_transposed(
     dilations: Ints | None = None,
 ) -> Value:
     """The transpose of the convolution that takes a tensor of `shape` to one like `x`."""
+    height, width, depth, _ = fixed(weights.shape, "the filter's shape")
     wanted, groups = sizes(shape), 1
     if len(wanted) == 4:
         channels = wanted.pop(_channel_axis(data_format, 4))
-        groups = channels // max(1, dims.fixed(weights.shape[2])) if type(channels) is int else 1
+        groups = channels // max(1, depth) if type(channels) is int else 1
     space, geometry = tuple(wanted[-2:]), (strides, dilations, padding, explicit_paddings)
-    forward = _window(space, [*map(dims.fixed, weights.shape[:2])], *geometry, data_format)
+    forward = _window(space, (height, width), *geometry, data_format)
 
     def planes(x: Value) -> Value:
         pairs = list(zip(forward, space, strict=True))

@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from graphsink import ops
-from graphsink.errors import ModelError
+from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.onnx.operators import indexing as onnx_indexing
 from graphsink.frontends.onnx.operators import shapes as onnx_shapes
 from graphsink.frontends.onnx.operators.shapes import check_choice
@@ -20,10 +22,18 @@ from graphsink.ops.composites.sizes import sizes
 Declared = Sequence[int] | None  # a shape attribute; -1 is an open dim
 
 
+def fixed(shape: Sequence[Dim], what: str) -> list[int]:
+    if dims.symbols(*shape):
+        raise UnsupportedError(f"{what} must be known at build time, but is {list(shape)}")
+    return [*map(dims.fixed, shape)]
+
+
 @operator("Const")
 def const(*, value: Array | Unreadable, dtype: Any = None) -> Value | Unreadable:
     if isinstance(value, Unreadable):
         return value
+    if not isinstance(value, np.ndarray):
+        raise ModelError("its value must be a tensor")
     if dtype is not None and value.dtype != dtype:
         raise ModelError(f"its dtype is {dtype}, but its value is {value.dtype}")
     return ops.constant(value)
