@@ -18,6 +18,7 @@ from benchmarks import (
     report,
     speed,
     startup,
+    tensorflow,
 )
 from benchmarks.harness import Failure
 
@@ -65,6 +66,7 @@ COMMANDS = {  # the function, and the arguments that it takes with their default
     "precision": (precision.run, {"models": precision.MODELS, **TIMING}),
     "aipp": (aipp.run, {"threads": 2, "rounds": 31, "seconds": 0.2}),
     "ascendcl": (ascendcl.run, {"models": ["resnet50", "dlrm"], "rounds": 5, "seconds": 0.6}),
+    "tensorflow": (tensorflow.run, {}),
     "determinism": (determinism.run, PAIRED),
 }
 

@@ -45,8 +45,7 @@ def compile_model(
     source: Any, threads: int | None, keywords: Mapping[str, Any], report: Progress = _silent
 ) -> Model:
     check_threads(threads)
-    with logs.shown_from(keywords.get("log")):
-        options = Options.parse(keywords)
+    options = Options.parse(keywords)
     return in_memory(lambda file: build(source, options, file, report), threads)[0]
 
 
@@ -102,7 +101,7 @@ def assemble(
     target, off = find_target(options.target), options.optimizations_off
     report("optimising", 0.15)
     module = module.transformed(lambda graph: passes.optimize(graph, options, choices.skipped))
-    module = engines.lowered(module)
+    module = engines.lowered(module, options)
     # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
     chains = CHAINS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
     program = schedule(module, options, target.l2_bytes, chains=chains)

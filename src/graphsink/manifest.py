@@ -6,7 +6,6 @@ from typing import Any
 
 from graphsink.cpu import Sources
 from graphsink.cpu.targets import Target
-from graphsink.frontends.facts import gear_table
 from graphsink.ir import Dim, Symbol, Type, dims, dtypes
 from graphsink.options import Options
 from graphsink.schedule.program import Chain, Launch, Parallel, Program, Task
@@ -32,7 +31,6 @@ def describe(
             {symbol.name: value for symbol, value in zip(module.gears, row, strict=True)}
             for row in zip(*module.gears.values(), strict=True)
         ],
-        **gear_table(module, options),
         "kernels": kernels,
         "streams": len({kernel["stream"] for kernel in kernels}) or 1,
         "barriers": len(program.tasks) - sum(len(step.tasks) - 1 for step in _sections(program)),

@@ -23,7 +23,8 @@ def tokens(x):
 
 def batch_last(x):
     """The batch lies along the lanes, except at size 1."""
-    return op("ReduceSum", op("Sigmoid", x.transpose(1, 0).reshape(1, 100, -1)), [1]).reshape(-1)
+    columns = op("Sigmoid", weight(90, 100) @ x.transpose(1, 0))
+    return op("ReduceSum", columns, [0]).reshape(-1)
 
 
 MODELS = {images: (24, 7, 6), tokens: (9, 70), batch_last: (100,)}
@@ -60,7 +61,7 @@ def test_level_2_gives_each_sample_the_same_bits(make):
 
 
 def test_level_1_does_not():
-    assert rows_that_differ(images, deterministic=1, deterministic_level=1) > 0
+    assert rows_that_differ(batch_last, deterministic=1, deterministic_level=1) > 0
 
 
 @pytest.mark.parametrize(("switch", "level"), [(0, 1), (0, 2), (None, 2), (1, 0)])

@@ -68,9 +68,11 @@ def _parser() -> ArgumentParser:
     build = command("compile", "build an .om file", model="a source model")
     build.add_argument("-o", "--output", required=True, metavar="OUT.om", help="required")
 
-    run = command("run", "run a model on the arrays of an .npz file")
-    run.add_argument("--input", metavar="IN.npz", help="one array for each input, by name")
-    run.add_argument("--output", required=True, metavar="OUT.npz", help="required")
+    run = command("run", "run a model on the arrays of an .npz file, or on a folder of samples")
+    run.add_argument("--input", metavar="IN.npz", help="one array for each input; or a folder")
+    run.add_argument("--output", required=True, metavar="OUT.npz", help="required; or a folder")
+    run.add_argument("--batch", type=_count, help="the most samples of a folder to run at once")
+    run.add_argument("--ray", metavar="ADDRESS", help="run a folder on this Ray cluster")
 
     bench = command("bench", "measure latency, throughput and the time of each kernel")
     bench.add_argument("--input", metavar="IN.npz", help="default: seeded arrays")

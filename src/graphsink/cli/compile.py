@@ -6,13 +6,14 @@ from argparse import Namespace
 
 from graphsink.cli.display import byte_size, show
 from graphsink.cli.models import check_output, progress_bar
+from graphsink.cli.process import interruptible
 from graphsink.options import Options
 
 
 def main(arguments: Namespace) -> None:
     start, options = time.perf_counter(), Options.parse(arguments.options)
     check_output(arguments)
-    with progress_bar() as report:
+    with interruptible(), progress_bar() as report:
         from graphsink.compiler import compile_to_file  # takes a while, so the bar comes first
 
         compile_to_file(arguments.model, options, arguments.output, report)

@@ -12,6 +12,7 @@ from graphsink.cpu.depthwise import emit_depthwise
 from graphsink.cpu.driver import Driver
 from graphsink.cpu.driver_data import DriverData, as_data
 from graphsink.cpu.driver_source import as_source
+from graphsink.cpu.foreign import emit_foreign
 from graphsink.cpu.function import Emitted, Function, Tiling
 from graphsink.cpu.generic import generalised
 from graphsink.cpu.loops import emit_map
@@ -22,6 +23,7 @@ from graphsink.cpu.weights import WeightSection
 from graphsink.ir import dims
 from graphsink.options import Options
 from graphsink.schedule import kernels
+from graphsink.schedule.foreign import ForeignCall
 from graphsink.schedule.program import Chain, Launch, Program, Task
 from graphsink.schedule.scalars import Buffer
 
@@ -34,6 +36,7 @@ EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Accumulate: emit_accumulate,
     kernels.Sort: emit_sort,
     kernels.Update: emit_update,
+    ForeignCall: emit_foreign,
 }
 
 
@@ -53,24 +56,6 @@ class Sources:
         kernels = [(*self.launches[x], x, task) for task in self.tasks for x in task.launches]
         chains = [(*use, task, task) for task, use in self.tasks.items() if type(task) is Chain]
         return [debugging.Use(*each) for each in (*kernels, *chains)]
-
-
-class _SeparateWeights(WeightSection):
-    """Equal constants each have bytes of their own."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._offsets: dict[Hashable, int] = {}
-
-    def offset(self, buffer: Buffer) -> int:
-        array = buffer.array
-        assert array is not None
-        layout = [dims.fixed(buffer.bytes), *(vars(buffer).get(x) for x in ("panel", "transform"))]
-        key = array.ctypes.data, array.shape, array.strides, buffer.dtype, *layout
-        if key not in self._offsets:
-            self._offsets[key] = super().offset(buffer)
-            self._placed[key] = self._placed.popitem()[1]  # so that no equal one finds it
-        return self._offsets[key]
 
 
 def generate(
@@ -106,8 +91,7 @@ def generate(
             tasks[task] = launches[task.launches[0]]
     if checked := {task for task in tasks if "oom" in debugging.flags_of(task, options)}:
         functions[debugging.CHECKER] = '#include "bounds.h"\n'
-    shared = "merge_constants" not in options.optimizations_off
-    weights = WeightSection() if shared else _SeparateWeights()
+    weights = WeightSection(merges="merge_constants" not in options.optimizations_off)
     listing = Driver(program, tasks, weights, checked).listing(target)
     driver = as_data(listing) if options.generic_kernels else as_source(listing)
     return Sources(launches, tasks, functions, flags, generic, driver, weights)

@@ -64,16 +64,20 @@ def _pieces(buffer: Buffer) -> Iterator[Array]:
 
 
 class WeightSection:
-    """Weights lie in the order of their first use, each once."""
+    """Weights lie in the order of their first use, each once. If it `merges`, so do equal ones."""
 
-    def __init__(self) -> None:
-        self.bytes = 0
+    def __init__(self, *, merges: bool) -> None:
+        self.bytes, self.merges = 0, merges
         self._placed: dict[Hashable, tuple[int, Buffer]] = {}
 
     def offset(self, buffer: Buffer) -> int:
-        assert buffer.array is not None
+        array = buffer.array
+        assert array is not None
         layout = (buffer.panel, buffer.transform) if isinstance(buffer, Packed) else None
-        key = Constant(buffer.array), buffer.dtype, layout
+        content = (
+            Constant(array) if self.merges else (array.ctypes.data, array.shape, array.strides)
+        )
+        key = content, buffer.dtype, layout
         if key not in self._placed:
             self.bytes += -self.bytes % PAGE_BYTES * (dims.fixed(buffer.bytes) >= MAPPED_BYTES)
             self._placed[key] = self.bytes, buffer

@@ -1,11 +1,13 @@
 """Source model to graph. Framework types end here, and each front end loads on demand."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from graphsink.errors import UnsupportedError
 from graphsink.frontends import aipp, ports
 from graphsink.frontends import inputs as inputs
+from graphsink.frontends.facts import gear_table
 from graphsink.frontends.formats import open_source as open_source
 from graphsink.frontends.marking import Marker
 from graphsink.frontends.placement import Placer
@@ -30,10 +32,10 @@ def read(model: Any, options: Options) -> Module:
     marks = placer.marks(marker.marks(), (variant.graph for variant in variants))
     containers = {"inputs": source.input_containers, "outputs": source.output_containers}
     facts = inputs.facts(options) | source.facts
-    module = Module(types, names, variants, gears, containers, marks, facts)
+    module = Module(types, names, variants, gears, containers, marks)
     for name, (_, shape) in module.outputs.items():
         if len(shape) > MAX_RANK:
             raise UnsupportedError(
                 f"output '{name}' has rank {len(shape)}; the limit is {MAX_RANK}"
             )
-    return module
+    return replace(module, facts=facts | gear_table(module, options))

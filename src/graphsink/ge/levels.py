@@ -6,7 +6,7 @@ from typing import Any
 from graphsink.compat import ge_options
 from graphsink.errors import Error, ModelError, OptionError
 from graphsink.ge.graph import Format, Graph
-from graphsink.options import Options, _parsed
+from graphsink.options import Options, parsed
 from graphsink.options.declaration import GLOBAL, GRAPH
 from graphsink.options.shapes import GEAR_OPTIONS
 
@@ -17,7 +17,7 @@ def read(options: StringMap, level: str) -> dict[str, Any]:
     """One map's keywords. Rules between options wait until all levels are known."""
     keywords = ge_options.translate({} if options is None else options, level)
     for name, value in keywords.items():
-        _parsed(name, value)
+        parsed(name, value)
     return keywords
 
 

@@ -15,6 +15,7 @@ class Marks:
     """What options and attributes ask of the kernels that compute a source node."""
 
     half: bool = False  # its float32 tensors are kept in memory as float16
+    rounds_itself: bool = False  # it is float16 in the model, so only its weights need narrowing
     engine: str | None = None  # "AiVec" or "AiCpu", where it may not have the best one
     scopes: frozenset[str | None] = frozenset()  # of SuperKernels; None forbids one
     stream: str | None = None  # the user's label
@@ -30,6 +31,7 @@ class Marks:
             return parts[0] if parts else cls()
         return cls(
             half=all(part.half for part in parts),
+            rounds_itself=any(part.rounds_itself for part in parts),
             engine=min((part.engine for part in parts if part.engine), default=None),
             scopes=frozenset().union(*(part.scopes for part in parts)),
             stream=next((part.stream for part in reversed(parts) if part.stream is not None), None),

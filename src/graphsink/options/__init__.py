@@ -8,10 +8,11 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from graphsink.errors import OptionError
+from graphsink.options import logs
 from graphsink.options.aipp import AippOptions
 from graphsink.options.building import BuildingOptions
 from graphsink.options.debugging import DebuggingOptions
-from graphsink.options.declaration import Declaration, GeDefault, InvalidValue, Topic
+from graphsink.options.declaration import Declaration, InvalidValue, Topic
 from graphsink.options.execution import ExecutionOptions
 from graphsink.options.memory import MemoryOptions
 from graphsink.options.optimisation import OptimisationOptions
@@ -38,7 +39,8 @@ class Options(
         if unknown := [name for name in keywords if name not in DECLARED]:
             hint = suggestion(unknown[0], DECLARED) or f"the options are {', '.join(DECLARED)}"
             raise OptionError(f"there is no option '{unknown[0]}'", hint=hint)
-        return cls(**{name: _parsed(name, x) for name, x in keywords.items() if not absent(x)})
+        with logs.shown_from(keywords.get("log")):
+            return cls(**{name: parsed(name, x) for name, x in keywords.items() if not absent(x)})
 
     def __post_init__(self) -> None:
         for topic in reversed(Options.__bases__):
@@ -46,23 +48,7 @@ class Options(
             topic.check(self)
 
 
-_FLOAT16 = GeDefault(
-    "force_fp16", lambda given, _: None if "precision_mode_v2" in given else "force_fp16"
-)
-_AMENDMENTS: dict[str, dict[str, Any]] = {  # facts that the topics' fields leave out
-    "precision_mode": {"ge_default": _FLOAT16},
-    "keep_dtype": {"key": "keep_dtype"},
-    "exclude_engines": {"atc_flag": False},
-    "disable_optimizations": {"atc_flag": False},
-    "op_compiler_cache_mode": {"in_cache_key": False},
-    "op_compiler_cache_dir": {"in_cache_key": False},
-    "log": {"in_cache_key": False},
-    "debug_dir": {"in_cache_key": False},
-}
-DECLARED = {
-    option.name: Declaration(**{**option.metadata, **_AMENDMENTS.get(option.name, {})})
-    for option in fields(Options)
-}
+DECLARED = {option.name: Declaration(**option.metadata) for option in fields(Options)}
 
 
 def absent(value: Any) -> bool:
@@ -74,7 +60,7 @@ def suggestion(name: object, known: Iterable[str]) -> str | None:
     return f"did you mean '{near[0]}'?" if near else None
 
 
-def _parsed(name: str, value: Any) -> Any:
+def parsed(name: str, value: Any) -> Any:
     declared = DECLARED[name]
     try:
         return declared.parse(value)

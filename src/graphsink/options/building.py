@@ -15,12 +15,14 @@ class BuildingOptions(Topic):
         *("enable", "force", "disable"),
         about="Whether compiled kernels are kept for later builds; force empties the cache first.",
         key="ge.op_compiler_cache_mode",
+        in_cache_key=False,
     )
     op_compiler_cache_dir: str | None = option(
         folder,
         "build/cache",
         "Holds kernel_cache/. Defaults to $ASCEND_CACHE_PATH, or ~/atc_data.",
         key="ge.op_compiler_cache_dir",
+        in_cache_key=False,
     )
     op_bank_path: str | None = option(
         folder,

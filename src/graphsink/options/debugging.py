@@ -48,6 +48,7 @@ class DebuggingOptions(Topic):
         about="Prints the build's [messages](debugging.md#logs) from this level up.",
         required=False,
         key="log",
+        in_cache_key=False,
     )
     debug_dir: str | None = option(
         folder,
@@ -55,6 +56,7 @@ class DebuggingOptions(Topic):
         "Holds kernel_meta/. Defaults to $ASCEND_WORK_PATH, or the current folder.",
         key="ge.debugDir",
         levels=(GLOBAL, SESSION, GRAPH),
+        in_cache_key=False,
     )
     op_debug_level: int = choice(
         *FLAGS_OF_LEVEL,

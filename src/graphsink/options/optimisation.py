@@ -61,6 +61,7 @@ class OptimisationOptions(Topic):
         f"Any of {', '.join(DISABLED_BY)}. Beats every other option.",
         key="ge.disableOptimizations",
         levels=EVERY_LEVEL,
+        atc_flag=False,
     )
     fusion_switch_file: Switches | None = option(
         switches.switch_file,

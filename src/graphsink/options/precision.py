@@ -1,12 +1,13 @@
 """The options on precision and on the engines that run each operator."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from graphsink.errors import OptionError
-from graphsink.options.declaration import GLOBAL, GRAPH, SESSION, Topic, choice, option
+from graphsink.options.declaration import GLOBAL, GRAPH, SESSION, GeDefault, Topic, choice, option
 from graphsink.options.ports import names, path
 
 ENGINES = ("AiCore", "AiVec", "AiCpu")  # in order of priority
@@ -33,6 +34,10 @@ def _engines(value: Any) -> tuple[str, ...] | None:
     return given or None
 
 
+def _usual_mode(given: Mapping[str, Any], framework: str) -> str | None:
+    return None if "precision_mode_v2" in given else "force_fp16"
+
+
 @dataclass(frozen=True, kw_only=True)
 class PrecisionOptions(Topic):
     precision_mode: str | None = option(
@@ -42,6 +47,7 @@ class PrecisionOptions(Topic):
         "Without it, the model's own dtypes are kept.",
         key="ge.exec.precision_mode",
         levels=EVERY_LEVEL,
+        ge_default=GeDefault("force_fp16", _usual_mode),
     )
     precision_mode_v2: str | None = option(
         partial(_mode, V2_MODES),
@@ -65,7 +71,10 @@ class PrecisionOptions(Topic):
         levels=EVERY_LEVEL,
     )
     keep_dtype: str | None = option(
-        path, "keep.cfg", "A file of the nodes or types that keep their own dtype."
+        path,
+        "keep.cfg",
+        "A file of the nodes or types that keep their own dtype.",
+        key="keep_dtype",
     )
     op_precision_mode: str | None = option(
         path,
@@ -96,6 +105,7 @@ class PrecisionOptions(Topic):
         f"The [engines](engines.md) that run nothing, out of {', '.join(ENGINES)}.",
         key="ge.exec.exclude_engines",
         levels=EVERY_LEVEL,
+        atc_flag=False,
     )
     op_info_dir: str | None = option(
         path,

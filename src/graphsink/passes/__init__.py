@@ -34,9 +34,7 @@ _ORDER = (
 
 
 def optimize(graph: Graph, options: Options, skipped: Collection[str] = ()) -> Graph:
-    off = options.optimizations_off
-    fold = [folding.fold_exactly if options.batch_invariant else folding.fold_constants]
-    fold = [] if "constant_folding" in off else fold
+    off, fold = options.optimizations_off, folding.rules_for(options)
     for name in _ORDER:
         if name in custom.RULES:
             if not (rules := list(custom.RULES[name])):
@@ -47,5 +45,6 @@ def optimize(graph: Graph, options: Options, skipped: Collection[str] = ()) -> G
             rules = [*fold, *(rule for rule in PASSES[name] if rule.name not in off)]
         graph = rewrite(graph, rules, share_constants="merge_constants" not in off)
         logs.note("debug", f"{len(graph.nodes)} nodes after the pass '{name}'")
-    last = spelling.GENERIC_RULES if options.generic_kernels else spelling.RULES
+    last = spelling.INVARIANT_RULES if options.batch_invariant else spelling.RULES
+    last = spelling.GENERIC_RULES if options.generic_kernels else last
     return rewrite(graph, [*fold, *last], share=False)

@@ -3,11 +3,12 @@
 from graphsink.ir import Module, Node, Value, dtypes
 from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import FAST, Elementwise
+from graphsink.options import Options
 from graphsink.passes import folding, spelling
 from graphsink.passes.rewrite import Rule, rewrite, rule
 
 
-def lowered(module: Module) -> Module:
+def lowered(module: Module, options: Options) -> Module:
     """For a module that has been through `optimize`."""
 
     @rule(Compound)
@@ -24,7 +25,7 @@ def lowered(module: Module) -> Module:
 
     rules: list[Rule] = []
     if any(marks.loops for marks in module.marks.values()):
-        rules += [folding.fold_exactly, spell_as_loops, *spelling.RULES]
+        rules += [*folding.rules_for(options), spell_as_loops, *spelling.RULES]
     if any(marks.fast for marks in module.marks.values()):
         rules.append(approximate)
     return module.transformed(lambda graph: rewrite(graph, rules, share=False)) if rules else module

@@ -8,7 +8,8 @@ from graphsink.ops.reductions import Cumulative, Reduce
 from graphsink.ops.sources import Constant, Dims
 from graphsink.ops.static import FREELY_FOLDED, fold
 from graphsink.ops.views import Broadcast
-from graphsink.passes.rewrite import rule
+from graphsink.options import Options
+from graphsink.passes.rewrite import Rule, rule
 
 CORRECTLY_ROUNDED_COST = 10  # of division and square root; the costlier functions approximate
 
@@ -37,3 +38,9 @@ def fold_exactly(node: Node, *inputs: Value) -> Value | None:
     if rounds and node.output.dtype in dtypes.FLOATS:
         return None
     return fold_constants.replace(node, *inputs)
+
+
+def rules_for(options: Options) -> list[Rule]:
+    if "constant_folding" in options.optimizations_off:
+        return []
+    return [fold_exactly if options.batch_invariant else fold_constants]

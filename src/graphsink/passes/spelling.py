@@ -6,6 +6,7 @@ from graphsink import ops
 from graphsink.ir import Node, Value, dtypes
 from graphsink.ops.compound import Compound
 from graphsink.ops.products import Attention, Conv, MatMul
+from graphsink.ops.sources import Constant
 from graphsink.passes.rewrite import rule
 
 
@@ -33,6 +34,15 @@ def spell_out(node: Node, *inputs: Value) -> Value | None:
 
 
 @rule(Compound)
+def spell_whatever_the_batch(node: Node, *inputs: Value) -> Value | None:
+    """One column that is not a weight may be a batch of one, which must sum as any other does."""
+    tiled = isinstance(node.op, MatMul) and node.output.dtype == dtypes.FLOAT32
+    if tiled and not isinstance(inputs[1].op, Constant):
+        return None
+    return spell_out.replace(node, *inputs)
+
+
+@rule(Compound)
 def spell_generically(node: Node, *inputs: Value) -> Value | None:
     """Leaves only the products that have a generic kernel, whatever their shapes."""
     op = node.op
@@ -45,4 +55,5 @@ def spell_generically(node: Node, *inputs: Value) -> Value | None:
 
 
 RULES = [repeat_channels, spell_out]
+INVARIANT_RULES = [repeat_channels, spell_whatever_the_batch]
 GENERIC_RULES = [repeat_channels, spell_generically]

@@ -122,10 +122,10 @@ def _conv(op: Conv, node: Node, fetch: Fetch) -> Anchor:
     taps, channel = loops_over(tuple(window))[1], Variable(channels)
     position, margins = _window(op, x, place, taps)
     any_layout = not margins and dims.at_most(channels, SHALLOW)
-    suits = _linear(channel) if any_layout else _contiguous(channel)
-    a = fetch(x, (*position, group * channels + channel), suits)
     axes = [*taps, channel]
     depth = [variable for variable in axes if isinstance(variable, Variable)]
+    suits = _linear(*depth) if any_layout else _contiguous(channel)
+    a = fetch(x, (*position, group * channels + channel), suits)
     if any_layout:  # sum in the order of memory
         depth.sort(key=lambda v: -dims.typical(dims.slope(a.offset, v) or 0))
         depth = [v for v in depth if v.extent == 1] + [v for v in depth if v.extent != 1]

@@ -6,6 +6,7 @@ from typing import Any
 
 from graphsink.ir import Module, Node
 from graphsink.ir.dtypes import FLOAT32
+from graphsink.ops.indexing import Pad
 from graphsink.ops.products import Attention, Conv, MatMul
 from graphsink.ops.sources import Require, Size
 from graphsink.ops.views import View
@@ -32,7 +33,7 @@ class Boundaries:
             return {}  # it computes nothing, so it can go anywhere
         marks = self.module.marks_of(node.origins)
         traits: Traits = {"stream": marks.stream}
-        if any(value.dtype == FLOAT32 for value in node.inputs):
+        if any(x.dtype == FLOAT32 for x in node.inputs) and not isinstance(node.op, Pad):
             traits["half"] = marks.half
         # Both ends of a control edge have a kernel of their own, or they could not be ordered.
         traits["edges"] = marks.after, self.awaited.intersection(node.origins)

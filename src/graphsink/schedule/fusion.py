@@ -15,6 +15,7 @@ from graphsink.ir import Dim, Graph, Node, Shape, Symbol, Value, dims
 from graphsink.ir.dtypes import FLOAT16
 from graphsink.ops.control import Control
 from graphsink.ops.elementwise import Cast, Elementwise, Pointwise
+from graphsink.ops.foreign import Foreign
 from graphsink.ops.indexing import Concat, Pad, Scatter
 from graphsink.ops.reductions import Argsort, Cumulative, Reduce
 from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
@@ -22,6 +23,7 @@ from graphsink.ops.views import Reshape, Transpose, View
 from graphsink.schedule import anchors, halves
 from graphsink.schedule.boundaries import Boundaries, Traits
 from graphsink.schedule.elements import element, read
+from graphsink.schedule.foreign import ForeignCall
 from graphsink.schedule.kernels import Accumulate, Kernel, Map, Sort, Update
 from graphsink.schedule.scalars import (
     Apply,
@@ -88,8 +90,10 @@ class Fusion:
                 self.riders.add(node.output)
             if isinstance(node.op, Control | Size):
                 self.stored.update(map(storage, node.inputs))
+            elif isinstance(node.op, Foreign):
+                self.stored.update(map(storage, (*node.inputs, node.output)))
         self.shown = set(self.stored)  # to the caller or to control flow, so in their own dtype
-        self.handed_on = halves.handed_on(graph) - statistics
+        self.handed_on = halves.handed_on(graph, bounds.module) - statistics
         self.twins: dict[Buffer, Buffer] = {}
         self.groups: dict[Node, Group] = {}
         for node in reversed(graph.nodes):
@@ -192,6 +196,8 @@ class Fusion:
                 else Sort(store, row, position, op.descending)
             ]
             self._want(group, source, Use((row, position), times, False, None))
+        elif isinstance(op, Foreign):
+            group.kernels = [ForeignCall.of(node, self.buffer)]
         elif isinstance(op, Scatter):
             self._open_scatter(op, node, group)
         else:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphsink.ir import Array, Graph, Value
+from graphsink.ir import Array, Graph, Module, Value
 from graphsink.ir.dtypes import FLOAT16, FLOAT32
 from graphsink.ops.elementwise import Cast, Elementwise
 from graphsink.ops.sources import Require
@@ -22,14 +22,17 @@ LARGEST = 65504
 SURELY_A_MASK = 1e9
 
 
-def handed_on(graph: Graph) -> set[Value]:
+def handed_on(graph: Graph, module: Module) -> set[Value]:
     """The float32 values that leave their source node. Its inner steps keep their precision."""
+    if not any(marks.half for marks in module.marks.values()):
+        return set()
     values = set(graph.outputs)
     for node in reversed(graph.nodes):
         passes_on = isinstance(node.op, View | Require) and node.output in values
         whole = passes_on or is_anchor(node)
         values.update(x for x in node.inputs if whole or x.node.origins != node.origins)
-    return {value for value in values if value.dtype == FLOAT32}
+    wide = (value for value in values if value.dtype == FLOAT32)
+    return {value for value in wide if not module.marks_of(value.node.origins).rounds_itself}
 
 
 def fits(array: Array) -> bool:

@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#define GEAR_TABLE "\"gear_table\":\""
 
 static const struct { const char *name; aclDataType type; size_t bytes; } TYPES[] = {
     {"float32", ACL_FLOAT, 4}, {"float16", ACL_FLOAT16, 2}, {"float64", ACL_DOUBLE, 8},
@@ -87,17 +86,17 @@ static void place_in_gears(model *m, port *p, const gs_int *first_dims) {
     p->bytes = most;
 }
 
-// The manifest has the table as one string of numbers. In JSON nothing else can look like its key.
+// The table is one string: numbers with "," between them, and ";" between the gears.
 static aclError read_gears(model *m, const char *option) {
     m->gear_kind = !strcmp(option, "dynamic_batch_size")   ? BATCH_GEARS
                    : !strcmp(option, "dynamic_image_size") ? IMAGE_GEARS : DIMS_GEARS;
-    gs_int length;
-    const char *manifest = gs_manifest(m->native, &length);
-    char *next = memmem(manifest, length, GEAR_TABLE, strlen(GEAR_TABLE));
+    char *next = (char *)fact(m, "gear_table");
     REQUIRE(next, ACL_ERROR_INVALID_FILE, "the model has no table of its gears; build it again");
     size_t count = 0;
-    for (next += strlen(GEAR_TABLE) - 1; !count || *next != '"'; m->gear_count += *next != ',')
-        APPEND(m->gears, count) = strtol(next + 1, &next, 10);
+    for (; *next; next += *next != '\0') {
+        APPEND(m->gears, count) = strtol(next, &next, 10);
+        m->gear_count += *next != ',';
+    }
     m->gear_width = m->gear_step = count / m->gear_count;
     for (int s = OUTPUTS; s >= INPUTS; s--)
         for (size_t i = m->counts[s]; i--;) {

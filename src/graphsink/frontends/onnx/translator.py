@@ -154,6 +154,7 @@ class Scope:
         """The type is a function of the model, or an operator of the standard or of its domain."""
         domains = [domain for domain, name, _ in self.functions if name == type_]
         domains += [domain for domain in ("", node.domain) if defs.has(type_, domain)]
+        domains += [domain for domain in (node.domain, "") if (domain, type_) in registry.CUSTOM]
         return onnx.NodeProto(
             op_type=type_,
             domain=next(iter(domains), ""),
@@ -172,6 +173,8 @@ class Scope:
         domain = canonical_domain(node.domain)
         if function := self.functions.get((domain, node.op_type, node.overload)):
             return self._call(function, inputs, attributes, f"{name}/")
+        if custom := registry.CUSTOM.get((domain, node.op_type)):
+            return self._custom(custom, node, inputs, attributes)
         schema, entry = self._lookup(node)
         schemas.check_node(schema, inputs, attributes)
         if any(isinstance(value, _Missing) for value in inputs):
@@ -195,6 +198,21 @@ class Scope:
             outputs = _apply(entry, inputs, keywords)
         if any(node.output[len(outputs) :]):
             raise UnsupportedError(f"only its first {len(outputs)} outputs are supported")
+        return outputs
+
+    def _custom(
+        self,
+        entry: registry.Operator,
+        node: onnx.NodeProto,
+        inputs: Sequence[Any],
+        attributes: dict[str, AttributeProto],
+    ) -> list[Any]:
+        """A user's operator has no schema: its function's signature is all there is to check."""
+        if any(isinstance(value, _Missing) for value in inputs):
+            return self._skip(node)
+        outputs = _apply(entry, inputs, {k: self._decode(a) for k, a in attributes.items()})
+        if any(node.output[len(outputs) :]):
+            raise ModelError(f"its function gives only {len(outputs)} outputs")
         return outputs
 
     def _lookup(self, node: onnx.NodeProto) -> tuple[defs.OpSchema, registry.Operator | None]:

@@ -77,7 +77,7 @@ class InferSession:
         ]
         self._shapes = list(self._declared)  # of all ports, as last set
         self._gears: dict[Shape, list[Shape]] = {}  # the ports' shapes, by the option's values
-        for row in filter(None, summary.get("gear_table", "").split(";")):
+        for row in filter(None, summary["facts"].get("gear_table", "").split(";")):
             numbers = [int(number) for number in row.split(",")]
             width = len(numbers) - sum(map(len, self._declared))
             dims = iter(numbers[width:])
