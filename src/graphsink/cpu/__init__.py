@@ -1,7 +1,7 @@
 """Program to machine code. Only this package knows the instruction set."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,12 +20,10 @@ from graphsink.cpu.product import emit_product
 from graphsink.cpu.sweeps import emit_accumulate, emit_sort, emit_update
 from graphsink.cpu.targets import Target
 from graphsink.cpu.weights import WeightSection
-from graphsink.ir import dims
 from graphsink.options import Options
 from graphsink.schedule import kernels
 from graphsink.schedule.foreign import ForeignCall
 from graphsink.schedule.program import Chain, Launch, Program, Task
-from graphsink.schedule.scalars import Buffer
 
 EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Map: emit_map,

@@ -74,10 +74,8 @@ class WeightSection:
         array = buffer.array
         assert array is not None
         layout = (buffer.panel, buffer.transform) if isinstance(buffer, Packed) else None
-        content = (
-            Constant(array) if self.merges else (array.ctypes.data, array.shape, array.strides)
-        )
-        key = content, buffer.dtype, layout
+        place = array.ctypes.data, array.shape, array.strides
+        key = Constant(array) if self.merges else place, buffer.dtype, layout
         if key not in self._placed:
             self.bytes += -self.bytes % PAGE_BYTES * (dims.fixed(buffer.bytes) >= MAPPED_BYTES)
             self._placed[key] = self.bytes, buffer

@@ -276,8 +276,8 @@ class Fusion:
     def _finish(self, group: Group, kernel: Kernel) -> Kernel:
         """Replaces each `Read` by what computes or loads it."""
         done: dict[tuple[Value, Shape], Scalar] = {}
-        root_is_half = self.bounds.module.marks_of(group.root.node.origins).half
-        half = group.traits.setdefault("half", root_is_half)
+        marks = self.bounds.module.marks_of(group.root.node.origins)
+        half = group.traits.setdefault("half", marks.half)
         # What is stored differs with the batch, so rounding must not depend on that.
         rounds = self.handed_on if half and self.bounds.options.batch_invariant else set()
 
@@ -293,7 +293,7 @@ class Fusion:
 
         kernel = kernel.map(lambda part: substitute(resolve(part), group.renamed))
         if half:
-            kernel = halves.with_half_constants(kernel, self.twins)
+            kernel = halves.with_half_constants(kernel, self.twins, exactly=marks.rounds_itself)
         if half and group.root in self.handed_on:
             if group.root not in self.shown:
                 kernel.store.buffer.dtype = FLOAT16

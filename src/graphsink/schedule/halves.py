@@ -35,8 +35,10 @@ def handed_on(graph: Graph, module: Module) -> set[Value]:
     return {value for value in wide if not module.marks_of(value.node.origins).rounds_itself}
 
 
-def fits(array: Array) -> bool:
+def fits(array: Array, *, exactly: bool) -> bool:
     """Whether float16 holds the array. A mask's one large negative number may saturate."""
+    if exactly:
+        return np.array_equal(narrowed(array), array)
     if array.min(initial=0) >= -LARGEST and array.max(initial=0) <= LARGEST:
         return True
     beyond = np.unique(array[np.isfinite(array) & (np.abs(array) > LARGEST)])
@@ -68,18 +70,20 @@ def rounded(value: Scalar) -> Scalar:
     return Apply(FLOAT32, Cast(FLOAT32), (half,), "")
 
 
-def with_half_constants(kernel: Kernel, twins: dict[Buffer, Buffer]) -> Kernel:
+def with_half_constants(kernel: Kernel, twins: dict[Buffer, Buffer], *, exactly: bool) -> Kernel:
     """`twins` remembers the float16 copy of each constant, which float32 kernels may read too."""
 
     def redirect(part: Scalar) -> Scalar:
         if not isinstance(part, Load) or part.buffer.array is None or part.dtype != FLOAT32:
             return part
-        if (buffer := part.buffer) not in twins:
-            twins[buffer] = replace(buffer, dtype=FLOAT16) if fits(part.buffer.array) else buffer
-        return replace(part, buffer=twins[buffer])
+        if not fits(part.buffer.array, exactly=exactly):
+            return part
+        twin = twins.setdefault(part.buffer, replace(part.buffer, dtype=FLOAT16))
+        return replace(part, buffer=twin)
 
-    if isinstance(kernel, Product) and isinstance(kernel.b, Weights) and fits(kernel.b.array):
-        kernel = replace(kernel, b=replace(kernel.b, dtype=FLOAT16))
+    if isinstance(kernel, Product) and isinstance(b := kernel.b, Weights):
+        dtype = FLOAT16 if fits(b.array, exactly=exactly) else FLOAT32
+        kernel = replace(kernel, b=replace(b, dtype=dtype))
     return kernel.map(lambda scalar: transform(scalar, redirect))
 
 
