@@ -89,6 +89,8 @@ def _parser() -> ArgumentParser:
 
     inspect = command("inspect", "show what was built")
     inspect.add_argument("--json", action="store_true", help="print Model.summary() as JSON")
+    inspect.add_argument("--html", metavar="FILE", help="write the plan as one web page")
+    inspect.add_argument("--input", metavar="IN.npz", help="for the page; default: seeded arrays")
 
     commands.add_parser("atc", help="build with the command line of Huawei's atc")
     about = 'print the exports that put atc and AscendCL on the paths: eval "$(graphsink env)"'

@@ -47,6 +47,7 @@ class Sources:
     generic: set[Launch]
     driver: str | DriverData
     weights: WeightSection
+    program: Program
 
     @property
     def uses(self) -> list[debugging.Use]:
@@ -92,4 +93,4 @@ def generate(
     weights = WeightSection(merges="merge_constants" not in options.optimizations_off)
     listing = Driver(program, tasks, weights, checked).listing(target)
     driver = as_data(listing) if options.generic_kernels else as_source(listing)
-    return Sources(launches, tasks, functions, flags, generic, driver, weights)
+    return Sources(launches, tasks, functions, flags, generic, driver, weights, program)
