@@ -32,11 +32,17 @@ __all__ = [
 def compile(
     source: Any, *, threads: int | None = None, target: str = "native", **options: Any
 ) -> Model:
-    """Builds a model from the path of an `.onnx` file, or from an `onnx.ModelProto`.
+    """Builds a model from the path of an `.onnx`, `.pb` or `.pt2` file, or from a model in memory.
 
     `target` is "native", "x86-64-v3", "x86-64-v4" or "aarch64". `threads` defaults to the cores
     that this process may use. docs/options.md lists the options.
     """
     from graphsink.compiler import compile_model  # loading a model must not import the compiler
 
-    return compile_model(source, threads, {"target": target, **options})
+    try:
+        return compile_model(source, threads, {"target": target, **options})
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and "can't start new thread" not in str(error):
+            raise
+        reason = str(error)  # raising out here lets go of the build's memory
+    raise BuildError(f"the build ran out of memory: {reason}".removesuffix(": "))

@@ -16,9 +16,10 @@ from graphsink.errors import BuildError
 from graphsink.frontends.debug_scope import DebugScope
 from graphsink.ir import Module, dims
 from graphsink.manifest import describe
-from graphsink.ops import control
+from graphsink.ops import allowance, control
 from graphsink.options import Options, logs
 from graphsink.passes import engines
+from graphsink.passes.rewrite import History
 from graphsink.runtime.model import Model, check_threads
 from graphsink.runtime.om import replacing, write_container
 from graphsink.schedule import schedule
@@ -70,15 +71,23 @@ def in_memory(write: Callable[[BinaryIO], Result], threads: int | None) -> tuple
         raise BuildError(f"the build failed: {error}") from None
 
 
-def build(source: Any, options: Options, file: BinaryIO, report: Progress = _silent) -> None:
+def build(
+    source: Any,
+    options: Options,
+    file: BinaryIO,
+    report: Progress = _silent,
+    history: History | None = None,
+) -> cpu.Sources:
     with logs.shown_from(options.log):
         logs.note("event", "the build started")
         report("reading the model", 0)
         module, options = read(source, options)
-        assemble(module, options, _banked_choices(module, options), file, report)
+        sources = assemble(module, options, _banked_choices(module, options), file, report, history)
         logs.note("event", "the build finished")
+    return sources
 
 
+@allowance.renewed()
 def read(source: Any, options: Options) -> tuple[Module, Options]:
     """Also settles the options whose meaning depends on the model."""
     config, settled = options.op_debug_config, copy.copy(options)  # a new one would warn again
@@ -94,14 +103,22 @@ def read(source: Any, options: Options) -> tuple[Module, Options]:
     return module, settled
 
 
+@allowance.renewed()
 def assemble(
-    module: Module, options: Options, choices: Choices, file: BinaryIO, report: Progress = _silent
+    module: Module,
+    options: Options,
+    choices: Choices,
+    file: BinaryIO,
+    report: Progress = _silent,
+    history: History | None = None,
 ) -> cpu.Sources:
-    """For what `read` gives."""
+    """For what `read` gives. `history` collects what each pass did."""
     target, off = find_target(options.target), options.optimizations_off
     report("optimising", 0.15)
-    module = module.transformed(lambda graph: passes.optimize(graph, options, choices.skipped))
-    module = engines.lowered(module, options)
+    module = module.transformed(
+        lambda graph: passes.optimize(graph, options, choices.skipped, history)
+    )
+    module = engines.lowered(module, options, history)
     # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
     chains = CHAINS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
     program = schedule(module, options, target.l2_bytes, chains=chains)

@@ -8,7 +8,7 @@ from graphsink.cpu import Sources
 from graphsink.cpu.targets import Target
 from graphsink.ir import Dim, Symbol, Type, dims, dtypes
 from graphsink.options import Options
-from graphsink.schedule.program import Chain, Launch, Parallel, Program, Task
+from graphsink.schedule.program import Chain, Launch, Parallel, Program, Reserve, Task
 from graphsink.schedule.scalars import Buffer, Load, Lookup
 
 
@@ -57,7 +57,10 @@ def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
     numbers = {launch: number for number, launch in enumerate(program.launches)}
     waits = {task: events for step in _sections(program) for task, events in step.waits.items()}
     streams = sorted({task.stream for task in program.tasks})
-    names = _super_kernel_names(program)
+    names, writers = _super_kernel_names(program), dict[Buffer, int]()
+    outermost = (step for routine in program.routines for step in routine.steps)
+    arenas = (step.offsets or {} for step in outermost if isinstance(step, Reserve))
+    offsets = {buffer: offset for arena in arenas for buffer, offset in arena.items()}
     for task in program.tasks:
         for position, launch in enumerate(task.launches):
             name, emitted = sources.launches[launch]
@@ -66,6 +69,9 @@ def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
                 flops = dims.substitute(flops, {task.members[position].count: 1}) * task.units
             weights = [buffer for buffer in emitted.buffers if buffer.array is not None]
             awaited = waits.get(task, []) if position == 0 else []
+            result = launch.kernel.store.buffer
+            reads = sorted({writers[b] for b in launch.buffers if b in writers})
+            writers[result] = numbers[launch]
             yield {
                 "name": name,
                 "nodes": list(launch.origins),
@@ -75,6 +81,10 @@ def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
                 "waits": [numbers[other.launches[-1]] for other in awaited],
                 "super_kernel": names.get(task),
                 "split": launch.apart,
+                "reads": reads,
+                "unfused": launch.unfused,
+                "result_bytes": _fixed(result.bytes),
+                "offset": offsets.get(result.home),
                 "flops": _fixed(flops),
                 "bytes": _fixed(_traffic(launch, emitted.buffers)),
                 "weight_bytes": _fixed(_traffic(launch, weights)),

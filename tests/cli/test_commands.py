@@ -17,10 +17,11 @@ from support import model, node, random
 
 import graphsink
 from graphsink.cli import main
-from graphsink.cli.bench import kernel_table, seeded_feeds
+from graphsink.cli.bench import kernel_table
 from graphsink.cli.display import show
-from graphsink.cli.npz import read_arrays, write_arrays
+from graphsink.cli.timing import seeded_feeds
 from graphsink.ir import dtypes
+from graphsink.runtime.npz import read_arrays, write_arrays
 
 COMMAND = [sys.executable, "-m", "graphsink"]
 X, W = random(2, 3), random(3, 4)

@@ -38,7 +38,7 @@ static void one_round(unsigned seed, gs_int threads) {
     _Alignas(64) char scratch[8 * SCRATCH];
     double seconds[TASKS] = {0};
     gs_span spans[50];
-    gs_probe probe = {seconds, spans, 50, 0};
+    gs_probe probe = {seconds, spans, 50, 0, NULL};
     job_setting setting = {scratch, SCRATCH, seed % 2 ? &probe : NULL};
     job failed;
     streams_run(p, p ? threads : 1, tasks, STREAMS, lengths, &setting, &failed);

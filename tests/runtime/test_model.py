@@ -1,10 +1,8 @@
 """`Model`: its feeds, its results, and its life among threads, processes and other models."""
 
-import copy
 import gc
 import json
 import os
-import pickle
 import signal
 import subprocess
 import sys
@@ -173,12 +171,6 @@ def test_the_thread_count_is_chosen_at_load(fixed, tmp_path):
     for threads in (0, -1, 1.0, True, "2", 2**40):
         with pytest.raises(graphsink.OptionError, match="threads must be"):
             graphsink.load(path, threads=threads)
-
-
-@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, pickle.dumps])
-def test_a_native_handle_is_not_duplicated(fixed, duplicate):
-    with pytest.raises(TypeError, match="save and load"):
-        duplicate(fixed)
 
 
 def test_loading_and_running_import_only_the_runtime(fixed, tmp_path):

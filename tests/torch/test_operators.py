@@ -49,6 +49,12 @@ class Case(NamedTuple):
     label: str
     function: object
     tensors: list
+    wide: bool = False  # in float32, eager mode's own gradients are too coarse to compare with
+
+    def expected(self):
+        widened = (x.double() if self.wide and x.is_floating_point() else x for x in self.tensors)
+        results = self.function(*(x.clone() for x in widened))
+        return [y.float() if self.wide and y.is_floating_point() else y for y in results]
 
 
 def compiles(name, sample):
@@ -89,7 +95,8 @@ def case_of(info, sample, gradients):
         return [y.detach().clone() for y in results if y is not None]
 
     label = f"{info.full_name} {sample.summary()}"
-    return Case(label, function, [leaves[k].detach().clone() for k in places])
+    tensors = [leaves[k].detach().clone() for k in places]
+    return Case(label, function, tensors, gradients and "dtype" not in sample.kwargs)
 
 
 def sampled(names, dtype=None, gradients=False):
@@ -144,20 +151,19 @@ def failures(cases):
         rest = iter(tensors)
         return [case.function(*(next(rest) for _ in case.tensors)) for case in cases]
 
-    expected = together(*(x.clone() for x in tensors))
     graph = make_fx(lambda *tensors: tuple(pytree.tree_leaves(together(*tensors))))(
         *(x.clone() for x in tensors)
     )
     flat = torch.fx.GraphModule(graph, graph.graph.set_codegen(torch.fx.CodeGen()) or graph.graph)
     results = iter(backend(flat, tensors, options={"threads": 1})(*tensors))
-    for case, wanted in zip(cases, expected, strict=True):
-        for want, got in [(want, next(results)) for want in wanted]:
+    for case in cases:
+        for want, got in zip(case.expected(), results, strict=False):
             # A sum's rounding error goes with the size of its terms, not of its result.
-            loose = {}
+            bounds = {}
             if want.dtype == torch.float32 and want.numel():
-                loose = {"rtol": 1e-5, "atol": 1e-5 * max(1, want.nan_to_num(0, 0, 0).abs().max())}
+                bounds = {"rtol": 1e-5, "atol": 1e-5 * max(1, want.nan_to_num(0, 0, 0).abs().max())}
             try:
-                torch.testing.assert_close(got, want, equal_nan=True, **loose)
+                torch.testing.assert_close(got, want, equal_nan=True, **bounds)
             except AssertionError as error:
                 yield f"{case.label}: {error}"
 
@@ -177,7 +183,10 @@ def test_every_listed_operator_matches_eager(monkeypatch, caplog):
         batches = [cases[k : k + CASES_IN_A_GRAPH] for k in range(0, len(cases), CASES_IN_A_GRAPH)]
         wrong = [failure for batch in batches for failure in failures(batch)]
     assert not wrong, "\n".join(wrong)
-    literal = torch.compile(lambda x: x + torch.tensor([1, 2]), backend=backend)  # needs Dynamo
-    assert literal(torch.tensor([3, 4])).tolist() == [4, 6]
+    # Only Dynamo brings literal tensors, and arithmetic on Python's floats.
+    scalars = torch.compile(
+        lambda x, a, b: x * (a / b) + torch.tensor([1, 2]), backend=backend, dynamic=True
+    )
+    assert scalars(torch.tensor([3.0, 4.0]), 3.0, 1.5).tolist() == [7, 10]
     assert [r.getMessage() for r in caplog.records if r.name == "graphsink"] == []
     assert set(registry.names()) - built == set()

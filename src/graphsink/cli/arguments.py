@@ -31,13 +31,13 @@ def _join_negative_values(argv: Sequence[str]) -> list[str]:
     return joined
 
 
-def _seconds(text: str) -> float:
+def _amount(text: str) -> float:
     try:
         if 0 <= float(text) < math.inf:
             return float(text)
     except ValueError:
         pass
-    raise ArgumentTypeError(f"{text!r} is not a number of seconds")
+    raise ArgumentTypeError(f"{text!r} is not a number from 0 up")
 
 
 def _count(text: str) -> int:
@@ -76,15 +76,24 @@ def _parser() -> ArgumentParser:
 
     bench = command("bench", "measure latency, throughput and the time of each kernel")
     bench.add_argument("--input", metavar="IN.npz", help="default: seeded arrays")
-    bench.add_argument("--seconds", type=_seconds, default=2, help="time to spend (default: 2)")
+    bench.add_argument("--seconds", type=_amount, default=2, help="time to spend (default: 2)")
     bench.add_argument("--top", type=_count, default=20, help="kernels to list (default: 20)")
     bench.add_argument("--trace", metavar="FILE", help="write one run as a Chrome trace")
 
     tune = command("tune", "measure alternatives, and store the winners", model="a source model")
     tune.add_argument("--input", metavar="IN.npz", help="default: seeded arrays")
-    tune.add_argument("--seconds", type=_seconds, default=120, help="time budget (default: 120)")
+    tune.add_argument("--seconds", type=_amount, default=120, help="time budget (default: 120)")
 
-    for runner in (run, bench, tune):
+    compare = command("compare", "find where a build departs from its source", "a source model")
+    compare.add_argument("--input", metavar="IN.npz", help="one array for each input")
+    compare.add_argument("--tolerance", type=_amount, help="default: 1e-4, or 1e-2 with float16")
+    compare.add_argument("--dump", metavar="DIR", help="write the graph after each pass")
+    about = "also dump the results that match this tensor or node name; may repeat"
+    compare.add_argument("--tensor", action="append", default=[], metavar="GLOB", help=about)
+    about = "write a keep_dtype file that brings a float16 build within the tolerance"
+    compare.add_argument("--write_keep_dtype", metavar="FILE", help=about)
+
+    for runner in (run, bench, tune, compare):
         runner.add_argument("--threads", type=int, help="default: the cores that are available")
 
     inspect = command("inspect", "show what was built")

@@ -191,7 +191,7 @@ def _prepare(path: str, model: str) -> None:
         os.makedirs(os.path.dirname(path) or os.curdir, exist_ok=True)
     except OSError as error:
         raise FileError(f"cannot make the folder of '{path}': {error.strerror}") from None
-    check_output(Namespace(output=path, model=model))
+    check_output(path, model)
 
 
 def _write_json(path: str, content: object, model: str) -> None:

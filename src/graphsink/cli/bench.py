@@ -1,8 +1,7 @@
 """`graphsink bench`: latency, throughput and the time of each kernel."""
 
-import time
 from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,18 +9,13 @@ from rich.table import Table
 
 from graphsink.cli.display import node_names, show, table, tensor_type
 from graphsink.cli.models import obtain
-from graphsink.cli.npz import read_arrays
 from graphsink.cli.process import interruptible
+from graphsink.cli.timing import profile, repeat, seeded_feeds
 from graphsink.cli.trace import write_trace
-from graphsink.cpu import roofline
 from graphsink.errors import InputError, RunError
-from graphsink.manifest import tasks_of
-from graphsink.runtime.model import Model
+from graphsink.runtime.npz import read_arrays
 from graphsink.runtime.om import check_destination
-from graphsink.runtime.probe import Probe
-from graphsink.runtime.tensors import Array, dtype_named
-
-FEWEST_RUNS = 3
+from graphsink.runtime.tensors import Array
 
 
 def main(arguments: Namespace) -> None:
@@ -30,44 +24,29 @@ def main(arguments: Namespace) -> None:
     given = None if arguments.input is None else read_arrays(arguments.input)
     model = obtain(arguments, given)
     feeds = seeded_feeds(model) if given is None else given
-    summary = model.summary()
-    kernels = summary["kernels"]
-    probe = Probe(len(kernels))
     with interruptible():
         try:
-            _repeat(lambda: model.run(feeds), 0.1 * arguments.seconds)  # warms up
+            repeat(lambda: model.run(feeds), 0.1 * arguments.seconds)  # warms up
         except (InputError, RunError) as error:
             if given is None:
                 error.hint = "these inputs were made up; give real ones with --input"
             raise
-        latencies = _repeat(lambda: model.run(feeds), 0.6 * arguments.seconds)
+        latencies = repeat(lambda: model.run(feeds), 0.6 * arguments.seconds)
         # Reading the clock around every kernel costs time, so those are separate runs.
-        profiled = _repeat(lambda: model._run(feeds, probe), 0.3 * arguments.seconds)
+        tasks, limits = profile(model, feeds, 0.3 * arguments.seconds)
         if arguments.trace is not None:
             write_trace(arguments.trace, model, feeds)
     best, median, slow = np.percentile(latencies, [0, 50, 99]) * 1e3
     rate = len(latencies) / sum(latencies)
-    limits = roofline.measure(summary["target"], model.threads, summary["weight_bytes"])
-    parts = tasks_of(kernels)
-    tasks = [_as_one(kernels[part.start : part.stop]) | {"number": part.start} for part in parts]
-    seconds = probe.seconds[[part.start for part in parts]] / len(profiled)
+    seconds = np.array([task["seconds"] for task in tasks])
     show(
         *(f"input       {name} {tensor_type(x.dtype, x.shape)}" for name, x in feeds.items()),
         f"threads     {model.threads}",
         f"latency     {median:.3f} ms median, {best:.3f} best, {slow:.3f} at the 99th percentile",
         f"throughput  {rate:.1f} runs/s over {len(latencies)} runs, one at a time",
-        f"roofline    {limits.flops / 1e9:.0f} GFLOP/s, {limits.weight_bytes / 1e9:.0f} GB/s of "
-        f"weights, {limits.cache_bytes / 1e9:.0f} GB/s from L2",
-        kernel_table(tasks, seconds, list(map(limits.seconds, tasks)), arguments.top),
+        f"roofline    {limits}",
+        kernel_table(tasks, seconds, [task["floor"] for task in tasks], arguments.top),
     )
-
-
-def _as_one(members: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Only a SuperKernel as a whole can be timed."""
-    amounts = {key: [m[key] for m in members] for key in ("flops", "bytes", "weight_bytes")}
-    totals = {key: None if None in values else sum(values) for key, values in amounts.items()}
-    nodes = [name for member in members for name in member["nodes"]]
-    return {"name": members[0]["super_kernel"] or members[0]["name"], "nodes": nodes, **totals}
 
 
 def kernel_table(
@@ -99,35 +78,3 @@ def kernel_table(
     rows.append(("", "all", *times(seconds.sum()), "", "", reached(order), ""))
     numbers = ("ms", "share", "GFLOP/s", "GB/s", "roofline")
     return table(("#", "kernel", *numbers, "nodes"), rows, numbers=("#", *numbers))
-
-
-def seeded_feeds(model: Model) -> dict[str, Array]:
-    """Inputs at the largest gear, or at the top of each range."""
-    if names := list(model._containers["inputs"]):
-        message = f"cannot make up input '{names[0]}', which is a sequence or an optional"
-        raise InputError(message, hint="time the model from Python")
-    summary, generator = model.summary(), np.random.default_rng(0)
-    sizes = {name: high for name, (_, high) in summary["dims"].items()}
-    sizes |= max(summary["gears"], key=lambda gear: np.prod([*gear.values()]), default={})
-    feeds = {}
-    for port in summary["inputs"]:
-        dtype, shape = dtype_named(port["dtype"]), [sizes.get(d, d) for d in port["shape"]]
-        if None in shape:
-            raise InputError(
-                f"dim {shape.index(None)} of input '{port['name']}' has no largest size to time",
-                hint="give arrays with --input, or build with --input_shape",
-            )
-        # Positive numbers suit roots and logarithms; 1 suits indices, divisors and masks.
-        real = "float" in dtype.name
-        values = generator.uniform(0.1, 1, shape) if real else np.ones(shape)
-        feeds[port["name"]] = values.astype(dtype)
-    return feeds
-
-
-def _repeat(run: Callable[[], object], seconds: float) -> list[float]:
-    times: list[float] = []
-    end = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < end or len(times) < FEWEST_RUNS:
-        run()
-        times.append(time.perf_counter() - start)
-    return times

@@ -12,7 +12,7 @@ from graphsink.options import Options
 
 def main(arguments: Namespace) -> None:
     start, options = time.perf_counter(), Options.parse(arguments.options)
-    check_output(arguments)
+    check_output(arguments.output, arguments.model)
     with interruptible(), progress_bar() as report:
         from graphsink.compiler import compile_to_file  # takes a while, so the bar comes first
 

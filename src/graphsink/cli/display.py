@@ -2,7 +2,8 @@
 
 import errno
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -56,3 +57,20 @@ def node_names(names: Sequence[str]) -> str:
 def _text(text: str) -> Text:
     encoding = sys.stdout.encoding or "utf-8"
     return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def facts_of(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "target", summary["target"]
+    yield "streams", str(summary["streams"])
+    yield "barriers", str(summary["barriers"])
+    yield "weights", byte_size(summary["weight_bytes"])
+    arena, live = summary["arena_bytes"], summary["live_bytes"]
+    if arena is None or live is None:
+        yield "arena", "sized at run time"
+    else:
+        yield "arena", f"{byte_size(arena)}, of which at most {byte_size(live)} is live at once"
+    for name, (low, high) in summary["dims"].items():
+        yield "dim", f"{name}: {low} or more" if high is None else f"{name}: {low} to {high}"
+    if gears := summary["gears"]:
+        rows = "; ".join(",".join(map(str, gear.values())) for gear in gears)
+        yield "gears", f"{','.join(gears[0])}: {rows}"

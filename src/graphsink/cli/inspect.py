@@ -2,18 +2,32 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from graphsink.cli.display import byte_size, node_names, show, table, tensor_type
+from graphsink.cli.display import facts_of, node_names, show, table, tensor_type
 from graphsink.cli.models import obtain
+from graphsink.errors import OptionError
 
 
 def main(arguments: Namespace) -> None:
-    summary = obtain(arguments).summary()
+    if arguments.html is not None:
+        from graphsink.cli.plan import write_page
+
+        summary = write_page(arguments)
+    elif arguments.input is not None:
+        raise OptionError("--input needs --html", hint="only the page times the model")
+    else:
+        summary = obtain(arguments).summary()
     if arguments.json:
         print(json.dumps(summary, indent=2))
-        return
+    elif arguments.html is not None:
+        show(f"wrote {arguments.html}")
+    else:
+        _show_tables(summary)
+
+
+def _show_tables(summary: Mapping[str, Any]) -> None:
     ports = [
         (role, port["name"], tensor_type(port["dtype"], port["shape"]))
         for role in ("input", "output")
@@ -26,7 +40,7 @@ def main(arguments: Namespace) -> None:
     ]
     headings = "#", "kernel", "engine", "dtype", "stream", "SuperKernel", "nodes"
     show(
-        *(f"{label:<9}{fact}" for label, fact in _facts(summary)),
+        *(f"{label:<9}{fact}" for label, fact in facts_of(summary)),
         table(("", "name", "type"), ports),
         table(headings, kernels, numbers=["#", "stream"]),
         *(
@@ -35,20 +49,3 @@ def main(arguments: Namespace) -> None:
             if kernel["split"]
         ),
     )
-
-
-def _facts(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    yield "target", summary["target"]
-    yield "streams", str(summary["streams"])
-    yield "barriers", str(summary["barriers"])
-    yield "weights", byte_size(summary["weight_bytes"])
-    arena, live = summary["arena_bytes"], summary["live_bytes"]
-    if arena is None or live is None:
-        yield "arena", "sized at run time"
-    else:
-        yield "arena", f"{byte_size(arena)}, of which at most {byte_size(live)} is live at once"
-    for name, (low, high) in summary["dims"].items():
-        yield "dim", f"{name}: {low} or more" if high is None else f"{name}: {low} to {high}"
-    if gears := summary["gears"]:
-        rows = "; ".join(",".join(map(str, gear.values())) for gear in gears)
-        yield "gears", f"{','.join(gears[0])}: {rows}"

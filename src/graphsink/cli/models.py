@@ -46,11 +46,11 @@ def open_source(
     return source, options
 
 
-def check_output(arguments: Namespace) -> None:
+def check_output(path: str, model: str) -> None:
     """Refuses, before any long work, an output that cannot or must not be written."""
-    check_destination(arguments.output)
-    if os.path.realpath(arguments.output) == os.path.realpath(arguments.model):
-        raise FileError(f"cannot write '{arguments.output}': it is the model itself")
+    check_destination(path)
+    if os.path.realpath(path) == os.path.realpath(model):
+        raise FileError(f"cannot write '{path}': it is the model itself")
 
 
 @contextmanager

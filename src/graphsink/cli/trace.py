@@ -17,17 +17,37 @@ MOST_SPANS = 1 << 22
 Event = dict[str, Any]
 
 
-def write_trace(path: str, model: Model, feeds: Mapping[str, Array]) -> None:
-    kernels = model.summary()["kernels"]
-    probe = Probe(len(kernels), MOST_SPANS)
+def traced(model: Model, feeds: Mapping[str, Array], most_spans: int) -> tuple[Array, bool]:
+    """One run's spans in order, in seconds from the first, and whether there were more."""
+    probe = Probe(len(model.summary()["kernels"]), most_spans)
     model._run(feeds, probe)
     spans = np.sort(probe.spans, order="start")
     origin = spans["start"].min(initial=np.inf)
     for end in ("start", "end"):
-        spans[end] = np.round((spans[end] - origin) * 1e6, 3)
+        spans[end] -= origin
+    return spans, probe.overflowed
+
+
+def stream_lanes(spans: Array, kernels: Sequence[Mapping[str, Any]]) -> dict[int, list[list[Any]]]:
+    """Each stream's tasks, with their first tile's start and their last tile's end."""
+    lanes: dict[int, list[list[Any]]] = {kernel["stream"]: [] for kernel in kernels}
+    for number, _, start, end in spans.tolist():
+        tasks = lanes[kernels[number]["stream"]]
+        if tasks and tasks[-1][0] == number:
+            tasks[-1][2] = max(tasks[-1][2], end)
+        else:
+            tasks.append([number, start, end])
+    return lanes
+
+
+def write_trace(path: str, model: Model, feeds: Mapping[str, Array]) -> None:
+    kernels = model.summary()["kernels"]
+    spans, truncated = traced(model, feeds, MOST_SPANS)
+    for end in ("start", "end"):
+        spans[end] = np.round(spans[end] * 1e6, 3)
     events = [*_by_thread(spans, kernels, model.threads), *_by_stream(spans, kernels)]
     with replacing(path) as file:
-        trace = {"traceEvents": events, "otherData": {"truncated": probe.overflowed}}
+        trace = {"traceEvents": events, "otherData": {"truncated": truncated}}
         file.write(json.dumps(trace).encode())
 
 
@@ -60,15 +80,8 @@ def _by_thread(spans: Array, kernels: Sequence[Mapping[str, Any]], count: int) -
 
 
 def _by_stream(spans: Array, kernels: Sequence[Mapping[str, Any]]) -> Iterator[Event]:
-    """A task lasts from its first tile's start to its last tile's end."""
-    lanes: dict[int, list[list[Any]]] = {kernel["stream"]: [] for kernel in kernels}
+    lanes = stream_lanes(spans, kernels)
     yield from _names(STREAMS, "streams", "stream", len(lanes))
-    for number, _, start, end in spans.tolist():
-        tasks = lanes[kernels[number]["stream"]]
-        if tasks and tasks[-1][0] == number:
-            tasks[-1][2] = max(tasks[-1][2], end)
-        else:
-            tasks.append([number, start, end])
     for stream, tasks in lanes.items():
         idle_from = None
         for number, start, end in tasks:

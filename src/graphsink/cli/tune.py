@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from graphsink.cli.bench import seeded_feeds
 from graphsink.cli.display import show
 from graphsink.cli.models import open_source, progress_bar
-from graphsink.cli.npz import read_arrays
+from graphsink.cli.timing import seeded_feeds
 from graphsink.errors import ModelError
 from graphsink.options import Options
+from graphsink.runtime.npz import read_arrays
 from graphsink.runtime.om import is_compiled
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from graphsink.errors import UnsupportedError
@@ -9,6 +10,7 @@ from graphsink.frontends import aipp, ports
 from graphsink.frontends import inputs as inputs
 from graphsink.frontends.facts import gear_table
 from graphsink.frontends.formats import open_source as open_source
+from graphsink.frontends.limits import Guard
 from graphsink.frontends.marking import Marker
 from graphsink.frontends.placement import Placer
 from graphsink.frontends.source import Apply, SourceNode
@@ -23,10 +25,11 @@ def read(model: Any, options: Options) -> Module:
     source = ports.adapted(source, options)
     pairs = zip(source.inputs, shapes, strict=True)
     types = {x.name: Type(x.dtype, shape) for x, shape in pairs}
-    marker, placer = Marker(options), Placer(source.framework, options)
+    marker, placer, guard = Marker(options), Placer(source.framework, options), Guard()
 
     def around(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
-        return marker(node, operands, lambda given: placer(node, given, apply))
+        guarded = partial(guard, node, apply=apply)
+        return marker(node, operands, lambda given: placer(node, given, guarded))
 
     variants, names = trace(source, types, around)
     marks = placer.marks(marker.marks(), (variant.graph for variant in variants))

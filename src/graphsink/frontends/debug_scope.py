@@ -1,12 +1,10 @@
 """Finds the source nodes that `op_debug_list` names."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 from graphsink.frontends.placement.names import plain, types_of
 from graphsink.frontends.source import Apply, Around, Source, SourceNode
-from graphsink.ir import Value
 from graphsink.options import logs
 
 BY_TYPE = "OpType::"
@@ -18,14 +16,14 @@ class DebugScope:
     def __init__(self, source: Source) -> None:
         self.nodes: dict[str, SourceNode] = {}
 
-        def build(inputs: Sequence[Value], around: Around) -> Mapping[str, Value]:
+        def wrap(around: Around) -> Around:
             def watching(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
                 self.nodes[node.name] = node
                 return around(node, operands, apply)
 
-            return source.build(inputs, watching)
+            return watching
 
-        self.source = replace(source, build=build)
+        self.source = source.watched(wrap)
 
     def names(self, items: Sequence[str]) -> tuple[str, ...]:
         found: list[str] = []

@@ -1,7 +1,7 @@
 """What a front end hands over: a model's declared inputs, and a function that builds it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from graphsink.ir import DType, Node, Requirement, Value
@@ -59,3 +59,7 @@ class Source:
     framework: str = "onnx"  # whose names `SourceNode.type` uses
     # Passed on to `Module.facts`. `build` may add to them.
     facts: dict[str, str] = field(default_factory=dict)
+
+    def watched(self, wrap: Callable[[Around], Around]) -> "Source":
+        """Each build goes through the hook that `wrap` makes of the one that it is given."""
+        return replace(self, build=lambda inputs, around: self.build(inputs, wrap(around)))

@@ -1,16 +1,16 @@
 """Runs graphs on the NumPy references: slow, and independent of the generated code.
 
-Tests and constant folding use it. A compiled model never does.
+Tests and `compare` use it. A compiled model never does.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from graphsink.errors import RunError
-from graphsink.ir import Array, Graph, Shape, Symbol, dims
+from graphsink.ir import Array, Graph, Node, Shape, Symbol, dims
 from graphsink.ops.control import If, Loop
 from graphsink.ops.sources import Size
 from graphsink.ops.static import run_reference
@@ -19,31 +19,40 @@ Sizes = dict[Symbol, int]
 
 
 def interpret(graph: Graph, arrays: Sequence[Array], outer: Sizes | None = None) -> list[Array]:
-    sizes = dict(outer or {})
-    for value, array in zip(graph.inputs, arrays, strict=True):
-        sizes |= {d: n for d, n in zip(value.shape, array.shape, strict=True) if type(d) is Symbol}
+    sizes = (outer or {}) | sizes_of((value.shape for value in graph.inputs), arrays)
     results = dict(zip(graph.inputs, arrays, strict=True))
     for node in graph.nodes:
-        op, inputs = node.op, [results[value] for value in node.inputs]
-        if isinstance(op, Size):
-            outputs, sizes[op.symbol] = inputs, int(inputs[0])
-            if not op.symbol.low <= sizes[op.symbol] <= dims.evaluate(op.symbol.high, sizes):
-                raise RunError(f"the size {sizes[op.symbol]} is out of range")
-        elif isinstance(op, If):
-            outputs = interpret(op.then if inputs[0] else op.otherwise, inputs[1:], sizes)
-        elif isinstance(op, Loop):
-            outputs = _run_loop(op, inputs, sizes)
-        else:
-            for margin, message, shown in op.requirements(*node.inputs):
-                if dims.evaluate(margin, sizes) < 0:
-                    raise RunError(message.format(*_evaluate(shown, sizes)))
-            outputs = [run_reference(op, node.inputs, inputs, sizes)]
-        for value, array in zip(node.outputs, outputs, strict=True):
-            pairs = zip(value.shape, array.shape, strict=True)
-            sizes |= {dim: n for dim, n in pairs if isinstance(dim, Symbol) and dim in op.defines}
-            assert (array.dtype, array.shape) == (value.dtype, _evaluate(value.shape, sizes)), op
-            results[value] = array
+        outputs = run_node(node, [results[value] for value in node.inputs], sizes)
+        results.update(zip(node.outputs, outputs, strict=True))
     return [results[value] for value in graph.outputs]
+
+
+def sizes_of(shapes: Iterable[Shape], arrays: Iterable[Array]) -> Sizes:
+    pairs = (zip(shape, x.shape, strict=True) for shape, x in zip(shapes, arrays, strict=True))
+    return {dim: size for pair in pairs for dim, size in pair if type(dim) is Symbol}
+
+
+def run_node(node: Node, inputs: list[Array], sizes: Sizes) -> list[Array]:
+    """Adds the sizes that the node sets to `sizes`."""
+    op = node.op
+    if isinstance(op, Size):
+        outputs, sizes[op.symbol] = inputs, int(inputs[0])
+        if not op.symbol.low <= sizes[op.symbol] <= dims.evaluate(op.symbol.high, sizes):
+            raise RunError(f"the size {sizes[op.symbol]} is out of range")
+    elif isinstance(op, If):
+        outputs = interpret(op.then if inputs[0] else op.otherwise, inputs[1:], sizes)
+    elif isinstance(op, Loop):
+        outputs = _run_loop(op, inputs, sizes)
+    else:
+        for margin, message, shown in op.requirements(*node.inputs):
+            if dims.evaluate(margin, sizes) < 0:
+                raise RunError(message.format(*_evaluate(shown, sizes)))
+        outputs = [run_reference(op, node.inputs, inputs, sizes)]
+    for value, array in zip(node.outputs, outputs, strict=True):
+        pairs = zip(value.shape, array.shape, strict=True)
+        sizes |= {dim: n for dim, n in pairs if isinstance(dim, Symbol) and dim in op.defines}
+        assert (array.dtype, array.shape) == (value.dtype, _evaluate(value.shape, sizes)), op
+    return outputs
 
 
 def _evaluate(shape: Shape, sizes: Sizes) -> tuple[int, ...]:

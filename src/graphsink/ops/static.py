@@ -13,6 +13,7 @@ import numpy as np
 from graphsink.errors import ModelError, RunError, UnsupportedError
 from graphsink.ir import Array, Dim, Node, Op, Parameter, Symbol, Type, Value, dims, dtypes
 from graphsink.ir.graph import ancestors, bodies
+from graphsink.ops import allowance
 from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import Cast, Elementwise, cast
 from graphsink.ops.indexing import Concat, Pad, Take
@@ -65,10 +66,14 @@ def fold(node: Node, arrays: Sequence[Array]) -> Array | None:
         return None
     if any(array.dtype == object for array in arrays):
         return _fold_symbolic(op, node.output.type, [array.astype(object) for array in arrays])
+    if not (budget := allowance.current()).spend(size, arrays):
+        return None
     try:
-        return run_reference(op, node.inputs, arrays, {})
+        result = run_reference(op, node.inputs, arrays, {})
     except RunError:
         return None  # it may lie in a branch that never runs
+    budget.count(result)  # so that it pays nothing in
+    return result
 
 
 def _compare(a: Dim, b: Dim, *, strict: bool) -> bool | None:

@@ -14,7 +14,7 @@ from graphsink.passes import (
     spelling,
     weights,
 )
-from graphsink.passes.rewrite import Rule, rewrite
+from graphsink.passes.rewrite import History, Rule, noting, rewrite
 
 _CLEAN_UP = simplify.RULES
 
@@ -33,7 +33,9 @@ _ORDER = (
 )
 
 
-def optimize(graph: Graph, options: Options, skipped: Collection[str] = ()) -> Graph:
+def optimize(
+    graph: Graph, options: Options, skipped: Collection[str] = (), history: History | None = None
+) -> Graph:
     off, fold = options.optimizations_off, folding.rules_for(options)
     for name in _ORDER:
         if name in custom.RULES:
@@ -43,8 +45,9 @@ def optimize(graph: Graph, options: Options, skipped: Collection[str] = ()) -> G
             continue
         else:
             rules = [*fold, *(rule for rule in PASSES[name] if rule.name not in off)]
-        graph = rewrite(graph, rules, share_constants="merge_constants" not in off)
+        merges = "merge_constants" not in off
+        graph = rewrite(graph, rules, share_constants=merges, note=noting(history, name))
         logs.note("debug", f"{len(graph.nodes)} nodes after the pass '{name}'")
     last = spelling.INVARIANT_RULES if options.batch_invariant else spelling.RULES
     last = spelling.GENERIC_RULES if options.generic_kernels else last
-    return rewrite(graph, [*fold, *last], share=False)
+    return rewrite(graph, [*fold, *last], share=False, note=noting(history, "spelling"))

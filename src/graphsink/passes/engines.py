@@ -5,10 +5,10 @@ from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import FAST, Elementwise
 from graphsink.options import Options
 from graphsink.passes import folding, spelling
-from graphsink.passes.rewrite import Rule, rewrite, rule
+from graphsink.passes.rewrite import History, Rule, noting, rewrite, rule
 
 
-def lowered(module: Module, options: Options) -> Module:
+def lowered(module: Module, options: Options, history: History | None = None) -> Module:
     """For a module that has been through `optimize`."""
 
     @rule(Compound)
@@ -28,4 +28,7 @@ def lowered(module: Module, options: Options) -> Module:
         rules += [*folding.rules_for(options), spell_as_loops, *spelling.RULES]
     if any(marks.fast for marks in module.marks.values()):
         rules.append(approximate)
-    return module.transformed(lambda graph: rewrite(graph, rules, share=False)) if rules else module
+    if not rules:
+        return module
+    note = noting(history, "engines")
+    return module.transformed(lambda graph: rewrite(graph, rules, share=False, note=note))

@@ -36,11 +36,36 @@ def rule(*roots: type[Op] | str) -> Callable[[Replace], Rule]:
     return lambda function: Rule(roots, function)
 
 
+@dataclass
+class Trail:
+    """What one pass did to a graph."""
+
+    before: Graph
+    after: Graph
+    successors: dict[Value, Value]  # for each value before, the one that should equal it
+    rules: dict[Node, list[str]]  # those that replaced each node
+
+
+History = list[tuple[str, Trail]]  # by the name of each pass
+
+
 def rewrite(
-    graph: Graph, rules: Sequence[Rule], *, share: bool = True, share_constants: bool = True
+    graph: Graph,
+    rules: Sequence[Rule],
+    *,
+    share: bool = True,
+    share_constants: bool = True,
+    note: Callable[[Trail], None] | None = None,
 ) -> Graph:
     """Applies `rules` to every node, also to those they make. `share` merges equal nodes."""
-    return _Rewriter(rules, share, share_constants).graph(graph, {})
+    trail = _Rewriter(rules, share, share_constants).graph(graph, {})
+    if note:
+        note(trail)
+    return trail.after
+
+
+def noting(history: History | None, name: str) -> Callable[[Trail], None] | None:
+    return None if history is None else lambda trail: history.append((name, trail))
 
 
 def _count_uses(nodes: Iterable[Node], outputs: Iterable[Value]) -> Counter[Value]:
@@ -53,20 +78,26 @@ class _Rewriter:
         self.rules_by_root: dict[object, list[Rule]] = {}
         self.made: dict[Hashable, tuple[Value, ...]] = {}
         self.defining: list[Node] = []
+        self.applied: list[str] = []
+        self.rules_by_node: dict[Node, list[str]] = {}
 
-    def graph(self, graph: Graph, constants: dict[Value, Constant]) -> Graph:
+    def graph(self, graph: Graph, constants: dict[Value, Constant]) -> Trail:
         inputs = tuple(value.node.clone(()).output for value in graph.inputs)
         copies = dict(zip(graph.inputs, inputs, strict=True))
         copies |= {value: op() for value, op in constants.items()}
         outputs = self._copy(graph.nodes, graph.outputs, copies)
-        return Graph(inputs, outputs, definers_of(self.defining))
+        after = Graph(inputs, outputs, definers_of(self.defining))
+        return Trail(graph, after, copies, self.rules_by_node)
 
     def _copy(
         self, nodes: list[Node], outputs: Sequence[Value], copies: dict[Value, Value]
     ) -> tuple[Value, ...]:
         uses = _count_uses(nodes, outputs)
         for node in nodes:
+            known = len(self.applied)
             results = self._add(node, [copies.get(value, value) for value in node.inputs], uses)
+            if applied := self.applied[known:]:
+                self.rules_by_node[node] = applied
             copies.update(zip(node.outputs, results, strict=True))
         return tuple(copies.get(value, value) for value in outputs)
 
@@ -96,7 +127,8 @@ class _Rewriter:
             outer = zip(reversed(body.inputs[own:]), reversed(inputs), strict=False)
             constants = {inner: x.op for inner, x in outer if isinstance(x.op, Constant)}
             rewriter = _Rewriter(self.rules, self.share, self.share_constants)
-            changed[name] = rewriter.graph(body, constants)
+            changed[name] = rewriter.graph(body, constants).after
+            self.applied += rewriter.applied
         return replace(op, **changed)
 
     def _replace(self, node: Node) -> tuple[Value, ...] | None:
@@ -107,6 +139,7 @@ class _Rewriter:
             start = next(dims.serials)
             if (result := rule.replace(node, *node.inputs)) is not None:
                 assert result.type == node.output.type, f"{rule.name} changed a type"
+                self.applied.append(rule.name)
                 fresh = ancestors([result], since=start)
                 origins = _replaced_origins(node, {result, *(x for n in fresh for x in n.inputs)})
                 for made in fresh:

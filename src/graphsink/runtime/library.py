@@ -6,9 +6,10 @@ from pathlib import Path
 
 ERROR_BYTES = 2048
 MAX_RANK = 16
-BAD_INPUT = 2
+BAD_FILE, BAD_INPUT = 1, 2
 
-native = ctypes.CDLL(str(Path(__file__).with_name("libgraphsink.so")))
+_PATH = str(Path(__file__).with_name("libgraphsink.so"))
+native = ctypes.CDLL(_PATH)
 
 for _name, _result, *_parameters in (
     ("gs_open", c_void_p, c_int, c_char_p, c_int64, c_char_p),
@@ -17,7 +18,6 @@ for _name, _result, *_parameters in (
     ("gs_file_bytes", c_void_p, c_void_p, POINTER(c_int64)),
     ("gs_manifest", c_void_p, c_void_p, POINTER(c_int64)),
     ("gs_load", c_void_p, c_void_p, c_char_p),
-    ("gs_execute", c_int, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p),
     ("gs_free", None, c_void_p),
     ("gs_close", None, c_void_p),
     ("gs_threads", c_int64, c_void_p),
@@ -25,6 +25,12 @@ for _name, _result, *_parameters in (
     ("gs_crc32c", c_uint32, c_void_p, c_int64),
 ):
     getattr(native, _name).restype, getattr(native, _name).argtypes = _result, _parameters
+
+# See native/python.c. Through a PyDLL, the exception of a signal handler reaches the caller.
+_api = ctypes.pythonapi
+native.gs_python_bind(_api.PyEval_SaveThread, _api.PyEval_RestoreThread, _api.PyErr_CheckSignals)
+execute = ctypes.PyDLL(_PATH).gs_python_execute
+execute.restype, execute.argtypes = c_int, [c_void_p] * 5
 
 
 def host_instruction_set() -> str:

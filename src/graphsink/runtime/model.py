@@ -7,14 +7,15 @@ import json
 import os
 import weakref
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from graphsink.errors import FileError, InputError, OptionError, RunError
+from graphsink.errors import Error, FileError, InputError, OptionError, RunError
 from graphsink.runtime.containers import pack_feeds, unpack_results
-from graphsink.runtime.library import BAD_INPUT, ERROR_BYTES, bytes_at, native
-from graphsink.runtime.om import replacing, write_container
+from graphsink.runtime.library import BAD_FILE, BAD_INPUT, ERROR_BYTES, bytes_at, execute, native
+from graphsink.runtime.om import holds, replacing, write_container, write_with_weights
 from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import TENSOR_BYTES, Port
 
@@ -37,12 +38,15 @@ class Model:
     """Machine code, weights and a memory plan. Made by `graphsink.compile` or `graphsink.load`."""
 
     def __init__(
-        self, descriptor: int, threads: int | None, label: str, folder: bytes | None = None
+        self, descriptor: int, threads: int | None, label: str, path: str | None = None
     ) -> None:
-        self._label = label
-        self._handle = self._call(native.gs_open, descriptor, folder, threads or 0)
+        self._label, self._path, self._asked_threads = label, path, threads
+        folder = path and os.fsencode(os.path.dirname(path))
+        address = self._call(native.gs_open, descriptor, folder, threads or 0)
+        # Whatever uses the native model refers to this object, and the last one to go unloads it.
+        self._handle: ctypes.c_void_p | None = ctypes.c_void_p(address)
         # At exit, other threads may still be running the model.
-        weakref.finalize(self, native.gs_close, self._handle).atexit = False
+        weakref.finalize(self._handle, native.gs_close, address).atexit = False
         manifest = self._manifest()
         self._inputs = [Port(entry, i) for i, entry in enumerate(manifest["inputs"])]
         outputs = enumerate(manifest["outputs"], len(self._inputs))
@@ -56,16 +60,16 @@ class Model:
         self._copy_frame = (ctypes.c_int64 * (len(self._blank_frame) // 8)).from_buffer_copy
         for port in self._inputs + self._outputs:
             port.prefill(self._blank_frame)
-        self._unloadable: FileError | None = None
+        self._refusal: tuple[type[Error], str, str | None] | None = None  # why it cannot run
         try:
             self._call(native.gs_load, self._handle)
         except FileError as error:  # code for another CPU can still be saved and inspected
-            self._unloadable = error
+            self._refusal = FileError, error.message, error.hint
 
     def run(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
         """Runs the model on arrays by input name, and gives new arrays by output name.
 
-        Several threads may call this at once.
+        Several threads may call this at once. Ctrl-C stops a run on the main thread.
         """
         return self._run(feeds, None)
 
@@ -84,8 +88,8 @@ class Model:
             if parts := manifest.get("external_weights"):
                 from graphsink.runtime.external import write_weights  # hashlib is slow to import
 
-                start = ctypes.addressof(self._section(native.gs_weights))
-                table, code = write_weights(path, start, parts), self._section(native.gs_code).raw
+                weights, code = self._section(native.gs_weights), self._section(native.gs_code).raw
+                table = write_weights(path, ctypes.addressof(weights), parts)
                 write_container(file, manifest["target"], manifest, code, [], table)
             else:
                 file.write(self._section(native.gs_file_bytes))
@@ -99,34 +103,76 @@ class Model:
     @property
     def threads(self) -> int:
         """The number of threads that one run uses."""
-        return int(native.gs_threads(self._handle))
+        return int(native.gs_threads(self._opened()))
 
-    def __reduce__(self) -> NoReturn:
-        # A copy would keep using the handle after this object has closed it.
-        raise TypeError("a Model cannot be copied or pickled; share it, or save and load it")
+    def close(self) -> None:
+        """Unloads the model, as soon as the runs that are under way have finished."""
+        self._refusal = RunError, f"{self._label} is closed", "load or compile it again"
+        self._handle = None
+
+    def __enter__(self) -> Self:
+        self._opened()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __copy__(self) -> Self:
+        """A model never changes, so a copy shares its memory. Each is closed on its own."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[Callable[..., Model], tuple[object, ...]]:
+        """A pickle holds the whole model, so it does not depend on what becomes of its files."""
+        image, weights = self._section(native.gs_file_bytes), self._section(native.gs_weights)
+        inside = 0 <= ctypes.addressof(weights) - ctypes.addressof(image) < len(image)
+        external = None if inside else weights.raw
+        return _restore, (image.raw, external, self._asked_threads, self._label, self._path)
 
     def _run(self, feeds: Mapping[str, Any], probe: Probe | None) -> dict[str, Any]:
-        if self._unloadable:
-            raise FileError(self._unloadable.message, hint=self._unloadable.hint)
-        if type(feeds) is not dict or feeds.keys() != self._names or self._containers["inputs"]:
-            feeds = self._checked(feeds)
+        if self._refusal:
+            raise self._refused()
         frame = self._copy_frame(self._blank_frame)
         held, results = [], {}
-        for port in self._inputs:
-            held.append(port.give(feeds[port.name], frame))
-        for port in self._outputs:
-            results[port.name] = port.fixed and port.give(np.empty(port.shape, port.dtype), frame)
-        start = ctypes.addressof(frame)
-        outputs, error = start + len(held) * TENSOR_BYTES, start + self._error_at
-        status = native.gs_execute(self._handle, start, outputs, probe and probe.address, error)
-        for port in self._open_outputs:
-            results[port.name] = port.adopt(frame)
+        try:
+            if type(feeds) is not dict or feeds.keys() != self._names or self._containers["inputs"]:
+                feeds = self._checked(feeds)
+            for port in self._inputs:
+                held.append(port.give(feeds[port.name], frame))
+            for port in self._outputs:
+                results[port.name] = port.fixed and port.give(
+                    np.empty(port.shape, port.dtype), frame
+                )
+            start = ctypes.addressof(frame)
+            outputs, error = start + len(held) * TENSOR_BYTES, start + self._error_at
+            status = execute(self._handle, start, outputs, probe and probe.address, error)
+        except MemoryError as shortage:
+            raise RunError(f"out of memory: {shortage}".removesuffix(": ")) from None
+        finally:  # an interrupted run's outputs need an owner too
+            for port in self._open_outputs:
+                results[port.name] = port.adopt(frame)
         if status:
+            if status == BAD_FILE:
+                raise self._refused()
             message = ctypes.string_at(error).decode(errors="replace")
             raise InputError(message) if status == BAD_INPUT else RunError(message)
         if self._containers["outputs"]:
             return unpack_results(self._containers["outputs"], results)
         return results
+
+    def _refused(self) -> Error:
+        assert self._refusal
+        kind, message, hint = self._refusal
+        return kind(message, hint=hint)
+
+    def _opened(self) -> ctypes.c_void_p:
+        if (handle := self._handle) is None:
+            raise self._refused()
+        return handle
 
     def _checked(self, feeds: Mapping[str, Any]) -> Mapping[str, Any]:
         if not isinstance(feeds, Mapping):
@@ -150,11 +196,33 @@ class Model:
         raise FileError(f"cannot load {self._label}: {reason}", hint=hint)
 
     def _section(self, find: Callable[..., int]) -> ctypes.Array[ctypes.c_char]:
-        length = ctypes.c_int64()
-        return bytes_at(find(self._handle, length), length.value)
+        handle, length = self._opened(), ctypes.c_int64()
+        section = bytes_at(find(handle, length), length.value)
+        vars(section)["owner"] = handle  # another thread may close the model meanwhile
+        return section
 
     def _manifest(self) -> dict[str, Any]:
         return dict(json.loads(self._section(native.gs_manifest).raw))
+
+
+def _restore(
+    image: bytes, external: bytes | None, threads: int | None, label: str, path: str | None
+) -> Model:
+    """Stored pickles name this function. It maps the file if that is unchanged, to share it."""
+    if path and os.path.isfile(path):
+        with suppress(OSError, FileError), open(path, "rb") as file:
+            if holds(file, image):
+                return Model(file.fileno(), threads, label, path)
+    try:
+        with open(os.memfd_create("graphsink-model"), "r+b") as copy:
+            if external is None:
+                copy.write(image)
+            else:
+                write_with_weights(copy, image, external)
+            copy.flush()
+            return Model(copy.fileno(), threads, label)
+    except OSError as error:
+        raise FileError(f"cannot unpickle {label}: {error.strerror}") from None
 
 
 def open_model(path: str | os.PathLike[str], threads: int | None) -> Model:
@@ -164,9 +232,8 @@ def open_model(path: str | os.PathLike[str], threads: int | None) -> Model:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not block the refusal
     except OSError as error:
         raise FileError(f"cannot load '{path}': {error.strerror}") from None
-    folder = os.fsencode(os.path.dirname(os.path.realpath(path)))
     try:
-        return Model(descriptor, threads, f"'{path}'", folder)
+        return Model(descriptor, threads, f"'{path}'", os.fsdecode(os.path.realpath(path)))
     finally:
         os.close(descriptor)
 
@@ -177,6 +244,8 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Model:
     `threads` defaults to the cores that this process may use.
     """
     model = open_model(path, threads)
-    if model._unloadable:
-        raise model._unloadable
+    if model._refusal:
+        refusal = model._refused()
+        model.close()
+        raise refusal
     return model

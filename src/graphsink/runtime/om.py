@@ -56,6 +56,20 @@ def write_container(
     file.flush()
 
 
+def write_with_weights(file: BinaryIO, image: bytes, weights: bytes) -> None:
+    """Writes `image`, an `.om` whose weights are external, with `weights` inside it."""
+    table = HEADER.unpack_from(image)[4:]
+    text, code = (image[start : start + length] for start, length in (table[:2], table[2:4]))
+    manifest = json.loads(text)
+    write_container(file, manifest["target"], manifest, code, [weights])
+
+
+def holds(file: BinaryIO, image: bytes) -> bool:
+    """Whether `file` has exactly these bytes."""
+    starts = range(0, len(image) + 1, CHECKED_BLOCK)
+    return all(file.read(CHECKED_BLOCK) == image[at : at + CHECKED_BLOCK] for at in starts)
+
+
 def is_compiled(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is meant to be an `.om` file, by its name or by its first bytes."""
     if Path(path).suffix == ".om":
@@ -76,6 +90,14 @@ def check_destination(path: str | os.PathLike[str]) -> None:
         raise FileError(f"cannot write '{path}': the folder '{folder}' is not writable")
 
 
+def _open_unnamed(path: str, flags: int) -> int:
+    """Until it is linked, the file goes with its process, even if that is killed."""
+    try:
+        return os.open(os.path.dirname(path), os.O_TMPFILE | os.O_RDWR, 0o666)
+    except OSError:  # some file systems, such as NFS, have no such files
+        return os.open(path, flags, 0o666)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is whole."""
@@ -83,14 +105,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".graphsink-{os.urandom(6).hex()}.partial")
     try:
-        with open(partial, "x+b") as file:
+        with open(partial, "x+b", opener=_open_unnamed) as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            os.fsync(descriptor := file.fileno())
+            if not partial.exists():  # without a `src_dir_fd`, Python would link the symlink itself
+                os.link(f"/proc/self/fd/{descriptor}", partial, src_dir_fd=descriptor)
         partial.replace(target)
     except OSError as error:
-        if error.filename not in (None, str(partial)):  # the caller's trouble with another file
-            raise
+        if error.filename and str(partial) not in map(str, (error.filename, error.filename2)):
+            raise  # the caller's trouble with another file
         raise FileError(f"cannot write '{path}': {error.strerror}") from None
     finally:
         if os.path.exists(partial):

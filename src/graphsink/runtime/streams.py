@@ -6,6 +6,7 @@ import ctypes
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -80,12 +81,21 @@ class Stream:
 
     def __init__(self, group: Group | None = None) -> None:
         self._failures: list[BaseException] = []
-        self._queue = ThreadPoolExecutor(1, "graphsink-stream")
-        self._queue.submit(_serve, group or _current_group(), self._failures)  # starts it here
+        self._group = group or _current_group()
+        self._make_queue()
+        self._queue.submit(time.perf_counter)  # starts its thread here, on this one's cores
+        _streams.add(self)
+
+    def _make_queue(self) -> None:
+        setting = self._group, self._failures
+        self._queue = ThreadPoolExecutor(1, "graphsink-stream", _serve, setting)
 
     def call(self, function: Callable[..., Result], /, *arguments: Any) -> Future[Result]:
         """Queues a call."""
-        return self._queue.submit(_attempt, self._failures, function, arguments)
+        future = self._queue.submit(_attempt, self._failures, function, arguments)
+        _unfinished[future] = self._failures
+        future.add_done_callback(_unfinished.pop)
+        return future
 
     def wait(self, event: Event) -> None:
         """Holds later work back until the event's latest record is reached."""
@@ -167,7 +177,26 @@ def _current_group() -> Group | None:
 
 
 _default_streams: dict[frozenset[int] | None, Stream] = {}  # by the cores of their group
-os.register_at_fork(after_in_child=_default_streams.clear)  # the child lacks their threads
+_streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+_unfinished: dict[Future[Any], list[BaseException]] = {}  # each with its stream's failures
+
+
+def _recover_in_child() -> None:
+    """A forked child lacks the streams' threads. What they had yet to do must fail, not hang."""
+    _default_streams.clear()
+    for stream in _streams:
+        stream._make_queue()
+    while _unfinished:
+        future, failures = _unfinished.popitem()
+        future._condition = threading.Condition()  # a lost thread may hold the old one
+        if not future.done():
+            lost = RunError("this work was queued before the fork, so only the parent does it")
+            Future.__init__(future)  # forgets the parent's callbacks
+            future.set_exception(lost)
+            failures[:] = failures or [lost]
+
+
+os.register_at_fork(after_in_child=_recover_in_child)
 
 
 def _current_stream() -> Stream:

@@ -128,7 +128,10 @@ class Block:
             settled = group.traits.keys() & vars(marks).keys()
             marks = replace(marks, **{name: group.traits[name] for name in settled})
             if group.root.size != 0:
-                self.steps += [Launch(k, origins, group.root.shape, marks) for k in group.kernels]
+                self.steps += [
+                    Launch(k, origins, group.root.shape, marks, None, group.root, group.unfused)
+                    for k in group.kernels
+                ]
         elif isinstance(node.op, Size):
             self.steps.append(ReadSize(node.op.symbol, self.fusion.buffer(node.output), origin))
         elif isinstance(node.op, Control):

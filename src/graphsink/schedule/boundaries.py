@@ -13,6 +13,13 @@ from graphsink.ops.views import View
 from graphsink.options import Options
 
 Traits = dict[str, Any]  # the nodes of one kernel agree on every trait that they have
+OBSTACLES = {
+    "stream": "its reader has another stream label",
+    "half": "its reader has another precision",
+    "edges": "a control edge starts or ends here",
+    "engine": "its reader is on another engine",
+    "source": "{} is switched off",
+}
 
 
 class Boundaries:
@@ -42,9 +49,10 @@ class Boundaries:
         traits["source"] = node.origins
         return traits
 
-    def may_join(self, node: Node, kernel: Traits) -> bool:
+    def against_joining(self, node: Node, kernel: Traits) -> str | None:
         traits = self.traits(node)
         switch = next(filter(None, map(self.epilogues.get, node.origins)), "loop_fusion")
         if switch not in self.off:
             traits.pop("source", None)
-        return all(kernel.get(name, own) == own for name, own in traits.items())
+        differing = (name for name, own in traits.items() if kernel.get(name, own) != own)
+        return next((OBSTACLES[name].format(switch) for name in differing), None)

@@ -41,6 +41,7 @@ from graphsink.schedule.scalars import (
 
 MOST_FUSED = 48  # computed nodes in one kernel; bounds the time to compile it
 RUN = 16  # an epilogue must store at least this many neighbouring results side by side
+GENERIC = "jit_compile=0 keeps kernels generic"
 
 
 def storage(value: Value) -> Value:
@@ -61,6 +62,7 @@ class Group:
     operations: int = 0
     renamed: dict[Symbol, Dim] = field(default_factory=dict)  # the root's loops, after a take-over
     traits: Traits = field(default_factory=dict)
+    unfused: str | None = None  # why `root` is stored, unless the graph itself gives it out
 
 
 @dataclass(frozen=True)
@@ -114,38 +116,52 @@ class Fusion:
             return
         value = node.output
         uses = self.uses.pop(value, {})
-        if value not in self.stored and self._computes_in_place(node, uses):
+        if value in self.stored:
+            reason = None if value in self.shown else "a product reads it many times, from memory"
+        elif not (reason := self._against_inlining(node, uses)):
             for (group, index), use in uses.items():
                 self._inline(node, group, index, use)
-        elif value not in self.stored and len(uses) == 1 and self._takes_over(node, uses):
             return
-        elif (uses or value in self.stored) and not isinstance(node.op, Constant):
-            self.groups[node] = group = Group(value, nodes=[node], traits=self.bounds.traits(node))
+        elif anchors.is_anchor(node) and len(uses) == 1:
+            reason = self._against_epilogue(node, uses)
+            if not reason:
+                self._take_over(node, uses)
+                return
+        if (uses or value in self.stored) and not isinstance(node.op, Constant):
+            group = Group(value, nodes=[node], traits=self.bounds.traits(node), unfused=reason)
+            self.groups[node] = group
             self._open(node, group)
 
-    def _computes_in_place(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> bool:
+    def _against_inlining(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> str | None:
+        """Why the kernels that want the node's result cannot compute it themselves."""
         op, value = node.op, node.output
         if self.generic and not _fits_generic_kernels(node, uses):
-            return False
+            return GENERIC
         if isinstance(op, View | Require | Size | Constant | Iota | Dims):
-            return True
-        if len(uses) != 1 or anchors.is_anchor(node):
-            return False
+            return None
+        if len(uses) != 1:
+            return "it is read in several places"
+        if anchors.is_anchor(node):
+            return "a product keeps its own loops"
         [((group, index), use)] = uses.items()
-        if not self.bounds.may_join(node, group.traits):
-            return False
-        if isinstance(op, Cumulative | Argsort | Scatter) or group.operations >= MOST_FUSED:
-            return False
+        if reason := self.bounds.against_joining(node, group.traits):
+            return reason
+        if isinstance(op, Cumulative | Argsort | Scatter):
+            return "it must visit its elements in order"
+        if group.operations >= MOST_FUSED:
+            return f"the kernel that reads it already has {MOST_FUSED} operations"
         if isinstance(op, Pad):
-            return True
+            return None
         if value in self.riders and use.path is None and not self.generic:
-            return False  # it is free in its product's epilogue
+            return "it is free in its product's epilogue, which cannot take the reader too"
         if isinstance(op, Reduce):
-            few_rows = dims.typical(value.size) < 4 and dims.typical(group.root.size) > 1 << 15
-            # Threads could not share a few rows.
-            if not use.hoists or few_rows or not isinstance(group.kernels[0], Map):
-                return False
-        return _hoisted(use, index).times <= 1.25 * dims.typical(value.size)
+            if not use.hoists or not isinstance(group.kernels[0], Map):
+                return "its sums cannot leave the inner loops of the kernel that reads it"
+            if dims.typical(value.size) < 4 and dims.typical(group.root.size) > 1 << 15:
+                return "threads could not share so few rows"
+        if _hoisted(use, index).times > 1.25 * dims.typical(value.size):
+            return "the kernel that reads it would compute it repeatedly"
+        return None
 
     def _inline(self, node: Node, group: Group, index: Shape, use: Use) -> None:
         if not isinstance(node.op, Constant):  # equal constants of unrelated nodes are shared
@@ -223,18 +239,28 @@ class Fusion:
         for wanted in (old, place, new):
             self._want(group, wanted, Use((), dims.typical(wanted.value.size), False, None))
 
-    def _takes_over(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> bool:
-        """Makes the kernel that wants a product into that product's epilogue, if it can be."""
-        [((group, index), use)] = uses.items()
-        kernel = group.kernels[0]
-        if not anchors.is_anchor(node) or use.path is None or not isinstance(kernel, Map):
-            return False
-        if self.generic or not self.bounds.may_join(node, group.traits):
-            return False
+    def _against_epilogue(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> str | None:
+        """Why the kernel that wants a product cannot become that product's epilogue."""
+        [((group, _), use)] = uses.items()
+        if self.generic:
+            return GENERIC
+        if use.path is None:
+            return "its reader does not map each element to one of its own"
+        if not isinstance(group.kernels[0], Map):
+            return "its reader already has a product's or a sweep's loops"
+        if reason := self.bounds.against_joining(node, group.traits):
+            return reason
         # Operands are fetched only once it is settled which kernel reads them.
         trial = anchors.anchor(node, lambda value, index, suits: self._load(read(value, index)))
         if not _stores_runs(_root_index(trial.index, use.path), group.root.shape, trial.lane):
-            return False
+            return "its reader would scatter the lanes of a vector"
+        return None
+
+    def _take_over(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> None:
+        """Makes the kernel that wants a product into that product's epilogue."""
+        [((group, index), use)] = uses.items()
+        kernel = group.kernels[0]
+        assert isinstance(kernel, Map) and use.path is not None
         nest = anchors.anchor(node, lambda *operand: self._fetch(group, *operand))
         group.nodes.append(node)
         group.traits |= self.bounds.traits(node)
@@ -243,7 +269,6 @@ class Fusion:
         group.renamed = dict(zip(kernel.variables, (i for d, i in moving if d != 1), strict=True))
         group.kernels = [nest.kernel(kernel.store)]
         self._want_scores(group)
-        return True
 
     def _want_scores(self, group: Group) -> None:
         if (score := getattr(group.kernels[0], "score", None)) is not None:

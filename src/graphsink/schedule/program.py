@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from graphsink.ir import Dim, Module, Requirement, Shape, Symbol
+from graphsink.ir import Dim, Module, Requirement, Shape, Symbol, Value
 from graphsink.ir.module import Marks
 from graphsink.schedule.kernels import Kernel
 from graphsink.schedule.scalars import Buffer
@@ -52,6 +52,8 @@ class Launch(Task):
     shape: Shape  # of the result
     marks: Marks = field(default_factory=Marks)
     apart: str | None = None  # why its scope is split before it
+    value: Value | None = None  # that it stores, unless it only copies
+    unfused: str | None = None  # why that is not computed by the kernel that reads it
 
     @property
     def launches(self) -> list[Launch]:

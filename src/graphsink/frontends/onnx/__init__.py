@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto as ModelProto
 
 from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends import limits
 from graphsink.frontends.onnx import files, operators  # noqa: F401  (registers them)
 from graphsink.frontends.onnx.boundary import Boundary
 from graphsink.frontends.onnx.translator import Scope, canonical_domain, opsets_of
@@ -16,6 +17,7 @@ from graphsink.frontends.source import Around, Source, plainly
 from graphsink.ir import Value
 
 OLDEST_OPSET = 7
+_Call = tuple[str, str, str]  # a function's domain, name and overload
 
 
 def read(path: Path) -> Source:
@@ -53,10 +55,19 @@ def check_operators(model: onnx.ModelProto) -> None:
 def _scope(model: onnx.ModelProto, folder: Path | None) -> Scope:
     if not model.graph.output:
         raise ModelError("the model has no outputs")
+    functions = {(canonical_domain(f.domain), f.name, f.overload): f for f in model.functions}
+
+    def contents(key: _Call | None) -> tuple[int, list[_Call | None]]:
+        nodes = list(functions[key].node if key else model.graph.node)
+        for node in nodes:
+            nodes += (x for a in node.attribute if a.HasField("g") for x in a.g.node)
+        calls = ((canonical_domain(x.domain), x.op_type, x.overload) for x in nodes)
+        return len(nodes), [call for call in calls if call in functions]
+
+    limits.check_size(None, contents)
     _check_text(model)
     opsets = opsets_of(model.opset_import)
     _check_opset(model.graph, opsets.get("", OLDEST_OPSET))
-    functions = {(canonical_domain(f.domain), f.name, f.overload): f for f in model.functions}
     return Scope(folder, opsets, functions)
 
 

@@ -10,6 +10,7 @@ from onnx import numpy_helper
 
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.ir import Array, DType, dtypes
+from graphsink.ops import allowance
 
 _PACKED_BITS = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4": 4, "float6": 6}
 
@@ -39,12 +40,15 @@ def read_tensor(tensor: onnx.TensorProto, folder: Path | None) -> Array:
 
 def read_sparse_tensor(sparse: onnx.SparseTensorProto, folder: Path | None) -> Array:
     values, index = read_tensor(sparse.values, folder), read_tensor(sparse.indices, folder)
-    dense = np.zeros(sparse.dims, values.dtype)
+    if not allowance.current().spend(size := math.prod(sparse.dims), [values, index]):
+        message = f"sparse tensor '{sparse.values.name}' would grow to {size} elements"
+        raise ModelError(message, hint="store it densely")
     try:
+        dense = np.zeros(sparse.dims, values.dtype)
         dense.flat[index if index.ndim == 1 else np.ravel_multi_index(index.T, dense.shape)] = (
             values
         )
-    except (IndexError, ValueError) as error:
+    except (IndexError, TypeError, ValueError) as error:
         raise ModelError(f"sparse tensor '{sparse.values.name}' is malformed: {error}") from None
     return dense
 

@@ -13,6 +13,7 @@ from onnx import AttributeProto, defs
 
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
+from graphsink.frontends.limits import DEEPEST_NESTING
 from graphsink.frontends.onnx import containers, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
 from graphsink.frontends.source import Apply, Around, SourceNode, plainly, stamp
@@ -20,7 +21,6 @@ from graphsink.ir import Array, Requirement, Value, dims
 from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.sources import Require
 
-DEEPEST_NESTING = 32
 CONTROL_INPUTS = "_control_inputs"
 HINTS = ("_super_kernel_scope", "_user_stream_label", CONTROL_INPUTS)  # attributes of any node
 

@@ -10,11 +10,12 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import graph_pb2, types_pb2
 
 from graphsink.errors import ModelError
+from graphsink.frontends.limits import DEEPEST_NESTING, check_size
 from graphsink.frontends.tensorflow.frames import without_cycles
 from graphsink.frontends.tensorflow.nodes import Function, Node, Port, Unreadable
 from graphsink.frontends.tensorflow.registry import OPERATORS
-from graphsink.frontends.tensorflow.translator import DEEPEST_NESTING
 from graphsink.ir import Array, DType, dims, dtypes
+from graphsink.ops.allowance import Allowance
 
 TYPES: dict[
     int, tuple[DType, str]
@@ -52,7 +53,11 @@ def read_nodes(path: Path) -> dict[str, Node]:
         for node in graph.node:
             if node.op == "Placeholder" and not node.attr["shape"].shape.dim:
                 node.attr["shape"].shape.unknown_rank = True
-    return _Library(graph.library.function).nodes(graph.node, {})
+    library = _Library(graph.library.function)
+    check_size(
+        None, lambda name: library.calls(library.protos[name].node_def if name else graph.node)
+    )
+    return library.nodes(graph.node, {})
 
 
 class _Library:
@@ -60,6 +65,15 @@ class _Library:
         self.protos = {function.signature.name: function for function in functions}
         self.made: dict[str, Function] = {}
         self.open: list[str] = []
+        self.allowance = Allowance()
+
+    def calls(self, nodes: Any) -> tuple[int, list[str | None]]:
+        """The number of these nodes, and the function of each call among them."""
+        items = [item for node in nodes for item in node.attr.values()]
+        names = [node.op for node in nodes] + [
+            f.name for x in items for f in (x.func, *x.list.func)
+        ]
+        return len(nodes), [name for name in names if name and name in self.protos]
 
     def nodes(self, protos: Any, known: dict[str, Node]) -> dict[str, Node]:
         types = {proto.name: proto.op for proto in protos}
@@ -127,7 +141,7 @@ class _Library:
             case "shape":
                 return None if item.unknown_rank else tuple(dim.size for dim in item.dim)
             case "tensor":
-                return _array(item)
+                return _array(item, self.allowance)
             case "func":
                 return self._function(item.name)
             case "placeholder":
@@ -142,7 +156,7 @@ def _dtype(code: int) -> DType | Unreadable:
     return Unreadable(f"the type {types_pb2.DataType.Name(code) if known else code}")
 
 
-def _array(proto: Any) -> Array | Unreadable:
+def _array(proto: Any, allowance: Allowance) -> Array | Unreadable:
     if isinstance(dtype := _dtype(proto.dtype), Unreadable):
         return dtype
     shape = [dim.size for dim in proto.tensor_shape.dim]
@@ -161,4 +175,6 @@ def _array(proto: Any) -> Array | Unreadable:
         return np.broadcast_to(listed[0], shape)
     if listed.size > size:
         raise ValueError(f"{listed.size} numbers do not make a tensor of shape {shape}")
+    if not allowance.spend(size, [listed]):
+        raise ValueError(f"{listed.size} listed numbers would grow to {size}; store them all")
     return np.pad(listed, (0, size - listed.size), "edge").reshape(shape)  # the last one repeats

@@ -12,6 +12,7 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
+from graphsink.frontends.limits import DEEPEST_NESTING
 from graphsink.frontends.source import Apply, Around, SourceNode, stamp
 from graphsink.frontends.tensorflow.conditions import ALWAYS, Condition, Conditions, contradict
 from graphsink.frontends.tensorflow.nodes import Function, Node, Port, Unreadable, in_order
@@ -19,7 +20,6 @@ from graphsink.frontends.tensorflow.registry import Operator, Table
 from graphsink.ir import Value, dims, dtypes
 from graphsink.ops import control
 
-DEEPEST_NESTING = 32
 # These repeat the type of an input, and are checked against it.
 INPUT_TYPES = {
     *("T", "Ta", "Tb", "Taxis", "Tblock_shape", "Tcond", "Tcrops", "Tdim", "TI", "Tidx", "Tin"),

@@ -62,7 +62,7 @@ def _encoder_layer(x: Any, width: int, heads: int, *rest: Any) -> Any:
     gelu, norm_first, epsilon = rest[4:7]
     norms, widening, narrowing = (rest[7:9], rest[9:11]), rest[11:13], rest[13:15]
     mask, mask_kind, *_ = *rest[15:], None, None
-    attending = [*rest[:4], mask, False, False, mask_kind]
+    attending: list[Any] = [*rest[:4], mask, False, False, mask_kind]
 
     def attend(x: Any) -> Any:
         return _attention(x, x, x, width, heads, *attending)[0]

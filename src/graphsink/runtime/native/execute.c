@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "model.h"
 #include "streams.h"
 
 #define HUGE_PAGE (2 << 20)
 #define MOST_BYTES ((gs_int)1 << 46)
+#define WATCH_NANOSECONDS 200000000
 
 typedef struct {
     char *data;
@@ -33,6 +35,8 @@ typedef struct {
     gs_int threads;
     gs_tensor *outputs;
     gs_probe *probe;
+    watcher watcher;
+    gs_int next_watch;  // 0 until the clock is first read
     gs_status status;
     char *error;
 } run_state;
@@ -68,8 +72,20 @@ static void empty(slot *s) {
     *s = (slot){0};
 }
 
+static bool is_stopped(run_state *state) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);  // only a read of memory
+    gs_int now = time.tv_sec * 1000000000 + time.tv_nsec, due = state->next_watch;
+    if (now < due) return false;
+    state->next_watch = now + WATCH_NANOSECONDS;
+    return due && state->watcher.stops(state->watcher.context);
+}
+
+// Every launch and every turn of a loop comes by here, so this is also where a run can be stopped.
 static char *reserve(gs_run *run, gs_int number, gs_int bytes, gs_int kept) {
     run_state *state = (run_state *)run;
+    if (state->watcher.stops && is_stopped(state))
+        return fail(run, GS_RUN_FAILED, "the run was interrupted", NULL), NULL;
     slot *s = &state->memory->slots[number];
     if (s->data && bytes >= 0 && bytes <= s->bytes) return s->data;
     if (!kept) empty(s);
@@ -162,8 +178,8 @@ static void return_workspace(gs_model *model, workspace *memory) {
     workspace_free(memory);
 }
 
-gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor *inputs,
-                        gs_tensor *outputs, gs_probe *probe, char *error) {
+gs_status execute(gs_model *model, const gs_memory *given, watcher watcher, const gs_tensor *inputs,
+                  gs_tensor *outputs, gs_probe *probe, char *error) {
     char *weights = given->weights ? given->weights : model->weights;
     run_state state = {
         .services = {weights, inputs, launch, reserve, output, fail, streams},
@@ -172,6 +188,7 @@ gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor
         .spare = *given,
         .outputs = outputs,
         .probe = probe,
+        .watcher = watcher,
         .error = error,
     };
     if (!state.memory)
@@ -182,8 +199,15 @@ gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor
     pool_release(state.pool);
     for (gs_int i = 0; given->work && i < state.memory->count; i++)
         if (state.memory->slots[i].borrowed) empty(&state.memory->slots[i]);
-    return_workspace(model, state.memory);
+    // A run that was stopped, or ran out of memory, may have grown its slots past any real need.
+    if (state.status == GS_RUN_FAILED) workspace_free(state.memory);
+    else return_workspace(model, state.memory);
     return state.status;
+}
+
+gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor *inputs,
+                        gs_tensor *outputs, gs_probe *probe, char *error) {
+    return execute(model, given, (watcher){0}, inputs, outputs, probe, error);
 }
 
 gs_status gs_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,

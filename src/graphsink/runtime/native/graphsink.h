@@ -18,11 +18,13 @@ typedef struct {
     double start, end;  // seconds on the monotonic clock
 } gs_span;
 
-// What to measure in a run. Either pointer may be null. A SuperKernel counts as its first kernel.
+// What to measure in a run. Any pointer may be null. A SuperKernel counts as its first kernel.
 typedef struct {
     double *seconds;  // each kernel's time is added to its entry
     gs_span *spans;
     gs_int capacity, count;  // of spans; `count` goes on past the capacity
+    // Sees a kernel's buffers once it has finished, and before any other can write to them.
+    void (*finished)(gs_int kernel, void *const *buffers);
 } gs_probe;
 
 // Maps the file behind `fd` and verifies its checksums. The caller keeps `fd`. `folder` is

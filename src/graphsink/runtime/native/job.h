@@ -42,5 +42,7 @@ static inline gs_kernel *job_kernel(const job *j) {
 }
 
 static inline void job_finish(const job *j) {
-    if (j->start) j->setting->probe->seconds[j->launch->number] += host_seconds() - j->start;
+    gs_probe *probe = j->setting->probe;
+    if (j->start) probe->seconds[j->launch->number] += host_seconds() - j->start;
+    if (probe && probe->finished) probe->finished(j->launch->number, j->launch->buffers);
 }

@@ -1,6 +1,8 @@
 // An open model, as the loader and the executor share it.
 #pragma once
 
+#include <stdbool.h>
+
 #include "graphsink.h"
 
 #define IDLE_WORKSPACES 16
@@ -41,6 +43,14 @@ struct gs_model {
     _Atomic(workspace *) idle[IDLE_WORKSPACES];
 };
 
+// Is asked a few times a second, between kernels and on the caller's thread, whether to stop a run.
+typedef struct {
+    bool (*stops)(void *context);  // may be null
+    void *context;
+} watcher;
+
+gs_status execute(gs_model *, const gs_memory *, watcher, const gs_tensor *inputs, gs_tensor *outputs,
+                  gs_probe *, char *error);
 void workspace_free(workspace *);
 // Maps and verifies the files that the model lists. Returns 0, with a message, if that fails.
 int map_external_weights(gs_model *, const char *folder, char *error);

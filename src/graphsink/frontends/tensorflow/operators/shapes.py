@@ -36,6 +36,8 @@ def const(*, value: Array | Unreadable, dtype: Any = None) -> Value | Unreadable
         raise ModelError("its value must be a tensor")
     if dtype is not None and value.dtype != dtype:
         raise ModelError(f"its dtype is {dtype}, but its value is {value.dtype}")
+    if value.size > 1 and not any(value.strides):  # one number, which must not be stored many times
+        return ops.broadcast(ops.constant(value.flat[0]), value.shape)
     return ops.constant(value)
 
 

@@ -161,7 +161,7 @@ def subtract(a: Operand, b: Operand, alpha: Operand = 1, *, out: Type) -> Value:
     return difference
 
 
-@operator("div")
+@operator("div", "true_divide")
 def divide(a: Operand, b: Operand, *, out: Type, rounding_mode: str | None = None) -> Value:
     x, y = _operands(out, a, b)
     if rounding_mode == "floor":

@@ -6,7 +6,7 @@ field's name is the dtype's.
 
 import zipfile
 from collections.abc import Mapping
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -23,10 +23,7 @@ def read_arrays(path: str) -> dict[str, Array]:
         with zipfile.ZipFile(path) as archive:
             for entry in archive.infolist():
                 with archive.open(entry) as member:
-                    array = np.lib.format.read_array(member, allow_pickle=False)
-                    if member.read(1):
-                        raise ValueError(f"'{entry.filename}' is longer than its header says")
-                arrays[entry.filename.removesuffix(".npy")] = array
+                    arrays[entry.filename.removesuffix(".npy")] = _whole_array(member)
     except Exception as error:  # zipfile and NumPy share no type for a damaged file
         reason = getattr(error, "strerror", None) or f"it is not a valid .npz file ({error})"
         hint = _NARROW_HINT if "descr" in reason else "make it with numpy.savez(path, name=array)"
@@ -34,7 +31,18 @@ def read_arrays(path: str) -> dict[str, Array]:
     return {name: _typed(array, f"'{name}' in '{path}'") for name, array in arrays.items()}
 
 
-def write_arrays(path: str, arrays: Mapping[str, Any]) -> None:
+def read_array(path: str) -> Array:
+    """The one array of an `.npy` file."""
+    try:
+        with open(path, "rb") as file:
+            array = _whole_array(file)
+    except Exception as error:  # NumPy has no one type for a damaged file
+        reason = getattr(error, "strerror", None) or f"it is not a valid .npy file ({error})"
+        raise FileError(f"cannot read '{path}': {reason}") from None
+    return _typed(array, f"'{path}'")
+
+
+def write_arrays(path: str, arrays: Mapping[str, Any], comment: bytes = b"") -> None:
     for name, array in arrays.items():
         if not isinstance(array, np.ndarray):
             kind = "an absent optional" if array is None else "a sequence"
@@ -43,17 +51,25 @@ def write_arrays(path: str, arrays: Mapping[str, Any]) -> None:
         if "\0" in name:
             raise FileError(f"an .npz file cannot hold the name {name!r}")
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.comment = comment
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, _storable(array), allow_pickle=False)
 
 
-def _is_narrow(dtype: np.dtype[Any]) -> bool:
+def _whole_array(file: IO[bytes]) -> Array:
+    array: Array = np.lib.format.read_array(file, allow_pickle=False)
+    if file.read(1):
+        raise ValueError(f"'{file.name}' is longer than its header says")
+    return array
+
+
+def is_narrow(dtype: np.dtype[Any]) -> bool:
     return dtype.type.__module__ != "numpy"
 
 
 def _storable(array: Array) -> Array:
-    if _is_narrow(array.dtype):
+    if is_narrow(array.dtype):
         return array.view([(array.dtype.name, f"<u{array.itemsize}")])
     return array
 
@@ -67,6 +83,6 @@ def _typed(array: Array, what: str) -> Array:
         dtype = dtype_named(name)
     except (TypeError, ValueError, SyntaxError):
         dtype = array.dtype
-    if _is_narrow(dtype) and dtype.itemsize == array.itemsize and not others:
+    if is_narrow(dtype) and dtype.itemsize == array.itemsize and not others:
         return array.astype(array.dtype.newbyteorder("=")).view(dtype)
     raise FileError(f"{what} holds raw bytes of no known dtype", hint=_NARROW_HINT)

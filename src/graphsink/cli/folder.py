@@ -1,0 +1,62 @@
+"""`graphsink run` over a folder of samples."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing
+
+from rich import progress
+from rich.console import Console
+
+from graphsink.batch import job
+from graphsink.batch.extras import require
+from graphsink.batch.stamps import model_digest
+from graphsink.batch.worker import Outcome, Worker
+from graphsink.cli.models import obtain
+from graphsink.cli.process import interruptible, printable
+from graphsink.errors import InputError, OptionError
+
+
+def run_folder(arguments: Namespace) -> int:
+    address, most_rows = arguments.ray, arguments.batch
+    if most_rows == 0:
+        raise OptionError("--batch must be at least 1")
+    if address is not None:
+        require("ray", "--ray")
+    folders, names = job.find(arguments.input, arguments.output)
+    model = obtain(arguments)
+    if not model.summary()["inputs"]:
+        raise InputError("the model has no inputs, so it takes no samples")
+    digest = model_digest(model)
+    with job.claimed(folders, names, digest):
+        if address is None:
+            if model._refusal:
+                raise model._refused()
+            with interruptible():
+                return _follow(Worker(model, digest, folders, most_rows).run(names), len(names))
+        from graphsink.batch import cluster
+
+        threads = arguments.threads or 1
+        outcomes = cluster.run(address, model, digest, folders, names, most_rows, threads)
+        with closing(outcomes):
+            return _follow(outcomes, len(names))
+
+
+def _follow(outcomes: Iterable[Outcome], total: int) -> int:
+    """Shows the job's progress, and gives its exit status."""
+    counts = Counter({"written": 0, "up to date": 0, "failed": 0})
+    console = Console(stderr=True)
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    hidden = not sys.stderr.isatty()
+    with progress.Progress(*columns, console=console, transient=True, disable=hidden) as bar:
+        console.show_cursor()  # a signal may end the process with no chance to restore it
+        task = bar.add_task("", total=total)
+        for outcome in outcomes:
+            counts[outcome.state] += 1
+            if outcome.problem:
+                lines = f"error: {printable(outcome.name)}: {outcome.problem}".split("\n")
+                print(*map(printable, lines), sep="\n", file=sys.stderr)
+            bar.advance(task)
+    print(", ".join(f"{count} {state}" for state, count in counts.items()))
+    return 1 if counts["failed"] else 0
