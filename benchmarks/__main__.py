@@ -11,9 +11,11 @@ from benchmarks import (
     ascendcl,
     builds,
     determinism,
+    endurance,
     execution,
     models,
     precision,
+    pytorch,
     ranges,
     report,
     speed,
@@ -67,6 +69,11 @@ COMMANDS = {  # the function, and the arguments that it takes with their default
     "aipp": (aipp.run, {"threads": 2, "rounds": 31, "seconds": 0.2}),
     "ascendcl": (ascendcl.run, {"models": ["resnet50", "dlrm"], "rounds": 5, "seconds": 0.6}),
     "tensorflow": (tensorflow.run, {}),
+    "pytorch": (pytorch.run, TIMING),
+    "endurance": (
+        endurance.run,
+        {"models": ["resnet50", "minilm", "dlrm"], "rounds": 3, "seconds": 1},
+    ),
     "determinism": (determinism.run, PAIRED),
 }
 

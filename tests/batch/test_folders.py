@@ -19,7 +19,9 @@ def fill(count=20):
 
 
 def assert_outputs(job, numbers):
-    assert sorted(path.name for path in Path("out").iterdir()) == sorted(f"{k}.npz" for k in numbers)
+    assert sorted(path.name for path in Path("out").iterdir()) == sorted(
+        f"{k}.npz" for k in numbers
+    )
     for k in numbers:
         np.testing.assert_allclose(np.load(f"out/{k}.npz")["y"], X[k] @ job.w, atol=1e-5)
 

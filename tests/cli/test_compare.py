@@ -134,7 +134,7 @@ def test_an_overflow_is_found_and_a_keep_dtype_file_cures_it(compare, name, line
     proto, feeds = overflowing(name)
     status, text = compare("--precision_mode force_fp16 --write_keep_dtype keep", proto, feeds)
     assert status == 1 and re.search(f"first overflow +Mul '{name}'", text)
-    assert sorted(Path("keep").read_text().splitlines()) == sorted([line, "mean"])
+    assert Path("keep").read_text() == f"{line}\n"  # the mean stays in registers until its root
     cured = graphsink.compile(proto, precision_mode="force_fp16", keep_dtype="keep")
     np.testing.assert_allclose(cured.run(feeds)["y"], run_onnxruntime(proto, feeds)["y"], atol=0.01)
 

@@ -59,7 +59,7 @@ def test_the_page_shows_the_plan_and_names_stay_text(opened):
         assert page.locator(part).count() == len(kernels)
     assert page.locator("#graph path").count() == sum(len(k["reads"]) for k in kernels) >= 4
     assert page.locator("#arena rect").count() == len(kernels) - 1
-    assert "it is read in several places (1)" in page.inner_text("#declined")
+    assert "a product reads it many times, from memory (2)" in page.inner_text("#declined")
 
     page.fill("#search", "ONERROR")
     assert page.locator("#graph .match.row").count() == 1

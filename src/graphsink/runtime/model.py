@@ -202,7 +202,11 @@ class Model:
         return section
 
     def _manifest(self) -> dict[str, Any]:
-        return dict(json.loads(self._section(native.gs_manifest).raw))
+        try:
+            return dict(json.loads(self._section(native.gs_manifest).raw))
+        except (TypeError, ValueError):
+            message = f"cannot load {self._label}: it is corrupt: its manifest cannot be read"
+            raise FileError(message, hint="copy or build it again") from None
 
 
 def _restore(

@@ -1,5 +1,6 @@
 """A graph's inputs and outputs. One that is a sequence or an optional becomes several tensors."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import onnx
@@ -19,6 +20,8 @@ class Boundary:
         weights = {tensor.name for tensor in graph.initializer}
         given = [value for value in graph.input if value.name not in weights]
         self._input_names = [value.name for value in given]
+        if repeated := [name for name, count in Counter(self._input_names).items() if count > 1]:
+            raise ModelError(f"two inputs are named '{repeated[0]}'")
         self._taken = {value.name for value in (*graph.input, *graph.output)}
         self.input_containers: dict[str, Container] = {}
         self.inputs = [tensor for value in given for tensor in self._declare(value)]

@@ -272,6 +272,11 @@ def _check_types(node: Node, entry: Operator, inputs: Sequence[Any]) -> None:
 
 
 def _apply(entry: Operator, inputs: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
+    for name, item in keywords.items():
+        wanted = entry.signature.parameters[name].annotation
+        items = item if wanted == Sequence[Function] and isinstance(item, list) else [item]
+        if wanted in (Function, Sequence[Function]) and any(type(x) is not Function for x in items):
+            raise ModelError(f"its attribute '{name}' must name a function")
     try:
         entry.signature.bind(*inputs, **keywords)
     except TypeError as error:
