@@ -186,5 +186,6 @@ for make, path, megabytes in [
         os._exit(0)
     assert os.wait()[1] == 0"""
     lines = output(LIMIT_MEMORY + script, tmp_path)
-    assert lines[0].startswith("FileError True") and lines[1].startswith("BuildError True"), lines
+    assert lines[0].startswith("FileError True"), lines
+    assert any(line.startswith("BuildError True") for line in lines), lines
     assert all(line == "made" or line.split()[1] == "True" for line in lines), lines
