@@ -193,3 +193,13 @@ def test_external_data_stays_in_the_models_folder(external, tmp_path, absolute):
     external.write_bytes(proto.SerializeToString())
     with pytest.raises(graphsink.ModelError, match="outside the model's folder"):
         graphsink.compile(external)
+
+
+def test_a_link_leaves_the_folder_only_together_with_the_model(external, tmp_path):
+    (blobs := tmp_path / "blobs").mkdir()
+    data = external.with_suffix(".data")
+    data.symlink_to(data.rename(blobs / "1"))
+    with pytest.raises(graphsink.ModelError, match="outside the model's folder"):
+        graphsink.compile(external)
+    external.symlink_to(external.rename(blobs / "2"))
+    assert_close(graphsink.compile(external).run(FEEDS), run_onnxruntime(layer(), FEEDS))

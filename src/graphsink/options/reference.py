@@ -19,7 +19,7 @@ def _cells(name: str, declared: Declaration) -> tuple[str, ...]:
         default += f" (in atc and `graphsink.ge`: {declared.ge_default.about})"
     keys = ", ".join(f"`{key}`" for key in (declared.key, *declared.aliases) if key)
     levels = ", ".join(declared.levels) if keys else ""
-    cached = "where it changes a kernel" if declared.in_cache_key else "no"
+    cached = "yes" if declared.in_cache_key else "no"
     return f"`{name}`", about, f"`{declared.example}`", default, keys, levels, cached
 
 

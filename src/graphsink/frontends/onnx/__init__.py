@@ -31,11 +31,11 @@ def read(path: Path) -> Source:
             hint="download or export it again",
             code="E10041",
         )
-    return translate(model, path.parent)
+    return translate(model, path)
 
 
-def translate(model: onnx.ModelProto, folder: Path | None = None) -> Source:
-    graph, scope = model.graph, _scope(model, folder)
+def translate(model: onnx.ModelProto, file: Path | None = None) -> Source:
+    graph, scope = model.graph, _scope(model, file)
     boundary = Boundary(graph)
 
     def build(values: Sequence[Value], around: Around = plainly) -> dict[str, Value]:
@@ -52,7 +52,7 @@ def check_operators(model: onnx.ModelProto) -> None:
     _scope(model, None).check(model.graph)
 
 
-def _scope(model: onnx.ModelProto, folder: Path | None) -> Scope:
+def _scope(model: onnx.ModelProto, file: Path | None) -> Scope:
     if not model.graph.output:
         raise ModelError("the model has no outputs")
     functions = {(canonical_domain(f.domain), f.name, f.overload): f for f in model.functions}
@@ -68,7 +68,7 @@ def _scope(model: onnx.ModelProto, folder: Path | None) -> Scope:
     _check_text(model)
     opsets = opsets_of(model.opset_import)
     _check_opset(model.graph, opsets.get("", OLDEST_OPSET))
-    return Scope(folder, opsets, functions)
+    return Scope(file, opsets, functions)
 
 
 def _check_text(message: Message) -> None:

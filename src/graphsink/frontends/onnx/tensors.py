@@ -1,6 +1,7 @@
 """ONNX's element types and tensors, with their data inside the model or in files beside it."""
 
 import math
+import os
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -25,21 +26,21 @@ def dtype_of(code: int) -> DType:
     return dtype
 
 
-def read_tensor(tensor: onnx.TensorProto, folder: Path | None) -> Array:
+def read_tensor(tensor: onnx.TensorProto, file: Path | None) -> Array:
     dtype = dtype_of(tensor.data_type)
     if any(dim < 0 for dim in tensor.dims):
         raise ModelError(f"tensor '{tensor.name}' has a negative dim")
     try:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
-            return _map_external(tensor, dtype, folder)
+            return _map_external(tensor, dtype, file)
         return numpy_helper.to_array(tensor)
     except ValueError as error:
         shape = list(tensor.dims)
         raise ModelError(f"tensor '{tensor.name}' does not hold {dtype}{shape}: {error}") from None
 
 
-def read_sparse_tensor(sparse: onnx.SparseTensorProto, folder: Path | None) -> Array:
-    values, index = read_tensor(sparse.values, folder), read_tensor(sparse.indices, folder)
+def read_sparse_tensor(sparse: onnx.SparseTensorProto, file: Path | None) -> Array:
+    values, index = read_tensor(sparse.values, file), read_tensor(sparse.indices, file)
     if not allowance.current().spend(size := math.prod(sparse.dims), [values, index]):
         message = f"sparse tensor '{sparse.values.name}' would grow to {size} elements"
         raise ModelError(message, hint="store it densely")
@@ -53,26 +54,28 @@ def read_sparse_tensor(sparse: onnx.SparseTensorProto, folder: Path | None) -> A
     return dense
 
 
-def _map_external(tensor: onnx.TensorProto, dtype: DType, folder: Path | None) -> Array:
+def _map_external(tensor: onnx.TensorProto, dtype: DType, file: Path | None) -> Array:
     fields = {entry.key: entry.value for entry in tensor.external_data}
     location = fields.get("location", "")
     what = f"tensor '{tensor.name}' keeps its data in '{location}'"
-    if folder is None:
+    if file is None:
         raise ModelError(f"{what}, but the model has no folder", hint="pass the model's path")
-    # Links are followed: a Hugging Face cache links every file to a blob in another folder.
-    if Path(location).is_absolute() or ".." in Path(location).parts:
+    # In a Hugging Face cache, the model and its data are both links into one other folder.
+    homes, path = (file.parent.resolve(), file.resolve().parent), file.parent / location
+    inside = any(map(Path(os.path.realpath(path)).is_relative_to, homes))
+    if not inside or Path(location).is_absolute() or ".." in Path(location).parts:
         raise ModelError(f"{what}, which is outside the model's folder")
     bits = _PACKED_BITS.get(dtype.name.split("_")[0], 8 * dtype.itemsize)
     offset, length = int(fields.get("offset", 0)), -(-math.prod(tensor.dims) * bits // 8)
     try:
-        available = (folder / location).stat().st_size - offset
+        available = path.stat().st_size - offset
         if int(fields.get("length", length)) != length:
             raise ValueError(f"its data has {fields['length']} bytes")
         if offset < 0 or available < length:
             raise ModelError(f"{what}, which is too short", hint="copy or download it again")
         if not length:
             return np.empty(tensor.dims, dtype)
-        data = _mapping(folder / location)[offset : offset + length]
+        data = _mapping(path)[offset : offset + length]
     except OSError as error:
         hint = "keep the data file beside the model"
         raise ModelError(f"{what}, which cannot be read: {error.strerror}", hint=hint) from None

@@ -61,7 +61,7 @@ class Subgraph:
 
 @dataclass(frozen=True)
 class Scope:
-    folder: Path | None
+    file: Path | None  # of the model
     opsets: Mapping[str, int]
     functions: Mapping[tuple[str, str, str], onnx.FunctionProto]
     values: ChainMap[str, Any] = field(default_factory=ChainMap)
@@ -98,9 +98,9 @@ class Scope:
         # A graph may be built several times. Keeping `proto` alive keeps its id its own.
         if id(proto) not in self.tensors:
             if isinstance(proto, onnx.TensorProto):
-                self.tensors[id(proto)] = proto, read_tensor(proto, self.folder)
+                self.tensors[id(proto)] = proto, read_tensor(proto, self.file)
             else:
-                self.tensors[id(proto)] = proto, read_sparse_tensor(proto, self.folder)
+                self.tensors[id(proto)] = proto, read_sparse_tensor(proto, self.file)
         return ops.constant(self.tensors[id(proto)][1])
 
     def _run(self, nodes: Iterable[onnx.NodeProto], results: Sequence[str]) -> list[Any]:
