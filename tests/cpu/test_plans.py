@@ -60,3 +60,14 @@ def test_other_product_plans(check, picking, rank):
         }
     )
     assert len(picked) == 3
+
+
+def test_few_rows_read_large_weights_as_strands(check, picking):
+    picked = picking(lambda plans: plans[0])
+    outputs = {
+        "ragged": feed(1, 1500) @ weight(1500, 403),
+        "batched": feed(2, 2, 700) @ weight(2, 700, 450),
+        "taps": op("Conv", feed(1, 130, 1), weight(470, 130, 5), pads=[2, 2]),
+    }
+    check(outputs)
+    assert [plan.strands for plan in picked] == [True] * 3

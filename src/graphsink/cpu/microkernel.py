@@ -116,11 +116,17 @@ def aim_prefetch(
 
 
 def multiply_rows(
-    fn: Function, tile: Tile, a: Scalar, length: Dim, step: Dim, prefetches: int = 0
+    fn: Function,
+    tile: Tile,
+    a: Scalar,
+    length: Dim,
+    step: Dim,
+    prefetches: int = 0,
+    strand: int = 0,
 ) -> None:
     """`multiply` after `point_at_rows`. Float16 rows are converted first, a vector at a time."""
     if stored_type(a) == FLOAT32:
-        multiply(fn, tile, length, step, prefetches)
+        multiply(fn, tile, length, step, prefetches, strand)
         return
     # So short a stretch lets the CPU convert the next one while it still multiplies this one.
     fn.line(f"_Alignas(vf) f32 wide[{tile.height}][GS_LANES];")
@@ -130,15 +136,30 @@ def multiply_rows(
             source = f"a[{fn.dim(r)}] + {fn.dim(lanes.block * fn.lanes * step)}"
             value = f"vf_load_spaced({source}, {fn.dim(step)}, {block.count})"
             fn.line(f"vf_store(wide[{fn.dim(r)}], {value});")
-        multiply(fn, tile, fn.lanes if block is lanes else length % fn.lanes, 1, prefetches, "wide")
+        multiply(
+            fn,
+            tile,
+            fn.lanes if block is lanes else length % fn.lanes,
+            1,
+            prefetches,
+            strand,
+            "wide",
+        )
 
 
 def multiply(
-    fn: Function, tile: Tile, length: Dim, step: Dim, prefetches: int = 0, a: str = "a"
+    fn: Function,
+    tile: Tile,
+    length: Dim,
+    step: Dim,
+    prefetches: int = 0,
+    strand: int = 0,
+    a: str = "a",
 ) -> None:
     """Adds `length` steps of rows `a` times panel `b` to `acc`, and moves `b` past them.
 
     Every few steps, `prefetches` lines are fetched from `ahead`, which moves by `ahead_step`.
+    With a `strand`, the panel's vectors lie that many elements apart, not side by side.
     """
 
     def one_step(k: Dim) -> None:
@@ -146,8 +167,9 @@ def multiply(
             x = fn.let("vf", f"{a}[{fn.dim(r)}][{fn.dim(k * step)}]")
             with fn.loop(v := Variable(tile.width), pragma="UNROLL"):
                 total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
-                fn.line(f"{total} = vf_fma({x}, vf_load(b + {fn.dim(v * fn.lanes)}), {total});")
-        fn.line(f"b += {tile.width * fn.lanes};")
+                place = fn.dim(v * (strand or fn.lanes))
+                fn.line(f"{total} = vf_fma({x}, vf_load(b + {place}), {total});")
+        fn.line(f"b += {fn.lanes if strand else tile.width * fn.lanes};")
 
     unrolled = length if isinstance(length, int) and 0 < length < 8 else UNROLLED_STEPS
     rounds, rest = dims.divide(length, unrolled)

@@ -82,10 +82,12 @@ class _Emitter:
         # Scratch holds the sums between blocks of the depth, then a panel packed at run time.
         sums = self.plan.block * tile.height * self.panel_columns
         self.sums = sums if self.plan.depth else 0
-        self.packed = None
+        self.packed, self.strand = None, 0
         if isinstance(kernel.b, Weights):
             depth = dims.fixed(self.depth)
-            self.packed = Packed.of(kernel.b, self.panel_columns, self.fn.lanes, depth)
+            self.strand = depth * self.fn.lanes * self.plan.strands
+            columns = self.fn.lanes if self.strand else self.panel_columns
+            self.packed = Packed.of(kernel.b, columns, self.fn.lanes, depth)
 
     def emit(self) -> Tiling:
         fn, kernel, height = self.fn, self.kernel, self.plan.tile.height
@@ -154,7 +156,8 @@ class _Emitter:
         if isinstance(kernel.b, Weights):
             assert self.packed
             offset = kernel.b.group * (self.packed.size // len(kernel.b.array))
-            offset += (panel.first * self.depth + low * self.inner_depth * panel.width) * fn.lanes
+            width = 1 if self.strand else panel.width
+            offset += (panel.first * self.depth + low * self.inner_depth * width) * fn.lanes
             fn.line(f"__auto_type panel = {fn.address(self.packed, offset)};")
         else:
             fn.line(f"f32 *panel = scratch + {self.sums};")
@@ -177,11 +180,11 @@ class _Emitter:
         fn.line("__auto_type b = panel;")
         if not outer:
             step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, low)
-            microkernel.multiply_rows(fn, tile, kernel.a, length, step, prefetches)
+            microkernel.multiply_rows(fn, tile, kernel.a, length, step, prefetches, self.strand)
             return
         with fn.loop(outer[0], low, low + length, pragma="ROLLED"), fn.loops(tuple(outer[1:])):
             step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, 0)
-            microkernel.multiply_rows(fn, tile, kernel.a, k.extent, step, prefetches)
+            microkernel.multiply_rows(fn, tile, kernel.a, k.extent, step, prefetches, self.strand)
 
     def _with_sums(self, tile: Tile, row: Dim, statement: str) -> None:
         fn = self.fn

@@ -70,6 +70,7 @@ class ProductPlan:
     block: int  # tiles of rows that go through all the columns before the next ones do
     depth: int | None  # steps of the outermost depth loop done at once; None for all
     streams: bool  # whether the right operand comes from beyond L2, and is worth prefetching
+    strands: bool = False  # whether each vector of a weight's panel lies apart, in a run of its own
 
 
 def product_plans(
@@ -86,15 +87,18 @@ def product_plans(
         most = max(1, panel_bytes // (total // outermost * tile.width * target.lanes * 4))
         steps = _evenly(depth[0], most) if dims.bounds(depth[0])[1] > most else None
         block = _evenly(dims.ceil_div(rows, tile.height), max(1, block_rows // tile.height))
-        # A single pass over a panel is a plain stream, which the hardware fetches better.
-        return ProductPlan(tile, block, steps, streams and not dims.at_most(rows, tile.height))
+        # One pass over a panel is best left to the hardware, which fetches several runs at once.
+        if streams and dims.at_most(rows, tile.height):
+            return ProductPlan(tile, block, steps, streams=False, strands=True)
+        return ProductPlan(tile, block, steps, streams)
 
     tiles = register_tiles(rows, columns, target, tallest)[:3]
     plans = [*map(plan, tiles), *(plan(tiles[0], block_rows) for block_rows in (24, 96, 1024))]
     plans += [
         plan(tiles[0], panel_bytes=size) for size in (target.l2_bytes // 12, target.l1_bytes // 2)
     ]
-    return list(dict.fromkeys([*plans, replace(plans[0], streams=not plans[0].streams)]))
+    plans.append(replace(plans[0], streams=not plans[0].streams, strands=False))
+    return list(dict.fromkeys([*plans, replace(plans[0], strands=False)]))
 
 
 def _evenly(extent: Dim, most: int) -> int:
