@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from graphsink.errors import FileError, OptionError
+from graphsink.errors import OptionError
+from graphsink.options.settings import read_text
 
-LARGEST_FILE = 1 << 24  # characters
 FAST_MODES = ("high_performance", "super_performance")
 EXACT_MODE = "high_precision"
 CHIP_MODES = (  # these choose between implementations that only Ascend chips have
@@ -59,23 +59,9 @@ class ListEdit(NamedTuple):
     out_of: frozenset[str] = frozenset()
 
 
-def _text(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(LARGEST_FILE + 1)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise FileError(f"cannot read '{path}': {cause}", code="E10001") from None
-    if len(text) > LARGEST_FILE:
-        raise FileError(f"'{path}' has over {LARGEST_FILE} characters", code="E10001")
-    if "\0" in text:
-        raise Line(f"{path}, line 1", "").error("it is not UTF-8 text", "save it as UTF-8")
-    return text
-
-
 def lines(path: str) -> Iterator[Line]:
     """Those that say something, without their comments."""
-    for number, text in enumerate(_text(path).split("\n"), 1):
+    for number, text in enumerate(read_text(path).split("\n"), 1):
         line = Line(f"{path}, line {number}", re.sub(r"(^|\s)[#;].*", "", text).strip())
         if "\N{REPLACEMENT CHARACTER}" in line.text:
             raise line.error("it is not UTF-8 text", "save it as UTF-8")
@@ -92,7 +78,7 @@ def json_object(path: str) -> dict[str, Any]:
             raise Line(path, "").error(f"the key '{repeated}' is there twice")
         return found
 
-    text = re.sub(r'("(?:\\.|[^"\\\n])*"?)|//.*', r"\1", _text(path))
+    text = re.sub(r'("(?:\\.|[^"\\\n])*"?)|//.*', r"\1", read_text(path))
     try:
         content = json.loads(text, object_pairs_hook=distinct)
     except json.JSONDecodeError as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphsink.errors import OptionError
 
-MOST_CHARACTERS = 1 << 20
+MOST_CHARACTERS = 1 << 24
 
 
 def read_text(path: Any) -> str:
@@ -15,12 +15,14 @@ def read_text(path: Any) -> str:
     try:
         with open(name, encoding="utf-8-sig", errors="replace") as file:
             text = file.read(MOST_CHARACTERS + 1)
-    except OSError as error:
-        raise OptionError(f"cannot read {name}: {error.strerror}", code="E10001") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise OptionError(f"cannot read {name}: {cause}", code="E10001") from None
     if len(text) > MOST_CHARACTERS:
         raise OptionError(f"{name} has over {MOST_CHARACTERS} characters", code="E10001")
     if "\0" in text:
-        raise OptionError(f"{name} is not UTF-8 text", hint="save it as UTF-8", code="E10001")
+        message = f"{name}, line 1: it is not UTF-8 text"
+        raise OptionError(message, hint="save it as UTF-8", code="E10001")
     return text
 
 
