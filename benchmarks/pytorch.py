@@ -39,45 +39,46 @@ MODELS = {  # the class in transformers, the weights, and the feeds
         lambda: {"input_features": noise(1, 80, 3000) / 2},
     ),
 }
-NAMES = [*MODELS, TRAINING]
 
 
 def run(
-    scratch: Path,
-    names: Sequence[str] = NAMES,
-    threads: int = 2,
-    rounds: int = 5,
-    seconds: float = 0.6,
-    engines: Sequence[str] = ENGINES,
+scratch: Path, *, threads, rounds, seconds
 ) -> bool:
-    """Under torch.compile: inference beside eager and Inductor, and a DLRM step beside eager."""
+    """Under torch.compile: inference beside eager and Inductor."""
     report.header(
         *("Model", "Error", "Eager ms", "Inductor ms", "graphsink ms", "Speed-up"),
         *("Inductor compile s", "graphsink compile s"),
     )
     gains, sooner, notes = [], [], []
-    for name in names:
+    for name in MODELS:
         try:
-            chosen = [e for e in engines if (name, e) != (TRAINING, INDUCTOR)]
-            error, times, builds = _measure(scratch, name, chosen, threads, rounds, seconds)
+            error, times, builds = _measure(scratch, name, ENGINES, threads, rounds, seconds)
         except Failure as failure:
             notes.append(f"{name}: {failure}")
             continue
         gain = min(t for engine, t in times.items() if engine != GRAPHSINK) / times[GRAPHSINK]
         report.row(
             *(name, f"{error:.1e}"),
-            *(report.milliseconds(times[e]) if e in times else "" for e in ENGINES),
+            *(report.milliseconds(times[e]) for e in ENGINES),
             f"{gain:.2f}x",
-            *(f"{builds[e]:.1f}" if e in builds else "" for e in (INDUCTOR, GRAPHSINK)),
+            *(f"{builds[e]:.1f}" for e in (INDUCTOR, GRAPHSINK)),
         )
-        if INDUCTOR in builds:
-            gains.append(gain)
-            sooner.append(builds[INDUCTOR] / builds[GRAPHSINK])
+        gains.append(gain)
+        sooner.append(builds[INDUCTOR] / builds[GRAPHSINK])
     if gains:
         print(f"\nGeometric means at inference: {geometric_mean(gains):.2f}x the faster peer,")
         print(f"and compiling {geometric_mean(sooner):.1f}x as fast as Inductor.")
     report.notes(notes)
     return not notes
+
+
+def training_step(scratch: Path, *, threads, rounds, seconds) -> bool:
+    """A whole training step of DLRM at batch 128, beside eager."""
+    error, ms, _ = _measure(scratch, TRAINING, (EAGER, GRAPHSINK), threads, rounds, seconds)
+    report.header("Model", "Error", "Eager ms", "graphsink ms", "Speed-up")
+    times = map(report.milliseconds, ms.values())
+    report.row("dlrm", f"{error:.1e}", *times, f"{ms[EAGER] / ms[GRAPHSINK]:.2f}x")
+    return True
 
 
 def _measure(

@@ -35,7 +35,8 @@ def emit_product(fn: Function, kernel: Product) -> Tiling:
     depth = tuple(variable.extent for variable in merged.depth)
     spacing = dims.slope(kernel.a.offset, kernel.row) if isinstance(kernel.a, Load) else None
     tallest = TALLEST if isinstance(spacing, int) else ROW_POINTERS
-    direct = product_plans(rows, columns, depth, fn.target, tallest)
+    packs = not isinstance(kernel.b, Weights)
+    direct = product_plans(rows, columns, depth, fn.target, tallest, packs)
     plans: list[ProductPlan | WinogradPlan] = [*direct]
     problem = f"product {rows} by {columns} over {list(depth)}, at most {tallest} rows"
     if isinstance(kernel, Stencil):

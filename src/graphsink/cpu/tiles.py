@@ -74,11 +74,12 @@ class ProductPlan:
 
 
 def product_plans(
-    rows: Dim, columns: Dim, depth: Shape, target: Target, tallest: int
+    rows: Dim, columns: Dim, depth: Shape, target: Target, tallest: int, packs: bool
 ) -> list[ProductPlan]:
+    """If it `packs` its right operand at run time, a kernel does so for each block of rows."""
     total, outermost = max(1, dims.typical(dims.product(depth))), max(1, dims.typical(depth[0]))
     streams = total * dims.typical(columns) * 4 > target.l2_bytes // 2
-    usual_rows = 256 if streams else max(24, target.l1_bytes // 2 // (total * 4))
+    usual_rows = 256 if streams or packs else max(24, target.l1_bytes // 2 // (total * 4))
 
     def plan(
         tile: Tile, block_rows: int = usual_rows, panel_bytes: int = target.l2_bytes // 4
