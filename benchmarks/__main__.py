@@ -72,7 +72,7 @@ COMMANDS = {  # the function, and the arguments that it takes with their default
     "ascendcl": (ascendcl.run, {"models": ["resnet50", "dlrm"], "rounds": 5, "seconds": 0.6}),
     "tensorflow": (tensorflow.run, {}),
     "pytorch": (pytorch.run, TIMING),
-    "training": (pytorch.training_step, {"threads": 2, "rounds": 15, "seconds": 0.3}),
+    "training": (pytorch.training_step, {"threads": 2, "rounds": 31, "seconds": 0.2}),
     "endurance": (
         endurance.run,
         {"models": ["resnet50", "minilm", "dlrm"], "rounds": 3, "seconds": 1},

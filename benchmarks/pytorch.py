@@ -23,7 +23,7 @@ from benchmarks.models.text import tokens
 from benchmarks.models.vision import image
 
 EAGER, INDUCTOR, GRAPHSINK = ENGINES = "eager", "inductor", "graphsink"
-TRAINING = "dlrm_training"
+TRAINING, STREAMS = "dlrm_training", "LoadBalance:2"  # the latter is graphsink in that mode
 MODELS = {  # the class in transformers, the weights, and the feeds
     "resnet50": ("ResNetForImageClassification", "microsoft/resnet-50", image),
     "vit": ("ViTForImageClassification", "google/vit-base-patch16-224", image),
@@ -41,9 +41,7 @@ MODELS = {  # the class in transformers, the weights, and the feeds
 }
 
 
-def run(
-scratch: Path, *, threads, rounds, seconds
-) -> bool:
+def run(scratch: Path, *, threads, rounds, seconds) -> bool:
     """Under torch.compile: inference beside eager and Inductor."""
     report.header(
         *("Model", "Error", "Eager ms", "Inductor ms", "graphsink ms", "Speed-up"),
@@ -74,10 +72,12 @@ scratch: Path, *, threads, rounds, seconds
 
 def training_step(scratch: Path, *, threads, rounds, seconds) -> bool:
     """A whole training step of DLRM at batch 128, beside eager."""
-    error, ms, _ = _measure(scratch, TRAINING, (EAGER, GRAPHSINK), threads, rounds, seconds)
-    report.header("Model", "Error", "Eager ms", "graphsink ms", "Speed-up")
-    times = map(report.milliseconds, ms.values())
-    report.row("dlrm", f"{error:.1e}", *times, f"{ms[EAGER] / ms[GRAPHSINK]:.2f}x")
+    engines = EAGER, GRAPHSINK, STREAMS
+    error, ms, _ = _measure(scratch, TRAINING, engines, threads, rounds, seconds)
+    report.header("Engine", "ms", "Against eager")
+    for engine, own in ms.items():
+        report.row(engine, report.milliseconds(own), f"{ms[EAGER] / own:.2f}x")
+    report.notes([f"The first step's loss and gradients have an error of {error:.1e}."])
     return True
 
 
@@ -87,7 +87,7 @@ def _measure(
     with ExitStack() as stack:
         workers = {
             engine: stack.enter_context(
-                _Worker(scratch / f"{name}-{engine}", engine, name, threads)
+                _Worker(scratch / f"{name}-{engines.index(engine)}", engine, name, threads)
             )
             for engine in engines
         }
@@ -178,6 +178,9 @@ def _serve(engine: str, name: str, threads: str, outputs: str) -> None:
     import torch
 
     def wrap(model):
+        if engine == STREAMS:
+            options = {"multi_stream_parallel_mode": engine}
+            return torch.compile(model, backend=GRAPHSINK, fullgraph=True, options=options)
         return model if engine == EAGER else torch.compile(model, backend=engine, fullgraph=True)
 
     torch.set_num_threads(int(threads))
