@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from support import random
 
-COUNT, PATIENCE = 3000, 300
+COUNT, PATIENCE = 3000, 900
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import pytest
 
 import graphsink
 from graphsink.options import precision_files as files
-from graphsink.options import settings
 from graphsink.options.precision_files import ListEdit, PortDtypes
 
 HALF, SINGLE = "float16", "float32"
@@ -82,6 +81,6 @@ def test_a_fault_is_reported_with_its_place(tmp_path, read, content, words):
 def test_a_missing_or_huge_file_is_refused(tmp_path):
     with pytest.raises(graphsink.Error, match="No such file"):
         files.read_keep_dtype(str(tmp_path / "side"))
-    (tmp_path / "side").write_text("a" * (settings.MOST_CHARACTERS + 1))
+    (tmp_path / "side").write_text("a" * (files.LARGEST_FILE + 1))
     with pytest.raises(graphsink.Error, match="has over"):
         files.read_keep_dtype(str(tmp_path / "side"))

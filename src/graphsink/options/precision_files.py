@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from graphsink.errors import OptionError
 from graphsink.options.settings import read_text
 
+LARGEST_FILE = 1 << 24  # characters; operator info files are large
 FAST_MODES = ("high_performance", "super_performance")
 EXACT_MODE = "high_precision"
 CHIP_MODES = (  # these choose between implementations that only Ascend chips have
@@ -61,7 +62,7 @@ class ListEdit(NamedTuple):
 
 def lines(path: str) -> Iterator[Line]:
     """Those that say something, without their comments."""
-    for number, text in enumerate(read_text(path).split("\n"), 1):
+    for number, text in enumerate(read_text(path, LARGEST_FILE).split("\n"), 1):
         line = Line(f"{path}, line {number}", re.sub(r"(^|\s)[#;].*", "", text).strip())
         if "\N{REPLACEMENT CHARACTER}" in line.text:
             raise line.error("it is not UTF-8 text", "save it as UTF-8")
@@ -78,7 +79,7 @@ def json_object(path: str) -> dict[str, Any]:
             raise Line(path, "").error(f"the key '{repeated}' is there twice")
         return found
 
-    text = re.sub(r'("(?:\\.|[^"\\\n])*"?)|//.*', r"\1", read_text(path))
+    text = re.sub(r'("(?:\\.|[^"\\\n])*"?)|//.*', r"\1", read_text(path, LARGEST_FILE))
     try:
         content = json.loads(text, object_pairs_hook=distinct)
     except json.JSONDecodeError as error:

@@ -6,20 +6,20 @@ from typing import Any
 
 from graphsink.errors import OptionError
 
-MOST_CHARACTERS = 1 << 24
+MOST_CHARACTERS = 1 << 20
 
 
-def read_text(path: Any) -> str:
+def read_text(path: Any, most: int = MOST_CHARACTERS) -> str:
     """Bytes that are not UTF-8 are replaced, so a comment may be in any encoding."""
     name = os.path.expanduser(os.fsdecode(path))
     try:
         with open(name, encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MOST_CHARACTERS + 1)
+            text = file.read(most + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise OptionError(f"cannot read {name}: {cause}", code="E10001") from None
-    if len(text) > MOST_CHARACTERS:
-        raise OptionError(f"{name} has over {MOST_CHARACTERS} characters", code="E10001")
+    if len(text) > most:
+        raise OptionError(f"{name} has over {most} characters", code="E10001")
     if "\0" in text:
         message = f"{name}, line 1: it is not UTF-8 text"
         raise OptionError(message, hint="save it as UTF-8", code="E10001")
