@@ -25,8 +25,12 @@ from graphsink.cpu.weights import Packed
 from graphsink.cpu.winograd import WinogradEmitter
 from graphsink.cpu.writer import c_type
 from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.kernels import Product, Stencil, Weights
 from graphsink.schedule.scalars import Guard, Load, Variable, coalesce, substitute
+
+# Converting float16 can take an FMA port. A panel with this many passes is converted just once.
+WIDENED_FROM = 8
 
 
 def emit_product(fn: Function, kernel: Product) -> Tiling:
@@ -83,12 +87,14 @@ class _Emitter:
         # Scratch holds the sums between blocks of the depth, then a panel packed at run time.
         sums = self.plan.block * tile.height * self.panel_columns
         self.sums = sums if self.plan.depth else 0
-        self.packed, self.strand = None, 0
+        self.packed, self.strand, self.widens = None, 0, False
         if isinstance(kernel.b, Weights):
             depth = dims.fixed(self.depth)
             self.strand = depth * self.fn.lanes * self.plan.strands
             columns = self.fn.lanes if self.strand else self.panel_columns
             self.packed = Packed.of(kernel.b, columns, self.fn.lanes, depth)
+            passes = min(self.plan.block, dims.typical(self.row_tiles))
+            self.widens = kernel.b.dtype != FLOAT32 and passes >= WIDENED_FROM and not self.strand
 
     def emit(self) -> Tiling:
         fn, kernel, height = self.fn, self.kernel, self.plan.tile.height
@@ -113,7 +119,7 @@ class _Emitter:
             ):
                 self._panel(shape, start, stop, first, tall)
         steps = (self.plan.depth or kernel.depth[0].extent) * self.inner_depth
-        scratch = self.sums + (0 if self.packed else steps * self.panel_columns)
+        scratch = self.sums + (0 if self.packed and not self.widens else steps * self.panel_columns)
         tiles = batches * per_batch
         work = tiles * (self.depth + 16) * max(4, height * self.plan.tile.width // 2)
         flops = 2 * batches * kernel.row.extent * kernel.column.extent * self.depth
@@ -159,7 +165,12 @@ class _Emitter:
             offset = kernel.b.group * (self.packed.size // len(kernel.b.array))
             width = 1 if self.strand else panel.width
             offset += (panel.first * self.depth + low * self.inner_depth * width) * fn.lanes
-            fn.line(f"__auto_type panel = {fn.address(self.packed, offset)};")
+            fn.line(f"__auto_type stored = {fn.address(self.packed, offset)};")
+            fn.line(f"__auto_type panel = {f'scratch + {self.sums}' if self.widens else 'stored'};")
+            if self.widens:
+                with fn.loop(i := Variable(length * self.inner_depth * panel.width)):
+                    at = fn.dim(i * fn.lanes)
+                    fn.line(f"vf_store(panel + {at}, vf_load(stored + {at}));")
         else:
             fn.line(f"f32 *panel = scratch + {self.sums};")
             span = low, low + length
@@ -173,7 +184,7 @@ class _Emitter:
         size = length * self.inner_depth * step_bytes
         usual = min(self.plan.block, max(1, dims.typical(self.row_tiles)))
         distance = size + size * first // tall
-        return microkernel.aim_prefetch(self.fn, "panel", distance, step_bytes, tall, usual)
+        return microkernel.aim_prefetch(self.fn, "stored", distance, step_bytes, tall, usual)
 
     def _multiply(self, tile: Tile, top: Symbol, low: Dim, length: Dim, prefetches: int) -> None:
         fn, kernel = self.fn, self.kernel
