@@ -38,8 +38,8 @@ def test_kernels_convert_as_they_load_and_store(check):
 
 def test_a_panel_that_many_rows_read_is_widened_once(check):
     outputs = {
-        "in_blocks": feed(131, 1500, fill=small) @ whole(1500, 203),
-        "shallow": feed(300, 9, fill=small) @ whole(9, 35),
-        "taps": op("Conv", feed(1, 6, 301, fill=small), whole(40, 3, 3), group=2, pads=[1, 1]),
+        "in_blocks": feed(251, 1500, fill=small) @ whole(1500, 203),
+        "shallow": feed(400, 9, fill=small) @ whole(9, 35),
+        "taps": op("Conv", feed(1, 6, 401, fill=small), whole(40, 3, 3), group=2, pads=[1, 1]),
     }
     check(outputs, precision_mode="force_fp16")

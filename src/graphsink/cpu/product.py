@@ -30,7 +30,7 @@ from graphsink.schedule.kernels import Product, Stencil, Weights
 from graphsink.schedule.scalars import Guard, Load, Variable, coalesce, substitute
 
 # Converting float16 can take an FMA port. A panel with this many passes is converted just once.
-WIDENED_FROM = 8
+WIDENED_FROM = 24
 
 
 def emit_product(fn: Function, kernel: Product) -> Tiling:
