@@ -59,6 +59,12 @@ def _text(text: str) -> Text:
     return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
+def ports_of(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+    for role in ("input", "output"):
+        for port in summary[f"{role}s"]:
+            yield role, port["name"], tensor_type(port["dtype"], port["shape"])
+
+
 def facts_of(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "target", summary["target"]
     yield "streams", str(summary["streams"])

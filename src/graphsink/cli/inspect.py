@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from graphsink.cli.display import facts_of, node_names, show, table, tensor_type
+from graphsink.cli.display import facts_of, node_names, ports_of, show, table
 from graphsink.cli.models import obtain
 from graphsink.errors import OptionError
 
@@ -28,11 +28,6 @@ def main(arguments: Namespace) -> None:
 
 
 def _show_tables(summary: Mapping[str, Any]) -> None:
-    ports = [
-        (role, port["name"], tensor_type(port["dtype"], port["shape"]))
-        for role in ("input", "output")
-        for port in summary[f"{role}s"]
-    ]
     facts = ("name", "engine", "dtype", "stream", "super_kernel")
     kernels = [
         (number, *("" if k[fact] is None else k[fact] for fact in facts), node_names(k["nodes"]))
@@ -41,7 +36,7 @@ def _show_tables(summary: Mapping[str, Any]) -> None:
     headings = "#", "kernel", "engine", "dtype", "stream", "SuperKernel", "nodes"
     show(
         *(f"{label:<9}{fact}" for label, fact in facts_of(summary)),
-        table(("", "name", "type"), ports),
+        table(("", "name", "type"), ports_of(summary)),
         table(headings, kernels, numbers=["#", "stream"]),
         *(
             f"The scope is split before kernel {number}: {kernel['split']}."

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphsink import compiler, page
-from graphsink.cli.display import facts_of, tensor_type
+from graphsink.cli.display import facts_of, ports_of
 from graphsink.cli.models import check_output, obtain, open_source, progress_bar
 from graphsink.cli.process import interruptible
 from graphsink.cli.timing import profile, seeded_feeds
@@ -29,11 +29,7 @@ def write_page(arguments: Namespace) -> dict[str, Any]:
     with interruptible():
         model, code = _model_and_code(arguments, given)
         summary = model.summary()
-        ports = [
-            (role, f"{port['name']}: {tensor_type(port['dtype'], port['shape'])}")
-            for role in ("input", "output")
-            for port in summary[f"{role}s"]
-        ]
+        ports = [(role, f"{name}: {type_}") for role, name, type_ in ports_of(summary)]
         plan = {"title": os.path.basename(arguments.model), "kernels": summary["kernels"]}
         plan |= {"facts": [*ports, *facts_of(summary)], "code": code}
         try:
