@@ -14,6 +14,7 @@ from benchmarks import (
     endurance,
     execution,
     models,
+    operators,
     overflow,
     precision,
     pytorch,
@@ -59,6 +60,7 @@ PAIRED = {"threads": 2, "seconds": 1.5}
 COMMANDS = {  # the function, and the arguments that it takes with their defaults
     "speed": (speed.run, {"models": list(models.MAIN), "target": "native", **TIMING}),
     "accuracy": (accuracy.run, {"models": list(models.MAIN)}),
+    "operators": (operators.run, {"names": [], "threads": 1}),
     "startup": (startup.run, {"models": ["resnet50", "bert"], "threads": 2, "rounds": 5}),
     "compile": (builds.cold_and_warm, {"models": ["resnet50", "bert"], "rounds": 3}),
     "scaling": (builds.scaling, {"rounds": 1}),
@@ -94,6 +96,9 @@ def parser() -> argparse.ArgumentParser:
                 command.add_argument(
                     key, nargs="*", type=model_names, default=[default], help=about
                 )
+            elif key == "names":
+                about = f"ONNX operators, or any of {', '.join(operators.FAMILIES)} (default: all)"
+                command.add_argument(key, nargs="*", help=about)
             else:
                 about = f"{FLAGS[key]['help']} (default: {default})"
                 command.add_argument(f"--{key}", **FLAGS[key] | {"help": about}, default=default)
