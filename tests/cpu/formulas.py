@@ -84,8 +84,9 @@ def to_onnx(outputs):
             weights[name] = tensor.attributes["array"]
         else:
             inputs = [names[x] for x in tensor.inputs]
+            results = [f"{name}_values", name] if tensor.op_type == "TopK" else [name]
             nodes.append(
-                helper.make_node(tensor.op_type, inputs, [name], name, **tensor.attributes)
+                helper.make_node(tensor.op_type, inputs, results, name, **tensor.attributes)
             )
     return model(nodes, feeds, weights, " ".join(outputs), shapes=shapes)
 
@@ -179,6 +180,31 @@ def _scatter_add(x, indices, updates, reduction):
     return result
 
 
+def _running_sum(x, axis, exclusive=0, reverse=0):
+    x = np.flip(x, axis) if reverse else x
+    totals = np.cumsum(x, axis) - x * exclusive
+    return np.flip(totals, axis) if reverse else totals
+
+
+def _top_positions(x, k, axis=-1, largest=1):
+    ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)  # NaN gets the highest
+    return np.argsort(-ranks if largest else ranks, axis, kind="stable").take(range(k[0]), axis)
+
+
+def _suppress(boxes, scores, most, overlap, lowest):
+    rows = []
+    for image, label in np.ndindex(scores.shape[:2]):
+        kept, own = [], scores[image, label]
+        for box in np.argsort(-own, kind="stable"):
+            a, b = boxes[image, box], boxes[image, kept]
+            both = (np.minimum(a[2:], b[:, 2:]) - np.maximum(a[:2], b[:, :2])).clip(0).prod(1)
+            union = (a[2:] - a[:2]).prod() + (b[:, 2:] - b[:, :2]).prod(1) - both
+            if own[box] > lowest and len(kept) < most and not (both / union > overlap).any():
+                kept.append(box)
+        rows += [(image, label, box) for box in kept]
+    return np.array(rows, np.int64).reshape(-1, 3)
+
+
 NUMPY = {
     "Add": np.add,
     "ArgMax": lambda x, axis: x.argmax(axis, keepdims=True),
@@ -187,7 +213,7 @@ NUMPY = {
     "Clip": np.clip,
     "Concat": lambda *parts, axis: np.concatenate(parts, axis),
     "Conv": _conv,
-    "CumSum": np.cumsum,
+    "CumSum": _running_sum,
     "Expand": lambda x, shape: np.broadcast_to(x, np.broadcast_shapes(x.shape, tuple(shape))),
     "Gather": lambda x, indices, axis=0: x.take(indices, axis),
     "GatherElements": np.take_along_axis,
@@ -202,6 +228,8 @@ NUMPY = {
     "MatMul": np.matmul,
     "MaxPool": _max_pool,
     "Mul": np.multiply,
+    "NonMaxSuppression": _suppress,
+    "NonZero": lambda x: np.array(np.nonzero(x)),
     "Pad": _pad,
     "ReduceMax": _reduction(np.max, initial=-np.inf),
     "ReduceMean": _reduction(np.mean),
@@ -211,11 +239,13 @@ NUMPY = {
     "Relu": lambda x: np.maximum(x, 0),
     "Reshape": _reshape,
     "ScatterND": _scatter_add,
+    "Shape": lambda x: np.array(x.shape),
     "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "Slice": _slice,
     "Softmax": _softmax,
     "Sub": np.subtract,
     "Tanh": np.tanh,
+    "TopK": _top_positions,
     "Transpose": lambda x, perm: x.transpose(perm),
     "Where": np.where,
 }

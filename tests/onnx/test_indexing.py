@@ -90,6 +90,16 @@ def test_unique(ascending, axis):
     check(model(nodes, feeds[0], None, "y i j c", shapes={"x": ["n", "m"]}), *feeds)
 
 
+def test_unique_rows_that_differ_only_far_along():
+    feeds = []
+    for width, column in (100, 0), (100, 8), (100, 63), (100, 64), (100, 99), (5, 4):
+        x = np.repeat(integers(0, 2, 40, 1), width, 1)
+        x[:, column] = integers(0, 5, 40)
+        feeds.append({"x": x})
+    nodes = [node("Unique", "x", "y i j c", axis=0)]
+    check(model(nodes, feeds[0], None, "y i j c", shapes={"x": ["n", "m"]}), *feeds)
+
+
 @pytest.mark.parametrize("shape", [["n"], None])
 @pytest.mark.parametrize("x", [[], [np.nan, 1, np.nan, -np.inf]])
 def test_unique_of_nothing_and_of_nan(x, shape):

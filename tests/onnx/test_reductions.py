@@ -59,6 +59,16 @@ def test_cumulative_sums_on_open_dims():
     check(model(nodes, feeds[0], {"axis": -2}, "y00 y01 y10 y11", shapes=OPEN), *feeds)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_long_running_totals_do_not_drift(axis):
+    x = np.moveaxis(np.full((1_000_000, 2), [0.1, 1.000001], np.float32), 0, axis).copy()
+    nodes = [node("CumSum", "x axis", "sums"), node("CumProd", "x axis", "products")]
+    proto = model(nodes, {"x": x}, {"axis": axis}, "sums products", opset=26)
+    expected = {"sums": x.cumsum(axis, float), "products": x.cumprod(axis, float)}
+    expected = {name: totals.astype(np.float32) for name, totals in expected.items()}
+    assert_close(run_compiled(proto, {"x": x}), expected, rtol=2e-7, atol=1e-37)
+
+
 def test_log_cum_sum_exp_over_a_wide_range():
     feeds = [{"x": random(2, b, 5) * 300} for b in (17, 8, 1, 0)]
     proto = model([node("LogCumSumExp", "x", axis=1)], feeds[0], opset=29, shapes=OPEN)

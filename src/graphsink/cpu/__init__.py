@@ -17,7 +17,7 @@ from graphsink.cpu.function import Emitted, Function, Tiling
 from graphsink.cpu.generic import generalised
 from graphsink.cpu.loops import emit_map
 from graphsink.cpu.product import emit_product
-from graphsink.cpu.sweeps import emit_accumulate, emit_sort, emit_update
+from graphsink.cpu.sweeps import emit_accumulate, emit_sort, emit_suppress, emit_update
 from graphsink.cpu.targets import Target
 from graphsink.cpu.weights import WeightSection
 from graphsink.options import Options
@@ -33,6 +33,7 @@ EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Attend: emit_attention,
     kernels.Accumulate: emit_accumulate,
     kernels.Sort: emit_sort,
+    kernels.Suppress: emit_suppress,
     kernels.Update: emit_update,
     ForeignCall: emit_foreign,
 }

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,17 @@ from graphsink.cpu.function import Emitted
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.anchors import Pixel, is_affine
-from graphsink.schedule.kernels import Depthwise, Kernel, Map, Product, Sweep, Update, Weights
+from graphsink.schedule.kernels import (
+    Depthwise,
+    Kernel,
+    Map,
+    Product,
+    Sort,
+    Suppress,
+    Sweep,
+    Update,
+    Weights,
+)
 from graphsink.schedule.scalars import (
     Apply,
     Buffer,
@@ -154,13 +165,31 @@ class _Maker:
         )
 
     def _sweep(self, kernel: Sweep) -> Sweep:
-        scope = self._loops(kernel.row, kernel.position)
-        if isinstance(kernel, Update):
-            scope |= self._loops(kernel.target)
-            place = self._scalar(kernel.place, {kernel.position: scope[kernel.position]})
-            kernel = replace(kernel, target=scope[kernel.target], place=place)
-        store = self._store(kernel.store, scope, None)
-        return replace(kernel, store=store, row=scope[kernel.row], position=scope[kernel.position])
+        named = {name: v for name, v in vars(kernel).items() if isinstance(v, Variable)}
+        loops = self._loops(*named.values())
+        parts: dict[str, Any] = {name: loops[variable] for name, variable in named.items()}
+
+        def scope(*variables: Variable) -> Scope:
+            return {variable: loops[variable] for variable in variables}
+
+        row, position, store = kernel.row, kernel.position, kernel.store
+        if isinstance(kernel, Sort):
+            parts["key"] = self._scalar(kernel.key, scope(row, position))
+        elif isinstance(kernel, Suppress):
+            parts["overlap"] = self._scalar(kernel.overlap, {})
+            for name in "score", "eligible":
+                parts[name] = self._scalar(vars(kernel)[name], scope(row, kernel.label, position))
+            for name in "top", "left", "bottom", "right":
+                parts[name] = self._scalar(vars(kernel)[name], scope(row, position))
+        elif isinstance(kernel, Update):
+            parts["place"] = self._scalar(kernel.place, scope(position))
+        if not isinstance(kernel, Sort | Suppress):
+            return replace(kernel, store=self._store(store, loops, None), **parts)
+        offset = self._dim(store.offset, scope(*(v for v in loops if v is not position)))
+        value = Index(store.dtype, loops[position])
+        return replace(
+            kernel, store=Store(store.dtype, self.generic_result, offset, value), **parts
+        )
 
     def _size(self, dim: Dim, low: int = -HUGE) -> Symbol:
         self.sizes[symbol := Symbol("size", low, HUGE)] = dim

@@ -10,15 +10,21 @@ from typing import Any
 import numpy as np
 
 from graphsink.errors import ModelError
-from graphsink.ir import Array, DType, Op, Type, Value, dims, dtypes
-from graphsink.ops.elementwise import FUNCTIONS, cast, full, widen, widened
-from graphsink.ops.views import axes_of, move_axis, squeeze
+from graphsink.ir import Array, Dim, DType, Op, Type, Value, dims, dtypes
+from graphsink.ops.elementwise import FUNCTIONS, full, widen, widened
+from graphsink.ops.indexing import pad_axis
+from graphsink.ops.views import axes_of, axis_of, move_axis, squeeze
 
 
 def identity_of(combine: str, dtype: DType) -> Any:
     """The result of reducing nothing with "add", "mul", "max" or "min"."""
     low, high = (-math.inf, math.inf) if dtypes.is_float(dtype) else dtypes.finite_range(dtype)
     return {"add": 0, "mul": 1, "max": low, "min": high}[combine]
+
+
+def total_type(dtype: DType) -> DType:
+    """In which a running total is kept. A float32 one would drift along a long axis."""
+    return dtypes.FLOAT64 if dtype in dtypes.FLOATS else dtype
 
 
 def _ufunc(combine: str) -> Any:
@@ -51,31 +57,38 @@ class Reduce(Op):
 
 @dataclass(frozen=True)
 class Cumulative(Op):
-    """Running totals along the last axis, each including its own element."""
+    """Running totals along `axis`, each including its own element. `reverse` starts at the end."""
 
     combine: str
+    axis: int
+    reverse: bool
 
     def infer(self, x: Value) -> Type:
         return Type(_checked_type(self.combine, x), x.shape)
 
     def reference(self, x: Array) -> Array:
-        return np.asarray(_ufunc(self.combine).accumulate(x, -1, x.dtype))
+        flipped = (self.axis,) * self.reverse
+        x = np.flip(x, flipped)
+        totals = _ufunc(self.combine).accumulate(x, self.axis, total_type(x.dtype))
+        return np.ascontiguousarray(np.flip(totals, flipped), x.dtype)
 
 
 @dataclass(frozen=True)
 class Argsort(Op):
-    """The int64 positions that sort the last axis. Stable; NaN is the largest value."""
+    """The first `count` of the int64 positions that sort the last axis. Stable; NaN is largest."""
 
     descending: bool
+    count: Any
 
     def infer(self, x: Value) -> Type:
-        return Type(dtypes.INT64, x.shape)
+        return Type(dtypes.INT64, (*x.shape[:-1], self.count))
 
     def reference(self, x: Array) -> Array:
         if self.descending:
-            backwards = np.argsort(x[..., ::-1], kind="stable")
-            return np.asarray(x.shape[-1] - 1 - backwards[..., ::-1])
-        return np.argsort(x, kind="stable")
+            order = x.shape[-1] - 1 - np.argsort(x[..., ::-1], kind="stable")[..., ::-1]
+        else:
+            order = np.argsort(x, kind="stable")
+        return np.ascontiguousarray(order[..., : self.count])
 
 
 @widened
@@ -94,10 +107,18 @@ def mean(x: Value, axes: Sequence[int], *, keep: bool = True) -> Value:
 
 
 @widened
-def cumulative(x: Value, combine: str, axis: int) -> Value:
-    return move_axis(Cumulative(combine)(move_axis(x, axis, -1)), -1, axis)
+def cumulative(
+    x: Value, combine: str, axis: int, *, exclusive: bool = False, reverse: bool = False
+) -> Value:
+    """An `exclusive` total leaves out its own element."""
+    if exclusive:
+        shift = -1 if reverse else 1
+        x = pad_axis(x, axis, shift, -shift, identity_of(combine, x.dtype))
+    return Cumulative(combine, axis_of(axis, x.rank), reverse)(x)
 
 
-def argsort(x: Value, axis: int, *, descending: bool = False) -> Value:
-    keys = cast(x, dtypes.UINT8) if x.dtype == dtypes.BOOL else widen(x)
-    return move_axis(Argsort(descending)(move_axis(keys, axis, -1)), -1, axis)
+def argsort(x: Value, axis: int, *, descending: bool = False, count: Dim | None = None) -> Value:
+    """`count`, which must not exceed the length of the axis, keeps only the first positions."""
+    keys = move_axis(widen(x), axis, -1)
+    order = Argsort(descending, keys.shape[-1] if count is None else count)(keys)
+    return move_axis(order, -1, axis)

@@ -17,7 +17,9 @@ def cycles(kernel: Kernel) -> float:
     """On one thread, at typical sizes."""
     results = dims.typical(kernel.store.buffer.size)
     each = cost(kernel.store) / (1 if isinstance(kernel, Sweep) else 2 * LANES)
-    if isinstance(kernel, Product):
+    if isinstance(kernel, Sweep):  # it may visit many more elements than it stores
+        results = max(results, dims.typical(kernel.row.extent * kernel.position.extent))
+    elif isinstance(kernel, Product):
         each += dims.typical(dims.product(v.extent for v in kernel.depth)) / PRODUCTS_PER_CYCLE
     elif isinstance(kernel, Depthwise):
         each += dims.typical(dims.product(v.extent for v in kernel.taps)) / LANES

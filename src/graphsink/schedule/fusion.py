@@ -14,17 +14,17 @@ from dataclasses import dataclass, field, replace
 from graphsink.ir import Dim, Graph, Node, Shape, Symbol, Value, dims
 from graphsink.ir.dtypes import FLOAT16
 from graphsink.ops.control import Control
-from graphsink.ops.elementwise import Cast, Elementwise, Pointwise
+from graphsink.ops.elementwise import Cast, Pointwise
 from graphsink.ops.foreign import Foreign
-from graphsink.ops.indexing import Concat, Pad, Scatter
-from graphsink.ops.reductions import Argsort, Cumulative, Reduce
+from graphsink.ops.indexing import Concat, Pad
+from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
 from graphsink.ops.views import Reshape, Transpose, View
-from graphsink.schedule import anchors, halves
+from graphsink.schedule import anchors, halves, sweeps
 from graphsink.schedule.boundaries import Boundaries, Traits
 from graphsink.schedule.elements import element, read
 from graphsink.schedule.foreign import ForeignCall
-from graphsink.schedule.kernels import Accumulate, Kernel, Map, Sort, Update
+from graphsink.schedule.kernels import Kernel, Map
 from graphsink.schedule.scalars import (
     Apply,
     Buffer,
@@ -146,7 +146,7 @@ class Fusion:
         [((group, index), use)] = uses.items()
         if reason := self.bounds.against_joining(node, group.traits):
             return reason
-        if isinstance(op, Cumulative | Argsort | Scatter):
+        if sweeps.is_sweep(node):
             return "it must visit its elements in order"
         if group.operations >= MOST_FUSED:
             return f"the kernel that reads it already has {MOST_FUSED} operations"
@@ -202,20 +202,13 @@ class Fusion:
             offset = dims.flatten(nest.index, value.shape)
             group.kernels = [nest.kernel(_store(out, offset, Result(value.dtype, nest.index)))]
             self._want_scores(group)
-        elif isinstance(op, Cumulative | Argsort):
-            row, position = Variable(dims.product(value.shape[:-1])), Variable(value.shape[-1])
-            source = read(node.inputs[0], (*dims.unflatten(row, value.shape[:-1]), position))
-            store = _store(out, row * position.extent + position, source)
-            group.kernels = [
-                Accumulate(store, row, position, op.combine)
-                if isinstance(op, Cumulative)
-                else Sort(store, row, position, op.descending)
-            ]
-            self._want(group, source, Use((row, position), times, False, None))
+        elif sweeps.is_sweep(node):
+            group.kernels = sweeps.kernels(node, out)
+            parts = (part for kernel in group.kernels for part in (kernel.store, *kernel.operands))
+            for wanted in (wanted for part in parts for wanted in _reads(part)):
+                self._want(group, wanted, Use((), dims.typical(wanted.value.size), False, None))
         elif isinstance(op, Foreign):
             group.kernels = [ForeignCall.of(node, self.buffer)]
-        elif isinstance(op, Scatter):
-            self._open_scatter(op, node, group)
         else:
             variables, index = loops_over(value.shape)
             scalar = element(node, index)
@@ -223,21 +216,6 @@ class Fusion:
             self._want_inputs(
                 node, group, scalar, Use(variables, times, value not in self.riders, ())
             )
-
-    def _open_scatter(self, op: Scatter, node: Node, group: Group) -> None:
-        x, rows, updates = node.inputs
-        out, (variables, index) = self.buffer(node.output), loops_over(x.shape)
-        column, position, target = map(Variable, (x.shape[1], rows.size, x.shape[0]))
-        old, place, new = read(x, index), read(rows, (position,)), read(updates, (position, column))
-        offset = target * column.extent + column
-        operands = Load(x.dtype, out, offset), new
-        value = Apply(x.dtype, Elementwise(op.combine), operands, "") if op.combine else new
-        group.kernels = [
-            Map(_store(out, dims.flatten(index, x.shape), old), variables),
-            Update(_store(out, offset, value), column, position, target, place),
-        ]
-        for wanted in (old, place, new):
-            self._want(group, wanted, Use((), dims.typical(wanted.value.size), False, None))
 
     def _against_epilogue(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> str | None:
         """Why the kernel that wants a product cannot become that product's epilogue."""

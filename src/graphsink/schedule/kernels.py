@@ -116,16 +116,41 @@ class Sweep(Kernel):
 
 @dataclass(frozen=True, eq=False)
 class Accumulate(Sweep):
-    """Stores the running total of the values in `store`."""
+    """Stores the running total of the values in `store`, for each `column` on its own."""
 
     combine: str
+    column: Variable | None
 
 
 @dataclass(frozen=True, eq=False)
 class Sort(Sweep):
-    """Stores the positions that sort the values in `store`."""
+    """Stores at each `place`, with `position` set to that of the `key` which sorts there."""
 
+    place: Variable
+    key: Scalar
     descending: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Suppress(Sweep):
+    """Non-maximum suppression of the boxes of image `row`, for each `label` on its own.
+
+    It stores at each `place`, with `position` set to the next box that is kept, and then -1.
+    """
+
+    label: Variable
+    place: Variable
+    score: Scalar
+    eligible: Scalar
+    overlap: Scalar
+    top: Scalar
+    left: Scalar
+    bottom: Scalar
+    right: Scalar
+
+    @property
+    def sides(self) -> tuple[Scalar, ...]:
+        return self.top, self.left, self.bottom, self.right
 
 
 @dataclass(frozen=True, eq=False)

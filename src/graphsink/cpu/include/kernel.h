@@ -5,6 +5,7 @@
 #include "casts.h"
 #include "indices.h"
 #include "scalar_math.h"
+#include "sweeps.h"
 #include "vector.h"
 #include "vector_math.h"
 #include "winograd.h"
@@ -44,34 +45,4 @@ INLINE void soften_rows(f32 *scores, const vf *peaks, f32 *shares, int rows, i64
             for (i64 i = sum = 0; i < vectors; i++) vf_store(scores + i * GS_LANES, 0);
         shares[r] = sum == 0 ? 0 : 1 / sum;
     }
-}
-
-// A key to sort by, and the position that it came from.
-typedef struct {
-    u64 key;
-    i64 position;
-} ranked;
-
-// Integers that order as the numbers do. NaN is the largest, and the two zeros are equal.
-INLINE u64 rank_of_unsigned(u64 x) { return x; }
-INLINE u64 rank_of_signed(i64 x) { return (u64)x ^ 1ull << 63; }
-INLINE u64 rank_of_float(f64 x) {
-    u64 bits = f64_bits(x + 0.0);
-    return x != x ? ~0ull : x < 0 ? ~bits : bits | 1ull << 63;
-}
-
-// A stable merge sort. Gives whichever of the two arrays ends up holding the result.
-OUTLINE ranked *sort_ranked(ranked *items, ranked *spare, i64 count) {
-    for (i64 run = 1; run < count; run *= 2) {
-        for (i64 start = 0; start < count; start += 2 * run) {
-            i64 middle = dim_min(start + run, count), stop = dim_min(start + 2 * run, count);
-            for (i64 out = start, a = start, b = middle; out < stop; out++) {
-                _Bool left = b == stop || (a < middle && items[a].key <= items[b].key);
-                spare[out] = items[left ? a++ : b++];
-            }
-        }
-        ranked *sorted = spare;
-        spare = items, items = sorted;
-    }
-    return items;
 }

@@ -2,6 +2,7 @@
 
 from graphsink import ops
 from graphsink.ir import Dim, Requirement, Value, dims, dtypes
+from graphsink.ops.composites.gathering import gather_elements
 
 
 def positions_along(x: Value, axis: int) -> Value:
@@ -26,14 +27,11 @@ def arg_extreme(x: Value, combine: str, axis: int, *, last: bool = False) -> Val
 
 def top_k(x: Value, k: Dim, axis: int, *, largest: bool = True) -> tuple[Value, Value]:
     """The `k` best values in order, and their positions. Ties go to the earlier position."""
-    x = ops.move_axis(x, axis, -1)
-    *leading, length = x.shape
+    length = x.shape[axis := ops.axis_of(axis, x.rank)]
     message = "k is {}, but the axis has {} elements"
     x = ops.require(x, Requirement(dims.minimum(k, length - k), message, (k, length)))
-    if k == 1 and largest:
-        positions = arg_extreme(x, "max", -1)
+    if k == 1 and largest and axis == x.rank - 1:
+        positions = arg_extreme(x, "max", axis)
     else:
-        positions = ops.slice_axis(ops.argsort(x, -1, descending=largest), -1, 0, k)
-    starts = ops.reshape(ops.iota(dims.product(leading)), (*leading, 1)) * length
-    values = ops.take(ops.reshape(x, (x.size,)), starts + positions)
-    return ops.move_axis(values, -1, axis), ops.move_axis(positions, -1, axis)
+        positions = ops.argsort(x, axis, descending=largest, count=k)
+    return gather_elements(x, positions, axis), positions

@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from graphsink import ops
 from graphsink.ir import Shape, Value, dims
-from graphsink.ir.dtypes import BOOL, INT64
+from graphsink.ir.dtypes import INT32, INT64
 from graphsink.ops.indexing import Take
+from graphsink.ops.suppression import Suppression
+
+FIRST_COLUMNS = 8
 
 Turn = tuple[Value | bool, Sequence[Value], Sequence[Value]]
 
@@ -16,12 +19,8 @@ Turn = tuple[Value | bool, Sequence[Value], Sequence[Value]]
 def true_positions(mask: Value) -> Value:
     """The row-major offsets of the true elements, in order."""
     mask = ops.reshape(mask, (mask.size,))
-    ones = ops.cast(mask, INT64)
-    count = ops.to_dim(ops.reduce(ones, "add", [0]), 0, mask.size)
-    # Slot 0 takes all the false elements.
-    slots = ops.cumulative(ones, "add", 0) * ones
-    packed = ops.scatter(ops.full((count + 1,), 0, INT64), slots, ops.iota(mask.size))
-    return ops.slice_axis(packed, 0, 1, count)
+    count = ops.to_dim(ops.reduce(ops.cast(mask, INT64), "add", [0]), 0, mask.size)
+    return ops.argsort(mask, 0, descending=True, count=count)
 
 
 def coordinates(offsets: Value, shape: Shape) -> list[Value]:
@@ -47,10 +46,7 @@ def distinct_rows(x: Value, *, ascending: bool) -> Distinct:
     """Groups the equal rows of a matrix, by value or else by first occurrence. NaNs are equal."""
     length = x.shape[0]
     order = _row_order(x)
-    rows = Take(0)(x, order)
-    above = Take(0)(rows, ops.maximum(ops.iota(length) - 1, 0))
-    same = ops.equal(rows, above) | (ops.is_nan(rows) & ops.is_nan(above))
-    is_new = ~ops.reduce(same, "min", [1], keep=False) | ops.equal(ops.iota(length), 0)
+    is_new = ~_repeats(x, order) | ops.equal(ops.iota(length), 0)
     starts = true_positions(is_new)
     ends = ops.pad_axis(starts, 0, -1, 1, length)
     groups = ops.scatter(order, order, ops.cumulative(ops.cast(is_new, INT64), "add", 0) - 1)
@@ -62,13 +58,38 @@ def distinct_rows(x: Value, *, ascending: bool) -> Distinct:
     return Distinct(Take(0)(firsts, by_age), Take(0)(renamed, groups), Take(0)(counts, by_age))
 
 
+def _repeats(x: Value, order: Value) -> Value:
+    """With the rows in that order, whether each equals the one before it. The first does."""
+    before = Take(0)(order, ops.maximum(ops.iota(order.size) - 1, 0))
+    rows, above = Take(0)(x, order), Take(0)(x, before)
+    same = ops.equal(rows, above) | (ops.is_nan(rows) & ops.is_nan(above))
+    return ops.reduce(same, "min", [1], keep=False)
+
+
 def _row_order(x: Value) -> Value:
-    """The stable lexicographic order of rows: one stable sort per column, from the last."""
+    """The stable lexicographic order of rows. Their first few columns usually settle it."""
     length, width = x.shape
     if x.size == 0:
         return ops.iota(length)
     if width == 1:
         return ops.argsort(ops.squeeze(x, 1), 0)
+    if dims.at_most(width, FIRST_COLUMNS):
+        return _order_by_columns(x)
+
+    def try_more_columns(_: Value, states: Sequence[Value]) -> Turn:
+        count = ops.minimum(states[1], width)
+        head = ops.slice_axis(x, 1, 0, ops.to_dim(count, 0, width))
+        order = _order_by_columns(head)
+        tied = ops.reduce(_repeats(head, order) & ~_repeats(x, order), "max", [0])
+        return tied, [order, count * FIRST_COLUMNS], []
+
+    first = [ops.iota(length), ops.constant(FIRST_COLUMNS)]
+    return ops.loop(None, True, first, try_more_columns)[0][0]
+
+
+def _order_by_columns(x: Value) -> Value:
+    """One stable sort for each column, from the last."""
+    length, width = x.shape
 
     def sort_by_column(turn: Value, states: Sequence[Value]) -> Turn:
         keys = Take(0)(Take(1)(x, ops.constant(width - 1) - turn), states[0])
@@ -80,54 +101,14 @@ def _row_order(x: Value) -> Value:
 def non_max_suppression(
     corners: Value, scores: Value, eligible: Value, most: Value, overlap: Value
 ) -> Value:
-    """Rows of (image, class, box) for the `most` best boxes of each class, best first.
-
-    `corners` is [images, boxes, 4]: two low coordinates, then two high ones. `scores` and
-    `eligible` are [images, classes, boxes]. A box is dropped if its intersection over union with a
-    better one that was kept exceeds `overlap`.
-    """
-    images, classes, boxes = scores.shape
+    """Rows of (image, class, box) for the `most` best boxes of each class; see `Suppression`."""
     if scores.size == 0:
         return ops.full((0, 3), 0, INT64)
-    scores, eligible = (ops.reshape(x, (images * classes, boxes)) for x in (scores, eligible))
-
-    def one_class(turn: Value, _: Sequence[Value]) -> Turn:
-        candidates = true_positions(Take(0)(eligible, turn))
-        ranking = ops.argsort(Take(0)(Take(0)(scores, turn), candidates), 0, descending=True)
-        ranked = Take(0)(candidates, ranking)
-        image = ops.transpose(Take(0)(corners, turn / classes), (1, 0))
-        kept = ops.where(_survivors(Take(1)(image, ranked), most, overlap), ranked, -1)
-        return True, [], [ops.pad_axis(kept, 0, 0, boxes - kept.size, -1)]
-
-    _, [table] = ops.loop(images * classes, True, [], one_class)
+    # Exporters write "no limit" as a huge number, which must not size the table.
+    candidates = ops.reduce(ops.cast(eligible, INT32), "add", [2])
+    needed = ops.cast(ops.reduce(candidates, "max", [0, 1, 2], keep=False), INT64)
+    count = ops.to_dim(ops.minimum(ops.maximum(most, 0), needed), 0, scores.shape[2])
+    table = Suppression(count)(corners, scores, eligible, overlap)
     found = true_positions(table >= 0)
-    image, label, _ = coordinates(found, (images, classes, boxes))
+    image, label, _ = coordinates(found, table.shape)
     return stack([image, label, Take(0)(ops.reshape(table, (table.size,)), found)], 1)
-
-
-def _survivors(sides: Value, most: Value, overlap: Value) -> Value:
-    """Which of the ranked boxes, the columns of `sides`, are kept. One turn per kept box."""
-    count = sides.shape[1]
-    top, left, bottom, right = (ops.select(sides, 0, side) for side in range(4))
-    area, rank = (bottom - top) * (right - left), ops.iota(count)
-
-    def keep_next(_: Value, states: Sequence[Value]) -> Turn:
-        alive, best = states
-
-        def shared(low: Value, high: Value) -> Value:
-            start, end = (
-                ops.maximum(low, Take(0)(low, best)),
-                ops.minimum(high, Take(0)(high, best)),
-            )
-            return ops.maximum(end - start, 0)
-
-        both = shared(top, bottom) * shared(left, right)
-        alive &= ~((rank > best) & (both / (area + Take(0)(area, best) - both) > overlap))
-        following = ops.reduce(
-            ops.where(alive & (rank > best), rank, count), "min", [0], keep=False
-        )
-        return following < count, [alive, following], []
-
-    first = [ops.full((count,), True, BOOL), ops.constant(0)]
-    (alive, unseen), _ = ops.loop(most, ops.constant(count) > 0, first, keep_next)
-    return alive & (rank < unseen)

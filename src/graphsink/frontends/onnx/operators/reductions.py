@@ -70,23 +70,19 @@ def _register_arg_extreme(name: str, combine: str) -> None:
         return position if keepdims else ops.squeeze(position, axis)
 
 
-def _register_cumulative(name: str, combine: str, identity: int) -> None:
+def _register_cumulative(name: str, combine: str) -> None:
     @operator(name)
     def cumulative(x: Value, axis_input: Value, *, exclusive: int, reverse: int) -> Value:
         [axis] = ops.known_numbers(axis_input, "the axis")
-        axis = ops.axis_of(axis, x.rank)
-        totals = ops.cumulative(ops.flip(x, axis) if reverse else x, combine, axis)
-        if exclusive:
-            totals = ops.pad_axis(totals, axis, 1, -1, identity)
-        return ops.flip(totals, axis) if reverse else totals
+        return ops.cumulative(x, combine, axis, exclusive=bool(exclusive), reverse=bool(reverse))
 
 
 for _name, _function in _REDUCTIONS.items():
     _register_reduction(_name, _function)
 _register_arg_extreme("ArgMax", "max")
 _register_arg_extreme("ArgMin", "min")
-_register_cumulative("CumSum", "add", 0)
-_register_cumulative("CumProd", "mul", 1)
+_register_cumulative("CumSum", "add")
+_register_cumulative("CumProd", "mul")
 
 
 @operator("LogCumSumExp")

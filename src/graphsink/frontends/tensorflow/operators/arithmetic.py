@@ -213,11 +213,7 @@ def _arg_extreme(
 def _running(
     combine: str, x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False
 ) -> Value:
-    along_ = one_axis(axis, x.rank)
-    x = ops.flip(x, along_) if reverse else x
-    x = ops.pad_axis(x, along_, int(exclusive), -int(exclusive), int(combine == "mul"))
-    totals = ops.cumulative(x, combine, along_)
-    return ops.flip(totals, along_) if reverse else totals
+    return ops.cumulative(x, combine, one_axis(axis, x.rank), exclusive=exclusive, reverse=reverse)
 
 
 operator("ArgMax")(partial(_arg_extreme, "max"))

@@ -53,9 +53,7 @@ def _register_extreme(combine: str) -> None:
 def _register_cumulative(combine: str, name: str) -> None:
     @operator(name)
     def cumulative(x: Value, axis: int, *, out: Type) -> Value:
-        x = with_axis(_summable(x, out))
-        wide = dtypes.FLOAT64 if dtypes.is_float(x.dtype) else x.dtype  # as torch accumulates
-        return ops.cumulative(ops.cast(x, wide), combine, axis)
+        return ops.cumulative(with_axis(_summable(x, out)), combine, axis)
 
 
 _register_reduction("add", "sum.default", "sum.dim_IntList")
