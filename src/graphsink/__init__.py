@@ -12,6 +12,7 @@ from graphsink.errors import (
     RunError,
     UnsupportedError,
 )
+from graphsink.runtime import float_mode as _float_mode
 from graphsink.runtime.model import Model, load
 
 __all__ = [
@@ -37,7 +38,9 @@ def compile(
     `target` is "native", "x86-64-v3", "x86-64-v4" or "aarch64". `threads` defaults to the cores
     that this process may use. docs/options.md lists the options.
     """
-    from graphsink.compiler import compile_model  # loading a model must not import the compiler
+    # Loading a model must not import the compiler, whose modules compute constants.
+    with _float_mode.default_float_mode():
+        from graphsink.compiler import compile_model
 
     try:
         return compile_model(source, threads, {"target": target, **options})

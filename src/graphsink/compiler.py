@@ -20,8 +20,10 @@ from graphsink.ops import allowance, control
 from graphsink.options import Options, logs
 from graphsink.passes import engines
 from graphsink.passes.rewrite import History
+from graphsink.runtime.float_mode import default_float_mode
 from graphsink.runtime.model import Model, check_threads
 from graphsink.runtime.om import replacing, write_container
+from graphsink.runtime.temporaries import memory_file
 from graphsink.schedule import schedule
 
 Progress = Callable[[str, float], None]  # the stage, and the share of the work that is done
@@ -64,13 +66,14 @@ def compile_to_file(
 def in_memory(write: Callable[[BinaryIO], Result], threads: int | None) -> tuple[Model, Result]:
     """Opens the `.om` that `write` makes, with no file on disk."""
     try:
-        with open(os.memfd_create("graphsink-model"), "r+b") as file:
+        with memory_file() as file:
             result = write(file)
             return Model(file.fileno(), threads, "the model"), result
     except OSError as error:
         raise BuildError(f"the build failed: {error}") from None
 
 
+@default_float_mode()
 def build(
     source: Any,
     options: Options,
@@ -87,6 +90,7 @@ def build(
     return sources
 
 
+@default_float_mode()
 @allowance.renewed()
 def read(source: Any, options: Options) -> tuple[Module, Options]:
     """Also settles the options whose meaning depends on the model."""
@@ -103,6 +107,7 @@ def read(source: Any, options: Options) -> tuple[Module, Options]:
     return module, settled
 
 
+@default_float_mode()
 @allowance.renewed()
 def assemble(
     module: Module,

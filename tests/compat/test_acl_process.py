@@ -1,6 +1,7 @@
 """The process, the device, contexts, memory, and what every function does with bad arguments."""
 
 import ctypes
+import os
 import re
 
 import numpy as np
@@ -201,3 +202,13 @@ def test_util():
     with pytest.raises(OverflowError):
         rt.set_device(1 << 32)
     assert util.stop_thread(1) == INVALID
+
+
+def test_float16_conversion_ignores_the_rounding_mode():
+    libm, convert = ctypes.CDLL("libm.so.6"), a.ascendsk.aclFloatToFloat16
+    convert.restype, value = ctypes.c_uint16, ctypes.c_float(1.0001)
+    assert libm.fesetround(upward := 0x400000 if os.uname().machine == "aarch64" else 0x800) == 0
+    try:
+        assert (convert(value), libm.fegetround()) == (0x3C00, upward)
+    finally:
+        libm.fesetround(0)

@@ -3,8 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphsink.compare.diagnosis import apart, output_errors
@@ -13,6 +11,7 @@ from graphsink.compare.runs import Build, Reference
 from graphsink.frontends.source import SourceNode
 from graphsink.ir import Value, dtypes
 from graphsink.options import precision_files
+from graphsink.runtime.temporaries import scratch_folder
 
 PRUNING_BUILDS = 24
 
@@ -52,8 +51,8 @@ class Search:
         return self._pruned(kept)
 
     def _build(self, lines: Sequence[str]) -> Build:
-        with TemporaryDirectory() as folder:
-            (path := Path(folder, "keep_dtype.cfg")).write_text(self.text(lines), encoding="utf-8")
+        with scratch_folder() as folder:
+            (path := folder / "keep_dtype.cfg").write_text(self.text(lines), encoding="utf-8")
             build = self.rebuild({"keep_dtype": path, "log": "null"})
         self.errors[frozenset(lines)] = max(output_errors(self.reference, build).values())
         return build

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from graphsink.options.cache_limits import cache_limits
+from graphsink.runtime.temporaries import partial_path
 
 IDLE_SECONDS = 30 * 60  # an entry that was used more recently is never evicted
 DIGEST_BYTES = 32
@@ -35,7 +36,7 @@ class KernelCache:
         return code if digest == _digest(key, code) else None
 
     def put(self, key: str, code: bytes) -> None:
-        partial = self.folder / f"{key}.{os.urandom(6).hex()}"
+        partial = partial_path(self.folder)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(_digest(key, code) + code)

@@ -3,15 +3,15 @@
 import ctypes
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
 
 from graphsink.cpu.targets import TARGETS
 from graphsink.cpu.toolchain import build_library
+from graphsink.runtime.cores import thread_pool
+from graphsink.runtime.temporaries import scratch_folder
 
 LARGEST_STREAM = 1 << 28
 TRIES = 15
@@ -34,10 +34,10 @@ class Roofline:
 
 def measure(instruction_set: str, threads: int, weight_bytes: int) -> Roofline:
     target = TARGETS[instruction_set]
-    with NamedTemporaryFile(suffix=".so") as file:
-        file.write(build_library({"probes": '#include "probes.h"'}, "", target, lambda: None))
-        file.flush()
-        probes = ctypes.CDLL(file.name)
+    code = build_library({"probes": '#include "probes.h"'}, "", target, lambda: None)
+    with scratch_folder() as folder:
+        (path := folder / "probes.so").write_bytes(code)
+        probes = ctypes.CDLL(str(path))
     probes.multiply_and_add.restype = probes.stream.restype = ctypes.c_int64
 
     def best_rate(probe: Callable[..., int], size: int, *counts: int) -> float:
@@ -52,7 +52,7 @@ def measure(instruction_set: str, threads: int, weight_bytes: int) -> Roofline:
                 rates.append(done / (time.perf_counter() - start))
             return float(np.percentile(rates, 80))  # in the very best, the others may have idled
 
-        with ThreadPoolExecutor(threads) as pool:
+        with thread_pool(threads) as pool:
             return sum(pool.map(one_thread, starts))
 
     def streaming(size: int) -> float:

@@ -1,22 +1,22 @@
 """C to a shared object, with the Clang and LLD that the `ziglang` wheel ships."""
 
 import hashlib
-import os
 import subprocess
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from contextvars import copy_context
 from functools import cache, partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from graphsink.cpu.cache import KernelCache
 from graphsink.cpu.driver_data import INTERPRETER, DriverData
 from graphsink.cpu.targets import Target
 from graphsink.errors import BuildError
 from graphsink.options import logs
+from graphsink.runtime.cores import thread_pool
+from graphsink.runtime.temporaries import scratch_folder
 
 INCLUDES = (Path(__file__).parent / "include", Path(__file__).parents[1] / "runtime" / "native")
 # No fast-math and no implicit FMA: results follow IEEE 754 and the source, whatever the optimiser.
@@ -27,7 +27,7 @@ FLAGS = (
 )
 
 
-def zig(*arguments: str, folder: str) -> None:
+def zig(*arguments: str, folder: str | Path) -> None:
     command = [str(files("ziglang") / "zig"), *arguments]
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
@@ -83,8 +83,8 @@ def build_library(
     for name, source in sorted(kernels.items(), key=lambda item: -len(item[1])):
         own = own_flags.get(name, ())
         units.append(partial(compile_one, name, source, "-O2", f"-DKERNEL={name}", *own))
-    with TemporaryDirectory(prefix="graphsink-") as folder:
-        pool, compiled = ThreadPoolExecutor(len(os.sched_getaffinity(0))), 0
+    with scratch_folder() as folder:
+        pool, compiled = thread_pool(), 0
         try:
             jobs = [pool.submit(copy_context().run, unit) for unit in units]
             for job in as_completed(jobs):

@@ -1,7 +1,7 @@
 """The binding of the C runtime, whose interface is native/graphsink.h."""
 
 import ctypes
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_uint32, c_void_p
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
 ERROR_BYTES = 2048
@@ -23,6 +23,10 @@ for _name, _result, *_parameters in (
     ("gs_threads", c_int64, c_void_p),
     ("gs_host_instruction_set", c_char_p),
     ("gs_crc32c", c_uint32, c_void_p, c_int64),
+    ("gs_python_unchanged", c_int, c_void_p, c_char_p),
+    ("gs_python_reset_float_mode", c_uint64),
+    ("gs_python_restore_float_mode", None, c_uint64),
+    ("gs_python_within_quota", c_int64, c_int64, c_char_p),
 ):
     getattr(native, _name).restype, getattr(native, _name).argtypes = _result, _parameters
 

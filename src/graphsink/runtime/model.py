@@ -15,8 +15,9 @@ import numpy as np
 from graphsink.errors import Error, FileError, InputError, OptionError, RunError
 from graphsink.runtime.containers import pack_feeds, unpack_results
 from graphsink.runtime.library import BAD_FILE, BAD_INPUT, ERROR_BYTES, bytes_at, execute, native
-from graphsink.runtime.om import holds, replacing, write_container, write_with_weights
+from graphsink.runtime.om import checked_path, holds, replacing, write_container, write_with_weights
 from graphsink.runtime.probe import Probe
+from graphsink.runtime.temporaries import memory_file
 from graphsink.runtime.tensors import TENSOR_BYTES, Port
 
 if TYPE_CHECKING:
@@ -83,8 +84,9 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the `.om` file. If that fails, an existing file stays as it was."""
-        manifest = self._manifest()
+        path, manifest = checked_path(path, "save to"), self._manifest()
         with replacing(path) as file:
+            handle = self._opened()
             if parts := manifest.get("external_weights"):
                 from graphsink.runtime.external import write_weights  # hashlib is slow to import
 
@@ -93,6 +95,7 @@ class Model:
                 write_container(file, manifest["target"], manifest, code, [], table)
             else:
                 file.write(self._section(native.gs_file_bytes))
+            self._check_unchanged(handle)
 
     def summary(self) -> dict[str, Any]:
         """What was built: inputs, outputs, kernels and memory."""
@@ -156,9 +159,9 @@ class Model:
             for port in self._open_outputs:
                 results[port.name] = port.adopt(frame)
         if status:
-            if status == BAD_FILE:
-                raise self._refused()
             message = ctypes.string_at(error).decode(errors="replace")
+            if status == BAD_FILE:  # with no message if another thread has just closed it
+                raise self._file_error("run", message) if message else self._refused()
             raise InputError(message) if status == BAD_INPUT else RunError(message)
         if self._containers["outputs"]:
             return unpack_results(self._containers["outputs"], results)
@@ -188,15 +191,24 @@ class Model:
         takes = ", ".join(f"'{port.name}' {port}" for port in self._inputs) or "no inputs"
         return InputError("; ".join(unknown + missing), hint=f"the model takes {takes}")
 
-    def _call(self, function: Callable[..., int | None], *arguments: object) -> int:
+    def _call(
+        self, function: Callable[..., int | None], *arguments: object, verb: str = "load"
+    ) -> int:
         error = ctypes.create_string_buffer(ERROR_BYTES)
         if result := function(*arguments, error):
             return result
-        reason, _, hint = error.value.decode(errors="replace").partition("\n")
-        raise FileError(f"cannot load {self._label}: {reason}", hint=hint)
+        raise self._file_error(verb, error.value.decode(errors="replace"))
+
+    def _file_error(self, verb: str, message: str) -> FileError:
+        reason, _, hint = message.partition("\n")
+        return FileError(f"cannot {verb} {self._label}: {reason}", hint=hint)
+
+    def _check_unchanged(self, handle: ctypes.c_void_p) -> None:
+        self._call(native.gs_python_unchanged, handle, verb="read")
 
     def _section(self, find: Callable[..., int]) -> ctypes.Array[ctypes.c_char]:
         handle, length = self._opened(), ctypes.c_int64()
+        self._check_unchanged(handle)
         section = bytes_at(find(handle, length), length.value)
         vars(section)["owner"] = handle  # another thread may close the model meanwhile
         return section
@@ -218,7 +230,7 @@ def _restore(
             if holds(file, image):
                 return Model(file.fileno(), threads, label, path)
     try:
-        with open(os.memfd_create("graphsink-model"), "r+b") as copy:
+        with memory_file() as copy:
             if external is None:
                 copy.write(image)
             else:
@@ -229,9 +241,10 @@ def _restore(
         raise FileError(f"cannot unpickle {label}: {error.strerror}") from None
 
 
-def open_model(path: str | os.PathLike[str], threads: int | None) -> Model:
+def open_model(path: str | bytes | os.PathLike[str], threads: int | None) -> Model:
     """Like `load`, but also for a model that this CPU cannot run."""
     check_threads(threads)
+    path = checked_path(path, "load")
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not block the refusal
     except OSError as error:
@@ -242,12 +255,30 @@ def open_model(path: str | os.PathLike[str], threads: int | None) -> Model:
         os.close(descriptor)
 
 
-def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Model:
-    """Opens an `.om` file. It holds machine code, so trust it as you would a program.
+def _open_image(image: bytes | bytearray | memoryview, threads: int | None) -> Model:
+    check_threads(threads)
+    try:
+        with memory_file() as copy:
+            copy.write(bytes(image))
+            copy.flush()
+            return Model(copy.fileno(), threads, "the model in memory")
+    except OSError as error:
+        raise FileError(f"cannot load the model in memory: {error.strerror}") from None
+
+
+def load(
+    path: str | os.PathLike[str] | bytes | bytearray | memoryview, *, threads: int | None = None
+) -> Model:
+    """Opens an `.om` file, or a copy of its bytes. It holds machine code, so trust it as you would
+    a program.
 
     `threads` defaults to the cores that this process may use.
     """
-    model = open_model(path, threads)
+    # Bytes may also be a path. No path has a zero byte, and every `.om` has.
+    if isinstance(path, bytearray | memoryview) or (isinstance(path, bytes) and 0 in path):
+        model = _open_image(path, threads)
+    else:
+        model = open_model(path, threads)
     if model._refusal:
         refusal = model._refused()
         model.close()

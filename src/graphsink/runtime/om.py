@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from graphsink.errors import FileError
 from graphsink.runtime.library import crc32c
+from graphsink.runtime.temporaries import partial_path
 
 MAGIC = b"\x89GSK\r\n\x1a\n"
 HUAWEI_MAGIC = b"IMOD"
@@ -80,6 +81,19 @@ def is_compiled(path: str | os.PathLike[str]) -> bool:
     return False
 
 
+def checked_path(path: Any, verb: str) -> str:
+    if not isinstance(path, str | bytes | os.PathLike):
+        message = f"cannot {verb} an object of type {type(path).__name__}"
+        raise FileError(message, hint="pass the path of an .om file")
+    try:
+        name = os.fsdecode(path)
+        if 0 not in os.fsencode(name):
+            return name
+    except UnicodeError:
+        pass
+    raise FileError(f"cannot {verb} {ascii(path)[:200]}: no file can have that name")
+
+
 def check_destination(path: str | os.PathLike[str]) -> None:
     folder = os.path.dirname(os.path.realpath(path))
     if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
@@ -103,7 +117,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is whole."""
     check_destination(path)
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".graphsink-{os.urandom(6).hex()}.partial")
+    partial = partial_path(target.parent)
     try:
         with open(partial, "x+b", opener=_open_unnamed) as file:
             yield file

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import operator
 import os
 import threading
 import time
@@ -12,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from graphsink.errors import OptionError, RunError
+from graphsink.runtime.cores import Cores, core_numbers, move_to, worker_cores
 from graphsink.runtime.library import ERROR_BYTES, native
 
 if TYPE_CHECKING:
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 MOST_GROUPS = 128
-_Cores = ctypes.c_ubyte * 128  # a gs_cores
 
 
 class _Entered(threading.local):
@@ -32,33 +33,31 @@ class _Entered(threading.local):
 _entered = _Entered()
 
 
-def _numbers(cores: Any) -> frozenset[int]:
-    bits = int.from_bytes(cores, "little")
-    return frozenset(core for core in range(bits.bit_length()) if bits >> core & 1)
-
-
 def _confine(group: Group | None) -> None:
     bits = sum(1 << core for core in group.cores) if group else 0
-    native.gs_confine(bits.to_bytes(ctypes.sizeof(_Cores), "little") if group else None)
+    native.gs_confine(bits.to_bytes(ctypes.sizeof(Cores), "little") if group else None)
 
 
 class Group:
     """A set of cores. Inside `with group:`, this thread and its runs use no others."""
 
     def __init__(self, cores: Iterable[int]) -> None:
-        native.gs_usable_cores(usable := _Cores())
-        self.cores = frozenset(cores)
-        if not self.cores or not self.cores <= _numbers(usable):
+        native.gs_usable_cores(usable := Cores())
+        try:
+            self.cores = frozenset(map(operator.index, cores))
+        except TypeError:
+            raise OptionError(f"a group takes a list of core numbers, not {cores!r}") from None
+        if not self.cores or not self.cores <= core_numbers(usable):
             message = f"a group cannot have the cores {list(self.cores)}"
-            raise OptionError(message, hint=f"choose from {sorted(_numbers(usable))}")
+            raise OptionError(message, hint=f"choose from {sorted(core_numbers(usable))}")
 
     @classmethod
     def all(cls) -> list[Self]:
         """Those of `GRAPHSINK_GROUPS`; by default one, of all usable cores."""
-        groups, error = (_Cores * MOST_GROUPS)(), ctypes.create_string_buffer(ERROR_BYTES)
+        groups, error = (Cores * MOST_GROUPS)(), ctypes.create_string_buffer(ERROR_BYTES)
         if not (count := native.gs_groups(groups, error)):
             raise OptionError(error.value.decode(errors="replace"))
-        return [cls(_numbers(cores)) for cores in groups[:count]]
+        return [cls(core_numbers(cores)) for cores in groups[:count]]
 
     def __repr__(self) -> str:
         return f"Group({sorted(self.cores)})"
@@ -81,13 +80,13 @@ class Stream:
 
     def __init__(self, group: Group | None = None) -> None:
         self._failures: list[BaseException] = []
-        self._group = group or _current_group()
+        self._group = _current_group() if group is None else _expect(group, Group)
         self._make_queue()
-        self._queue.submit(time.perf_counter)  # starts its thread here, on this one's cores
+        self._queue.submit(time.perf_counter)  # starts its thread
         _streams.add(self)
 
     def _make_queue(self) -> None:
-        setting = self._group, self._failures
+        setting = self._group, worker_cores(), self._failures
         self._queue = ThreadPoolExecutor(1, "graphsink-stream", _serve, setting)
 
     def call(self, function: Callable[..., Result], /, *arguments: Any) -> Future[Result]:
@@ -99,7 +98,7 @@ class Stream:
 
     def wait(self, event: Event) -> None:
         """Holds later work back until the event's latest record is reached."""
-        self._queue.submit(event._recorded().result)
+        self._queue.submit(_expect(event, Event)._recorded().result)
 
     def synchronize(self, timeout: float | None = None) -> None:
         """Waits for what is queued, and raises its first exception since the last time."""
@@ -129,7 +128,7 @@ class Event:
         self._reached: Future[float] | None = None
 
     def record(self, stream: Stream | None = None) -> Self:
-        self._reached = (stream or _current_stream()).call(time.perf_counter)
+        self._reached = _chosen(stream).call(time.perf_counter)
         return self
 
     def done(self) -> bool:
@@ -140,7 +139,7 @@ class Event:
 
     def seconds_since(self, start: Event) -> float:
         """Waits for both."""
-        return self._recorded().result() - start._recorded().result()
+        return self._recorded().result() - _expect(start, Event)._recorded().result()
 
     def __enter__(self) -> Self:
         return self
@@ -155,8 +154,9 @@ class Event:
 
 
 # These take no Stream, so that the thread ends when its stream is dropped.
-def _serve(group: Group | None, failures: list[BaseException]) -> None:
+def _serve(group: Group | None, cores: frozenset[int], failures: list[BaseException]) -> None:
     _entered.serving = failures
+    move_to(cores)
     if group:
         group.__enter__()
 
@@ -206,6 +206,16 @@ def _current_stream() -> Stream:
     return _default_streams.get(cores) or _default_streams.setdefault(cores, Stream())
 
 
+def _chosen(stream: Stream | None) -> Stream:
+    return _current_stream() if stream is None else _expect(stream, Stream)
+
+
+def _expect(argument: object, kind: type[Result]) -> Result:
+    if not isinstance(argument, kind):
+        raise OptionError(f"expected a graphsink {kind.__name__}, not {type(argument).__name__}")
+    return argument
+
+
 def submit(model: Model, feeds: Mapping[str, Any], stream: Stream | None) -> Future[dict[str, Any]]:
     held = dict(feeds) if isinstance(feeds, Mapping) else feeds  # the caller may refill its dict
-    return (stream or _current_stream()).call(model.run, held)
+    return _chosen(stream).call(model.run, held)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphsink.errors import InputError
+from graphsink.runtime.float_mode import default_float_mode
 from graphsink.runtime.library import MAX_RANK, bytes_at, native
 
 Array = np.ndarray[Any, Any]
@@ -78,10 +79,12 @@ class Port:
             raise InputError(f"input '{self.name}' is not an array: {error}") from None
         # Python's numbers have no width, so they take the model's where that keeps their value.
         if type(feed) in (list, tuple, bool, int, float) and array.dtype.kind in "biuf":
-            with np.errstate(all="ignore"):
+            if array.dtype == self.dtype:
+                return array
+            with default_float_mode(), np.errstate(all="ignore"):
                 converted = array.astype(self.dtype)
-            if array.dtype.kind == self.dtype.kind == "f" or np.array_equal(converted, array):
-                return converted
+                if array.dtype.kind == self.dtype.kind == "f" or np.array_equal(converted, array):
+                    return converted
         return array
 
     def adopt(self, tensors: Any) -> Array | None:

@@ -1,8 +1,14 @@
 // Data buffers, tensor descriptions and datasets. None of these needs aclInit.
 #include "models.h"
 
+#include "float_mode.h"
+
 aclFloat16 aclFloatToFloat16(float value) {
-    return (union { _Float16 half; aclFloat16 bits; }){.half = value}.bits;
+    float_mode caller_mode = reset_float_mode();
+    volatile float wide = value;  // volatile keeps the rounding inside the default mode
+    volatile union { _Float16 half; aclFloat16 bits; } narrow = {.half = wide};
+    restore_float_mode(caller_mode);
+    return narrow.bits;
 }
 
 float aclFloat16ToFloat(aclFloat16 value) {

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "float_mode.h"
 #include "model.h"
 #include "streams.h"
 
@@ -37,6 +38,7 @@ typedef struct {
     gs_probe *probe;
     watcher watcher;
     gs_int next_watch;  // 0 until the clock is first read
+    float_mode caller_mode;
     gs_status status;
     char *error;
 } run_state;
@@ -78,7 +80,11 @@ static bool is_stopped(run_state *state) {
     gs_int now = time.tv_sec * 1000000000 + time.tv_nsec, due = state->next_watch;
     if (now < due) return false;
     state->next_watch = now + WATCH_NANOSECONDS;
-    return due && state->watcher.stops(state->watcher.context);
+    if (!due) return false;
+    restore_float_mode(state->caller_mode);  // signal handlers are the caller's code
+    bool stops = state->watcher.stops(state->watcher.context);
+    state->caller_mode = reset_float_mode();
+    return stops;
 }
 
 // Every launch and every turn of a loop comes by here, so this is also where a run can be stopped.
@@ -180,6 +186,7 @@ static void return_workspace(gs_model *model, workspace *memory) {
 
 gs_status execute(gs_model *model, const gs_memory *given, watcher watcher, const gs_tensor *inputs,
                   gs_tensor *outputs, gs_probe *probe, char *error) {
+    if (!given->weights && !weights_unchanged(model, error)) return GS_BAD_FILE;
     char *weights = given->weights ? given->weights : model->weights;
     run_state state = {
         .services = {weights, inputs, launch, reserve, output, fail, streams},
@@ -195,14 +202,16 @@ gs_status execute(gs_model *model, const gs_memory *given, watcher watcher, cons
         return fail(&state.services, GS_RUN_FAILED, "out of memory", NULL), state.status;
     state.pool = pool_acquire(model->threads);
     state.threads = pool_threads(state.pool);
+    state.caller_mode = reset_float_mode();
     model->program->execute(&state.services);
+    restore_float_mode(state.caller_mode);
     pool_release(state.pool);
     for (gs_int i = 0; given->work && i < state.memory->count; i++)
         if (state.memory->slots[i].borrowed) empty(&state.memory->slots[i]);
     // A run that was stopped, or ran out of memory, may have grown its slots past any real need.
     if (state.status == GS_RUN_FAILED) workspace_free(state.memory);
     else return_workspace(model, state.memory);
-    return state.status;
+    return given->weights || weights_unchanged(model, error) ? state.status : GS_BAD_FILE;
 }
 
 gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor *inputs,

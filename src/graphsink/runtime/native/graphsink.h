@@ -7,6 +7,10 @@
 
 #include "abi.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define GS_API __attribute__((visibility("default")))
 #define GS_ERROR_BYTES 2048
 
@@ -39,7 +43,7 @@ GS_API const char *gs_manifest(const gs_model *, gs_int *length);
 GS_API const gs_program *gs_load(gs_model *, char *error);
 
 // Thread-safe. For an output whose `data` is null the runtime allocates, and the caller must
-// `gs_free`. `probe` may be null.
+// `gs_free`. `probe` may be null. Gives GS_BAD_FILE if the model's files were overwritten.
 GS_API gs_status gs_execute(gs_model *, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,
                             char *error);
 
@@ -79,3 +83,7 @@ GS_API gs_int gs_threads(const gs_model *);
 // The best of "x86-64-v4", "x86-64-v3" and "aarch64" that this CPU runs, else "x86-64".
 GS_API const char *gs_host_instruction_set(void);
 GS_API uint32_t gs_crc32c(const void *data, gs_int length);
+
+#ifdef __cplusplus
+}
+#endif

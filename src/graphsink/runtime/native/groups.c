@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphsink.h"
+#include "host.h"
 
 _Static_assert(sizeof(gs_cores) == sizeof(cpu_set_t), "the two convert");
 
@@ -18,15 +18,25 @@ static _Thread_local struct {
 
 int gs_core_count(const gs_cores *cores) { return CPU_COUNT((const cpu_set_t *)cores); }
 
-void gs_usable_cores(gs_cores *cores) {
+static void unconfined_affinity(gs_cores *cores) {
     if (confinement.on) *cores = confinement.before;
     // That call fails on a machine with more cores than a set holds.
     else if (sched_getaffinity(0, sizeof *cores, (cpu_set_t *)cores))
         memset(cores, 0xff, sizeof *cores);
 }
 
+void gs_usable_cores(gs_cores *cores) {
+    unconfined_affinity(cores);
+    undo_openmp_binding(cores);
+}
+
+bool host_unpinned_cores(gs_cores *cores) {
+    unconfined_affinity(cores);
+    return !confinement.on && undo_openmp_binding(cores);
+}
+
 void gs_confine(const gs_cores *cores) {
-    gs_usable_cores(&confinement.before);
+    unconfined_affinity(&confinement.before);
     confinement.on = cores, confinement.cores = cores ? *cores : confinement.before;
     sched_setaffinity(0, sizeof(cpu_set_t), (cpu_set_t *)&confinement.cores);
 }

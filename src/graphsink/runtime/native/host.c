@@ -1,12 +1,8 @@
 #define _GNU_SOURCE
 #include "host.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
-
-#include "graphsink.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -52,42 +48,10 @@ bool host_runs(const char *instruction_set) {
     return older || !strcmp(host, instruction_set);
 }
 
-// Reads up to two numbers from a cgroup file; a missing file or the word "max" gives none.
-static int read_numbers(const char *folder, const char *name, long *first, long *second) {
-    char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file) return 0;
-    int count = fscanf(file, "%ld %ld", first, second);
-    fclose(file);
-    return count;
-}
-
-static gs_int within_quota(gs_int cores, long quota, long period) {
-    gs_int allowed = quota > 0 && period > 0 ? (quota + period - 1) / period : cores;
-    return allowed < cores ? allowed : cores;
-}
-
 gs_int host_cores(void) {
     gs_cores usable;
     gs_usable_cores(&usable);
-    gs_int cores = gs_core_count(&usable);
-    long quota, period, unused;
-    if (read_numbers("/cpu", "cpu.cfs_quota_us", &quota, &unused) > 0 &&
-        read_numbers("/cpu", "cpu.cfs_period_us", &period, &unused) > 0)
-        cores = within_quota(cores, quota, period);
-
-    // In cgroup v2, every group from this process's own up to the root may set a quota.
-    char line[PATH_MAX], group[PATH_MAX] = "";
-    FILE *file = fopen("/proc/self/cgroup", "re");
-    while (file && fgets(line, sizeof line, file)) sscanf(line, "0::%[^\n]", group);
-    if (file) fclose(file);
-    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        if (read_numbers(group, "cpu.max", &quota, &period) == 2)
-            cores = within_quota(cores, quota, period);
-    }
-    return cores;
+    return within_quota(gs_core_count(&usable), "/proc/self");
 }
 
 double host_seconds(void) {

@@ -23,11 +23,11 @@
 _Static_assert(sizeof(file_header) == 128, "the header's layout is part of the format");
 
 static const char *start_of(const gs_model *model, section part) {
-    return (const char *)model->header + part.offset;
+    return model->file + part.offset;
 }
 
 static bool check_header(const gs_model *model, char *error) {
-    const file_header *h = model->header;
+    const file_header *h = &model->header;
     if (model->bytes >= 4 && !memcmp(h, HUAWEI_MAGIC, 4))
         return REFUSE("it was built by Huawei's atc, for Ascend hardware\n"
                       "compile the source model with graphsink instead");
@@ -59,9 +59,9 @@ static bool check_header(const gs_model *model, char *error) {
 static void check_blocks(gs_call *call, gs_int begin, gs_int end, void *scratch) {
     (void)scratch;
     const gs_model *model = call->buffers[0];
-    const uint32_t *expected = (const uint32_t *)start_of(model, model->header->checksums);
+    const uint32_t *expected = (const uint32_t *)start_of(model, model->header.checksums);
     for (gs_int block = begin; block < end; block++) {
-        char *data = (char *)model->header + block * CHECKED_BLOCK;
+        char *data = (char *)model->file + block * CHECKED_BLOCK;
         gs_int skipped = block ? 0 : sizeof(file_header), length = (char *)expected - data;
         length = length < CHECKED_BLOCK ? length : CHECKED_BLOCK;
         if (gs_crc32c(data + skipped, length - skipped) != expected[block])
@@ -73,7 +73,7 @@ static void check_blocks(gs_call *call, gs_int begin, gs_int end, void *scratch)
 
 static bool check_contents(gs_model *model, char *error) {
     gs_call call = {.buffers = (void *[]){model}};
-    gs_int blocks = model->header->checksums.bytes / 4;
+    gs_int blocks = model->header.checksums.bytes / 4;
     pool *pool = pool_acquire(blocks > 8 ? model->threads : 1);
     pool_run(pool, check_blocks, &call, blocks, 1, false, NULL, 0);
     pool_release(pool);
@@ -87,14 +87,15 @@ static bool map_file(gs_model *model, int fd, char *error) {
     if (!status.st_size) return REFUSE("it is empty\ncopy or build it again");
     void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_SHARED, fd, 0);
     if (mapping == MAP_FAILED) return REFUSE("it cannot be mapped: %s", strerror(errno));
-    model->header = mapping, model->bytes = status.st_size;
+    model->file = mapping, model->bytes = status.st_size;
+    memcpy(&model->header, mapping, sizeof model->header);  // a short file's page ends in zeros
     return true;
 }
 
 static bool find_weights(gs_model *model, const char *folder, char *error) {
-    if (model->header->externals.bytes) return map_external_weights(model, folder, error);
-    model->weights = (char *)start_of(model, model->header->weights);
-    model->weight_bytes = model->header->weights.bytes;
+    if (model->header.externals.bytes) return map_external_weights(model, folder, error);
+    model->weights = (char *)start_of(model, model->header.weights);
+    model->weight_bytes = model->header.weights.bytes;
     return true;
 }
 
@@ -110,7 +111,7 @@ gs_model *gs_open(int fd, const char *folder, gs_int threads, char *error) {
 }
 
 static bool load_code(gs_model *model, char *error) {
-    const file_header *h = model->header;
+    const file_header *h = &model->header;
     if (!host_runs(h->instruction_set))
         return REFUSE("it was built for %s, but this CPU is %s\nbuild it again with that target",
                       h->instruction_set, gs_host_instruction_set());
@@ -130,23 +131,42 @@ const gs_program *gs_load(gs_model *model, char *error) {
     return model->program || load_code(model, error) ? model->program : NULL;
 }
 
+#define OVERWRITTEN \
+    " was overwritten after it was loaded\nload it again; to update a file that is in use, rename " \
+    "a new one over it"
+
+// The header ends in a checksum of the file's checksums, so it tells models apart.
+bool header_unchanged(const gs_model *model, char *error) {
+    return !memcmp(model->file, &model->header, sizeof model->header) ||
+           REFUSE("the model's file" OVERWRITTEN);
+}
+
+bool weights_unchanged(const gs_model *model, char *error) {
+    if (model->header.weights.bytes) return header_unchanged(model, error);
+    for (size_t i = 0; i < model->sample_count; i++)
+        if (*model->samples[i].place != model->samples[i].value)
+            return REFUSE("a file in the model's folder 'weight'" OVERWRITTEN);
+    return true;
+}
+
 void gs_close(gs_model *model) {
     for (int i = 0; i < IDLE_WORKSPACES; i++) workspace_free(model->idle[i]);
     if (model->library) dlclose(model->library);
     if (model->code_fd >= 0) close(model->code_fd);
-    if (model->weights && model->header->externals.bytes) munmap(model->weights, model->weight_bytes);
-    if (model->header) munmap((void *)model->header, model->bytes);
+    if (model->weights && model->header.externals.bytes) munmap(model->weights, model->weight_bytes);
+    if (model->file) munmap((void *)model->file, model->bytes);
+    free(model->samples);
     free(model);
 }
 
 const char *gs_file_bytes(const gs_model *model, gs_int *length) {
     *length = model->bytes;
-    return (const char *)model->header;
+    return model->file;
 }
 
 const char *gs_code(const gs_model *model, gs_int *length) {
-    *length = model->header->code.bytes;
-    return start_of(model, model->header->code);
+    *length = model->header.code.bytes;
+    return start_of(model, model->header.code);
 }
 
 const char *gs_weights(const gs_model *model, gs_int *length) {
@@ -155,8 +175,8 @@ const char *gs_weights(const gs_model *model, gs_int *length) {
 }
 
 const char *gs_manifest(const gs_model *model, gs_int *length) {
-    *length = model->header->manifest.bytes;
-    return start_of(model, model->header->manifest);
+    *length = model->header.manifest.bytes;
+    return start_of(model, model->header.manifest);
 }
 
 gs_int gs_threads(const gs_model *model) { return model->threads; }

@@ -29,13 +29,22 @@ typedef struct {
     char name[108];
 } external_weight;
 
+// A word of a mapped weight file, as it was when the file was verified.
+typedef struct {
+    const volatile uint64_t *place;
+    uint64_t value;
+} sample;
+
 typedef struct workspace workspace;
 
 struct gs_model {
-    const file_header *header;  // also the start of the mapping
+    const char *file;  // its mapping
+    file_header header;  // a copy, since the file may be overwritten
     size_t bytes;
     char *weights;  // within that mapping, or in one of their own if they are external
     size_t weight_bytes;
+    sample *samples;  // of the external weights
+    size_t sample_count;
     gs_int threads;
     int code_fd;
     void *library;
@@ -52,5 +61,9 @@ typedef struct {
 gs_status execute(gs_model *, const gs_memory *, watcher, const gs_tensor *inputs, gs_tensor *outputs,
                   gs_probe *, char *error);
 void workspace_free(workspace *);
+// A mapping shows whatever is written into its file. These notice another model's header, and other
+// external weights, without a system call. They give false, with a message, if they do.
+bool header_unchanged(const gs_model *, char *error);
+bool weights_unchanged(const gs_model *, char *error);
 // Maps and verifies the files that the model lists. Returns 0, with a message, if that fails.
 int map_external_weights(gs_model *, const char *folder, char *error);

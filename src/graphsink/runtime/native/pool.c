@@ -15,7 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "graphsink.h"
+#include "float_mode.h"
 #include "host.h"
 
 #define SPINS_PER_YIELD 512
@@ -92,6 +92,7 @@ static void work(pool *p, gs_int self) {
 static void *serve(void *argument) {
     share *own = argument;
     pool *p = own->owner;
+    reset_float_mode();
     for (;;) {
         uint32_t seen = p->epoch;
         work(p, own - p->shares);
@@ -114,7 +115,8 @@ static void announce(pool *p) {
     if (p->sleepers) syscall(SYS_futex, &p->epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
-static pool *create(gs_int threads, const gs_cores *cores) {
+// The workers get the cores `unpinned`, if that is not null.
+static pool *create(gs_int threads, const gs_cores *cores, const gs_cores *unpinned) {
     size_t bytes = sizeof(pool) + threads * sizeof(share);
     pool *p = aligned_alloc(_Alignof(pool), bytes);
     if (!p) return NULL;
@@ -126,7 +128,9 @@ static pool *create(gs_int threads, const gs_cores *cores) {
     for (gs_int i = 1; i < threads; i++) {
         pthread_t thread;  // if one cannot start, the others steal its share
         p->shares[i].owner = p;
-        if (!pthread_create(&thread, NULL, serve, &p->shares[i])) pthread_detach(thread);
+        if (pthread_create(&thread, NULL, serve, &p->shares[i])) continue;
+        if (unpinned) pthread_setaffinity_np(thread, sizeof *unpinned, (const cpu_set_t *)unpinned);
+        pthread_detach(thread);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return pools = p;
@@ -150,7 +154,8 @@ pool *pool_acquire(gs_int threads) {
     pthread_mutex_lock(&pools_lock);
     pool *p = pools;
     while (p && (p->threads != threads || memcmp(&p->cores, &cores, sizeof cores))) p = p->next;
-    if (!p) p = create(threads, &cores);
+    gs_cores unpinned;
+    if (!p) p = create(threads, &cores, host_unpinned_cores(&unpinned) ? &unpinned : NULL);
     pthread_mutex_unlock(&pools_lock);
     return p && !atomic_flag_test_and_set(&p->held) ? p : NULL;
 }

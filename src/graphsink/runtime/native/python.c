@@ -1,8 +1,10 @@
-// Runs a model for Python: without the GIL, yet letting its signal handlers run and raise.
+// What only Python calls. It runs a model without the GIL, yet lets signal handlers run and raise.
 #define _GNU_SOURCE
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "float_mode.h"
+#include "host.h"
 #include "model.h"
 
 // Handed over at import, so that this library needs no libpython.
@@ -26,9 +28,21 @@ static bool handler_raised(void *thread) {
 // another thread has just closed it.
 GS_API gs_status gs_python_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs,
                                    gs_probe *probe, char *error) {
-    if (!model) return GS_BAD_FILE;
+    if (!model) return *error = '\0', GS_BAD_FILE;
     watcher signals = {handler_raised, save_thread()};
     gs_status status = execute(model, &(gs_memory){0}, signals, inputs, outputs, probe, error);
     restore_thread(signals.context);
     return status;
+}
+
+GS_API int gs_python_unchanged(const gs_model *model, char *error) {
+    return header_unchanged(model, error) && weights_unchanged(model, error);
+}
+
+GS_API float_mode gs_python_reset_float_mode(void) { return reset_float_mode(); }
+GS_API void gs_python_restore_float_mode(float_mode mode) { restore_float_mode(mode); }
+
+GS_API int gs_python_unpinned_cores(gs_cores *cores) { return host_unpinned_cores(cores); }
+GS_API gs_int gs_python_within_quota(gs_int cores, const char *process) {
+    return within_quota(cores, process);
 }
