@@ -71,3 +71,23 @@ def test_every_output_is_there_once_though_a_worker_is_killed(job, cluster):
     assert early.items() <= identities().items()  # none was made again
     results = [np.load(f"out/{k}.npz")["y"] for k in range(COUNT)]
     np.testing.assert_allclose(results, x @ job.w, atol=1e-5)
+
+
+def test_a_sample_that_kills_every_worker_ends_the_job(job, cluster):
+    np.save("in/fatal.npy", random(3))
+    script = f"""import os, sys, warnings
+from graphsink import cli
+from graphsink.batch import cluster
+from ray.util.annotations import RayDeprecationWarning
+warnings.filterwarnings("error", ".*ray_remote_args", RayDeprecationWarning)
+class Doomed(cluster._Actor):
+    def __init__(self, orders):
+        super().__init__(orders)
+        cluster.RETRIES, self._worker.run = 1, lambda names: os._exit(1)
+cluster._Actor = Doomed
+sys.exit(cli.main("run m.onnx --input in --output out --ray {cluster.address}".split()))"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=PATIENCE
+    )
+    assert "2 workers died while running 'fatal.npy'" in done.stderr, done.stderr
+    assert (done.returncode, os.listdir("out")) == (1, [])

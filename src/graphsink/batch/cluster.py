@@ -4,7 +4,6 @@ that it had finished."""
 import logging
 import os
 import pickle
-import tempfile
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +11,16 @@ from typing import Any
 
 import ray
 
-from graphsink.batch.job import Folders, is_table
+from graphsink.batch.job import LEFTOVERS, Folders, is_table
 from graphsink.batch.worker import Outcome, Worker
 from graphsink.errors import Error, FileError, RunError
 from graphsink.runtime.model import Model, load
+from graphsink.runtime.temporaries import scratch_folder
 
 FILES_IN_TASK = 256
 TASKS_FOR_WORKER = 4  # at least, where there are files enough, so that workers end together
 RETRIES = 5  # of one task: a sample that kills every worker must end the job
+RESUMING = "finished outputs are kept, and the same command goes on from there"
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Orders:
     model: Any  # a reference to the files of the saved model, by name
     digest: str
     folders: Folders
-    token: str  # a file in the output folder, which a node with a folder of its own lacks
+    token: Path  # a file in the output folder, which a node with a folder of its own lacks
     most_rows: int | None
     threads: int
 
@@ -46,29 +47,27 @@ def run(
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError, RuntimeError, ImportError) as error:
         raise RunError(f"cannot join the Ray cluster at '{address}': {error}") from None
+    token = folders.target / LEFTOVERS.replace("*", f"job-{os.urandom(6).hex()}")
     try:
-        with tempfile.NamedTemporaryFile(
-            suffix=".partial", prefix=".graphsink-", dir=folders.target
-        ) as token:
-            orders = _Orders(
-                ray.put(_files(model)), digest, folders, token.name, most_rows, threads
-            )
-            for row in _dataset(orders, names).iter_rows():
-                if isinstance(reply := pickle.loads(row["reply"]), Error):
-                    raise reply
-                yield from reply
+        token.touch()
+        orders = _Orders(ray.put(_files(model)), digest, folders, token, most_rows, threads)
+        for row in _dataset(orders, names).iter_rows():
+            if isinstance(reply := pickle.loads(row["reply"]), Error):
+                raise reply
+            yield from reply
     except ray.exceptions.RayError as error:
-        hint = "finished outputs are kept, and the same command goes on from there"
-        raise RunError(f"the job on Ray stopped: {error}", hint=hint) from None
+        raise RunError(f"the job on Ray stopped: {error}", hint=RESUMING) from None
     finally:
         ray.shutdown()
+        for path in folders.target.glob(f"{token.stem}*"):  # also the counts of attempts
+            path.unlink(missing_ok=True)
 
 
 def _files(model: Model) -> dict[str, bytes]:
     """The `.om`, and its external weights if it has any."""
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder, "model.om"))
-        paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    with scratch_folder() as folder:
+        model.save(folder / "model.om")
+        paths = folder / "model.om", *folder.glob("weight/*")
         return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
@@ -86,13 +85,12 @@ def _dataset(orders: _Orders, names: Sequence[str]) -> Any:
     tasks = [[name] for name in names if is_table(name)]
     tasks += [files[start : start + step] for start in range(0, len(files), step)]
     # A file's name need not be UTF-8, as Arrow's strings must.
-    rows = [{"names": pickle.dumps(task)} for task in tasks]
+    rows = [{"task": pickle.dumps(task)} for task in enumerate(tasks)]
     return ray.data.from_items(rows, override_num_blocks=len(rows)).map(
         _Actor,
         fn_constructor_args=[orders],
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=min(workers, len(rows))),
         num_cpus=orders.threads,
-        max_task_retries=RETRIES,
     )
 
 
@@ -100,6 +98,7 @@ class _Actor:
     """Loads the model once. Ray would bury an error in a traceback, so it travels as a reply."""
 
     def __init__(self, orders: _Orders) -> None:
+        self._token = orders.token
         self._worker: Worker | Error
         try:
             self._worker = _worker(orders)
@@ -108,17 +107,32 @@ class _Actor:
             self._worker = FileError(f"on Ray node {node}: {error.message}", hint=error.hint)
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
+        return {"reply": pickle.dumps(self._run(*pickle.loads(row["task"])))}
+
+    def _run(self, number: int, names: list[str]) -> list[Outcome] | Error:
         if isinstance(self._worker, Error):
-            return {"reply": pickle.dumps(self._worker)}
-        return {"reply": pickle.dumps(list(self._worker.run(pickle.loads(row["names"]))))}
+            return self._worker
+        # Ray Data reruns a lost task for ever, and Ray 2.64 drops the argument that limits this. So
+        # each attempt adds a byte to a file, which only a killed worker leaves behind.
+        attempts = self._token.with_stem(f"{self._token.stem}-{number}")
+        with open(attempts, "ab") as file:
+            lost = file.tell()
+            file.write(b".")
+        if lost > RETRIES:
+            files = f"'{names[0]}'" + (f" to '{names[-1]}'" if len(names) > 1 else "")
+            message = f"the job on Ray stopped: {lost} workers died while running {files}"
+            return RunError(message, hint=RESUMING)
+        outcomes = list(self._worker.run(names))
+        attempts.unlink(missing_ok=True)
+        return outcomes
 
 
 def _worker(orders: _Orders) -> Worker:
     folders = orders.folders
-    if not (folders.source.is_dir() and os.path.exists(orders.token)):
+    if not (folders.source.is_dir() and orders.token.exists()):
         message = f"'{folders.source}' and '{folders.target}' are not both shared with it"
         raise FileError(message, hint="mount both folders at the same paths on every node")
-    with tempfile.TemporaryDirectory() as folder:  # a loaded model outlives its files
+    with scratch_folder() as folder:  # a loaded model outlives its files
         for name, content in ray.get(orders.model).items():
             Path(folder, name).parent.mkdir(exist_ok=True)
             Path(folder, name).write_bytes(content)
