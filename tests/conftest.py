@@ -2,6 +2,8 @@ import pytest
 
 from graphsink import banks
 
+pytest_plugins = ["skips"]
+
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache_and_banks(tmp_path_factory):
