@@ -66,6 +66,37 @@ def test_reductions_at_open_shapes(check):
     )
 
 
+def test_reductions_within_reductions_along_columns(check):
+    x, whole = feed("m", "n"), indices("m", "n", length=2**40)
+    wide = feed("m", "n", fill=lambda generator, shape: generator.standard_normal(shape))
+    check(
+        {
+            "shifted": op("ReduceSum", op("Tanh", x - op("ReduceMax", x, [0])), [0]),
+            "integers": op("ReduceSum", whole - op("ReduceSum", whole, [0]), [0]),
+            "arg_max": op("ArgMax", feed("m", "n"), axis=0),
+            "float64": wide.transpose(1, 0) @ wide,
+        },
+        MATRICES[:-1],
+    )
+
+
+def test_transposes(check):
+    def byte_values(generator, shape):
+        return generator.integers(0, 256, shape, np.uint8)
+
+    x, y, z = (feed("m", "n").transpose(1, 0) for _ in range(3))
+    check(
+        {
+            "three_operands": x * y + z + feed("n", "m"),
+            "batched": feed(2, "m", 3, "n").transpose(0, 3, 2, 1),
+            "bytes": feed("m", "n", fill=byte_values).transpose(1, 0),
+            "to_three_channels": op("Relu", feed(1, 3, 13, 21).transpose(0, 2, 3, 1)),
+            "fixed": feed(130, 270).transpose(1, 0),
+        },
+        MATRICES,
+    )
+
+
 def test_pooling(check):
     window = {"kernel_shape": [3, 3], "pads": [1, 1, 1, 1], "strides": [2, 2]}
     lopsided = {"kernel_shape": [2, 3], "pads": [1, 0, 0, 2]}

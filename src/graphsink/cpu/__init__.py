@@ -8,6 +8,7 @@ from typing import Any
 from graphsink.cpu import debugging
 from graphsink.cpu.attention import emit_attention
 from graphsink.cpu.chains import emit_chain
+from graphsink.cpu.concat import emit_concat
 from graphsink.cpu.depthwise import emit_depthwise
 from graphsink.cpu.driver import Driver
 from graphsink.cpu.driver_data import DriverData, as_data
@@ -22,8 +23,8 @@ from graphsink.cpu.targets import Target
 from graphsink.cpu.weights import WeightSection
 from graphsink.options import Options
 from graphsink.schedule import kernels
-from graphsink.schedule.foreign import ForeignCall
 from graphsink.schedule.program import Chain, Launch, Program, Task
+from graphsink.schedule.whole_buffers import ForeignCall, WideConcat
 
 EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Map: emit_map,
@@ -36,6 +37,7 @@ EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Suppress: emit_suppress,
     kernels.Update: emit_update,
     ForeignCall: emit_foreign,
+    WideConcat: emit_concat,
 }
 
 

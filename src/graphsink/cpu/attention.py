@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from graphsink.cpu import microkernel
 from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function, Tiling
+from graphsink.cpu.sums import TileSums
 from graphsink.cpu.tiles import ROW_POINTERS, Tile, register_tiles
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import Attend
@@ -96,12 +97,14 @@ class _Emitter:
         with fn.loop(number, pragma="ROLLED"):
             for panel in microkernel.each_panel(fn, number, kernel.key.extent, self.scoring.width):
                 tile = Tile(height, panel.width)
-                microkernel.clear(fn, tile)
+                sums = TileSums.start(fn, tile, kernel.depth.extent)
                 fn.line(f"const f32 *b = {self._panel_at('keys', panel.first, kernel.depth)};")
-                step = microkernel.point_at_rows(
-                    fn, tile, kernel.q, kernel.row, top, kernel.depth, 0
-                )
-                microkernel.multiply_rows(fn, tile, kernel.q, kernel.depth.extent, step)
+                with sums.blocks(0, sums.depth) as (first, count):
+                    step = microkernel.point_at_rows(
+                        fn, tile, kernel.q, kernel.row, top, kernel.depth, first
+                    )
+                    microkernel.multiply_rows(fn, tile, kernel.q, count, step)
+                sums.finish()
                 for r, result in microkernel.each_result(
                     fn, tile, panel, lanes, kernel.row, top, score
                 ):
@@ -127,11 +130,9 @@ class _Emitter:
                 fn, number, kernel.column.extent, self.mixing.width
             ):
                 tile = Tile(height, panel.width)
-                microkernel.clear(fn, tile)
+                sums = TileSums.start(fn, tile, kernel.key.extent)
                 fn.line(f"const f32 *b = {self._panel_at('values', panel.first, kernel.key)};")
-                starts = (f"scores + {fn.dim(r * self.score_row)}" for r in range(height))
-                fn.line(f"const f32 *a[] = {{{', '.join(starts)}}};")
-                microkernel.multiply(fn, tile, kernel.key.extent, 1)
+                microkernel.multiply_scratch(fn, sums, "scores", 0, self.score_row)
                 with microkernel.each_accumulator(fn, tile) as (r, v):
                     fn.line(f"acc[{fn.dim(r)}][{fn.dim(v)}] *= shares[{fn.dim(r)}];")
                 for _, result in microkernel.each_result(

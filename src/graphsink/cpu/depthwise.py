@@ -4,6 +4,7 @@ The taps along the strip are unrolled, so that a pixel that several of them read
 """
 
 from collections import defaultdict
+from contextlib import ExitStack
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from graphsink.cpu import microkernel
 from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function, Tiling
 from graphsink.cpu.microkernel import Panel
+from graphsink.cpu.sums import TileSums, is_deep
 from graphsink.cpu.tiles import Tile
 from graphsink.ir import Dim, Shape, dims
 from graphsink.schedule.elements import ZERO
@@ -62,7 +64,9 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
     margins = x.margins if isinstance(x, Guard) else ()
     upright = tuple(margin for margin in margins if kernel.column not in dims.symbols(margin))
     *outer, last = kernel.taps
-    looped = last.extent == 1 or not dims.at_most(last.extent, MOST_UNROLLED_TAPS)
+    window = [variable.extent for variable in kernel.taps]
+    taps = dims.product(window)
+    looped = last.extent == 1 or is_deep(taps) or not dims.at_most(last.extent, MOST_UNROLLED_TAPS)
     offsets: list[Dim] = [last] if looped else list(range(dims.fixed(last.extent)))
     readers: dict[Shape, list[tuple[int, int]]] = defaultdict(list)
     assert isinstance(load, Load)
@@ -77,8 +81,12 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
     source = Guard(x.dtype, guards, load, ZERO) if guards else load
     tile, lanes = Tile(length, 1), Lanes.along(fn, kernel.channel)
     for block in lanes.each_block():
-        microkernel.clear(fn, tile)
-        with fn.loops((*outer, last) if looped else tuple(outer)):
+        sums = TileSums.start(fn, tile, taps)
+        with fn.loops(tuple(outer)), ExitStack() as inner:
+            if looped:
+                blocks = sums.blocks(dims.flatten((*outer, 0), window), last.extent)
+                first, count = inner.enter_context(blocks)
+                inner.enter_context(fn.loop(last, first, first + count))
             if upright:
                 fn.line(f"if (!({fn.holds(upright)})) continue;")
             weights = [
@@ -90,6 +98,7 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
                 value = block.vector(lanes.of(substitute(source, place)))
                 for pixel, tap in uses:
                     fn.line(f"acc[{pixel}][0] = vf_fma({value}, {weights[tap]}, acc[{pixel}][0]);")
+        sums.finish()
         store, panel = lanes.of(kernel.store), Panel(fn.index(lanes.block), 1, ragged=False)
         for _, result in microkernel.each_result(
             fn, tile, panel, block, kernel.column, left, store

@@ -113,6 +113,8 @@ class _Assembler:
         if isinstance(word, list):
             return self._append([self._fixed(item) for item in word]) if word else 0
         assert isinstance(word, int | Entry)
+        if isinstance(word, int):
+            dims.check_fits(word)
         return word
 
     def _emit(self, name: str, result: int, *operands: int | Entry | _Place) -> int:

@@ -6,7 +6,7 @@ irregular access, is computed lane by lane in scalar code, so every expression h
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +15,7 @@ import numpy as np
 
 from graphsink.cpu import byte_loads
 from graphsink.cpu.function import Function
+from graphsink.cpu.sums import Accumulators
 from graphsink.cpu.writer import at_node, c_literal, c_type, message
 from graphsink.ir import Dim, DType, Symbol, dims, dtypes
 from graphsink.ir.dtypes import BOOL, FLOAT16, FLOAT32
@@ -43,14 +44,25 @@ PARTIAL_SUMS = 4  # hides the latency of an addition
 
 def hoist(fn: Function, expression: Scalar) -> None:
     """Evaluates here the parts that depend on no loop further in."""
+    for part in _invariants(fn, expression):
+        scalar(fn, part)
+
+
+def _invariants(
+    fn: Function,
+    expression: Scalar,
+    lane: Variable | None = None,
+    wanted: Callable[[Scalar], bool] = lambda part: True,
+) -> Iterator[Scalar]:
+    """The largest `wanted` parts whose variables are all set, but for `lane`."""
     seen, pending = set[Scalar](), [expression]
     while pending:
         if (part := pending.pop()) in seen or part in fn.known:
             continue
         seen.add(part)
-        ready = all(symbol in fn.known for symbol in part.free if isinstance(symbol, Variable))
-        if ready and not any(isinstance(inner, Result | Store) for inner in part.walk()):
-            scalar(fn, part)
+        ready = all(s in fn.known or s is lane for s in part.free if isinstance(s, Variable))
+        if ready and wanted(part) and not any(isinstance(x, Result | Store) for x in part.walk()):
+            yield part
         elif not isinstance(part, Guard):
             pending += reversed(part.children)
 
@@ -141,41 +153,46 @@ def _start(e: Fold) -> str:
     return c_literal(np.array(identity_of(e.combine, e.dtype), e.dtype))
 
 
-def _is_contiguous(body: Scalar, variable: Symbol) -> bool:
+def is_contiguous(body: Scalar, variable: Symbol) -> bool:
     return any(isinstance(x, Load) and dims.slope(x.offset, variable) == 1 for x in body.walk())
+
+
+def _accumulators(fn: Function, e: Fold, type_: str, count: int, steps: Dim) -> Accumulators:
+    return Accumulators(fn, type_, count, e.combine, _start(e), steps)
 
 
 def _fold(fn: Function, e: Fold) -> str:
     hoist(fn, e.body)
     if _has_fixed_order(fn, e) and fn.vectors:
         return _fold_in_fixed_order(fn, e)
-    order = sorted(e.variables, key=lambda v: fn.vectors and _is_contiguous(e.body, v))
+    order = sorted(e.variables, key=lambda v: fn.vectors and is_contiguous(e.body, v))
     (*outer, inner), body = coalesce(order, e.body)
     if e.dtype != FLOAT32 or not fn.vectors or dims.typical(inner.extent) < 4:
-        total = fn.let(c_type(e.dtype), _start(e))
+        total = _accumulators(fn, e, c_type(e.dtype), 1, e.terms)
         with fn.loops((*outer, inner)):
-            fn.line(f"{total} = {c_type(e.dtype)}_{e.combine}({total}, {scalar(fn, body)});")
-        return total
-    totals, combine = fn.fresh("totals"), f"vf_{e.combine}"
-    fn.line(f"vf {totals}[] = {{{', '.join([f'vf_splat({_start(e)})'] * PARTIAL_SUMS)}}};")
+            total.take(0, scalar(fn, body))
+            total.end_step()
+        total.finish()
+        return total[0]
     lanes = Lanes.along(fn, inner)
-    body, rounds = lanes.of(body), Variable(inner.extent // (PARTIAL_SUMS * fn.lanes))
+    body, (whole, rest) = lanes.of(body), dims.divide(inner.extent, PARTIAL_SUMS * fn.lanes)
+    steps = dims.product(v.extent for v in outer) * (whole + dims.ceil_div(rest, fn.lanes))
+    parts = _accumulators(fn, e, "vf", PARTIAL_SUMS, steps)
     with fn.loops(tuple(outer)):
-        if rounds.extent != 0:
-            with (
-                fn.loop(rounds, pragma="ROLLED"),
-                fn.loop(i := Variable(PARTIAL_SUMS), pragma="UNROLL"),
-            ):
-                fn.declare(lanes.block, rounds * PARTIAL_SUMS + i)
-                total = f"{totals}[{fn.dim(i)}]"
-                fn.line(f"{total} = {combine}({total}, {lanes.vector(body)});")
-        if rounds.extent * PARTIAL_SUMS * fn.lanes != inner.extent:
-            with fn.loop(lanes.block, rounds.extent * PARTIAL_SUMS, pragma="ROLLED"):
+        if whole != 0:
+            with fn.loop(rounds := Variable(whole), pragma="ROLLED"):
+                with fn.loop(i := Variable(PARTIAL_SUMS), pragma="UNROLL"):
+                    fn.declare(lanes.block, rounds * PARTIAL_SUMS + i)
+                    parts.take(i, lanes.vector(body))
+                parts.end_step()
+        if rest != 0:
+            with fn.loop(lanes.block, whole * PARTIAL_SUMS, pragma="ROLLED"):
                 tail = lanes.clipped()
-                value = f"vf_where(vi_first({tail.count}), {tail.vector(body)}, {_start(e)})"
-                fn.line(f"{totals}[0] = {combine}({totals}[0], {value});")
-    pairs = (f"{combine}({totals}[{i}], {totals}[{i + 1}])" for i in (0, 2))
-    return fn.let("f32", f"vf_across_{e.combine}({combine}({', '.join(pairs)}))")
+                parts.take(0, f"vf_where(vi_first({tail.count}), {tail.vector(body)}, {_start(e)})")
+                parts.end_step()
+    parts.finish()
+    pairs = (f"vf_{e.combine}({parts[i]}, {parts[i + 1]})" for i in (0, 2))
+    return fn.let("f32", f"vf_across_{e.combine}(vf_{e.combine}({', '.join(pairs)}))")
 
 
 def _has_fixed_order(fn: Function, e: Fold) -> bool:
@@ -192,11 +209,14 @@ def _as_one_loop(e: Fold) -> tuple[Variable, Scalar]:
 
 def _fold_in_fixed_order(fn: Function, e: Fold) -> str:
     term, body = _as_one_loop(e)
-    lanes, total = Lanes.along(fn, term), fn.let("vf", _start(e))
+    lanes = Lanes.along(fn, term)
+    total = _accumulators(fn, e, "vf", 1, lanes.block.extent)
     for block in lanes.each_block():
         value = f"vf_where(vi_first({block.count}), {block.vector(lanes.of(body))}, {_start(e)})"
-        fn.line(f"{total} = vf_{e.combine}({total}, {value});")
-    return fn.let("f32", f"vf_across_{e.combine}({total})")
+        total.take(0, value)
+        total.end_step()
+    total.finish()
+    return fn.let("f32", f"vf_across_{e.combine}({total[0]})")
 
 
 @dataclass(frozen=True)
@@ -215,8 +235,14 @@ class Lanes:
         block = Variable(dims.ceil_div(variable.extent, fn.lanes))
         return cls(fn, variable, block, Variable(fn.lanes), str(fn.lanes))
 
-    def of(self, expression: Scalar) -> Scalar:
-        return substitute(expression, {self.variable: self.block * self.fn.lanes + self.lane})
+    def of(self, expression: Scalar, held: Mapping[Load, str] = {}) -> Scalar:
+        """`held` names the vectors that already hold some of its loads."""
+        done: dict[Scalar, Scalar] = {}
+        result = substitute(
+            expression, {self.variable: self.block * self.fn.lanes + self.lane}, done
+        )
+        self.fn.known.update({(done[load], self.lane): name for load, name in held.items()})
+        return result
 
     def clipped(self) -> Lanes:
         """For a block that may reach past the end. The block must be declared."""
@@ -246,10 +272,10 @@ class Lanes:
         contiguous = dims.slope(store.offset, self.lane) == 1
         if contiguous and store.dtype == FLOAT32:
             value = self.vector(store.value)
-            self.fn.line(f"vf_store_part({self._address(store)}, {value}, {self.count});")
+            self.fn.line(f"vf_store_part({self.address(store)}, {value}, {self.count});")
         elif contiguous and store.dtype in BYTES:
             value = f"vf_to_byte({self.vector(store.value)})"
-            self.fn.line(f"vbyte_store_part({self._address(store)}, {value}, {self.count});")
+            self.fn.line(f"vbyte_store_part({self.address(store)}, {value}, {self.count});")
         else:
             with self._lane_by_lane(store):
                 scalar(self.fn, store)
@@ -271,9 +297,9 @@ class Lanes:
         match e:
             case Load() if (step := dims.slope(e.offset, self.lane)) is not None:
                 if step == 1:
-                    return fn.let(type_, f"{type_}_load_part({self._address(e)}, {self.count})")
+                    return fn.let(type_, f"{type_}_load_part({self.address(e)}, {self.count})")
                 if e.dtype == FLOAT32:
-                    arguments = f"{self._address(e)}, {fn.dim(step)}, {self.count}"
+                    arguments = f"{self.address(e)}, {fn.dim(step)}, {self.count}"
                     return fn.let(type_, f"vf_load_spaced({arguments})")
             case Apply(op=Cast(), operands=(x,)) if x.dtype in BYTES and e.dtype == FLOAT32:
                 return self.vector(x)
@@ -287,14 +313,16 @@ class Lanes:
             case Guard():
                 return self._guarded(e, type_)
             case Fold() if e.dtype == FLOAT32 and not self._is_better_across(e):
-                hoist(fn, e.body)
+                self._hoist(e.body)
                 if _has_fixed_order(fn, e):
                     return self._fold_in_fixed_order(e)
-                total = fn.let("vf", _start(e))
+                total = _accumulators(fn, e, "vf", 1, e.terms)
                 variables, body = coalesce(e.variables, e.body)
                 with fn.loops(variables):
-                    fn.line(f"{total} = vf_{e.combine}({total}, {self.vector(body)});")
-                return total
+                    total.take(0, self.vector(body))
+                    total.end_step()
+                total.finish()
+                return total[0]
         return None
 
     def _bytes(self, e: Scalar) -> str | None:
@@ -309,27 +337,71 @@ class Lanes:
                 return f"vf_wrap_to_byte({self.vector(x)})"
         return None
 
+    def _hoist(self, body: Scalar) -> None:
+        """`hoist`, and the same for the reductions whose results differ from lane to lane."""
+        hoist(self.fn, body)
+        for part in _invariants(self.fn, body, self.lane, lambda part: type(part) is Fold):
+            self._array(part)
+
+    def _array(self, e: Scalar) -> str:
+        """Evaluates a float32 expression, or a reduction of any type, into an array of lanes."""
+        fn, key = self.fn, (e, self.lane, "array")
+        if key in fn.known:
+            return fn.known[key]
+        if isinstance(e, Fold) and (e.dtype != FLOAT32 or self._is_better_across(e)):
+            name = self._fold_each_lane(e)
+        else:
+            value, name = self.vector(e), fn.fresh("lanes")
+            fn.line(f"f32 {name}[GS_LANES];")
+            fn.line(f"vf_store({name}, {value});")
+        fn.known[key] = name
+        return name
+
+    def _fold_each_lane(self, e: Fold) -> str:
+        """For types with no vector form. With the lanes innermost, Clang finds one."""
+        fn = self.fn
+        if self._is_better_across(e):
+            fn.line(f"{c_type(e.dtype)} {(name := fn.fresh('lanes'))}[GS_LANES];")
+            with self._each_lane():
+                fn.line(f"{name}[{fn.dim(self.lane)}] = {scalar(fn, e)};")
+            return name
+        self._hoist(e.body)
+        totals = _accumulators(fn, e, c_type(e.dtype), fn.lanes, e.terms)
+        variables, body = coalesce(e.variables, e.body)
+        with fn.loops(variables, pragma="ROLLED"):
+            with self._lane_by_lane(body):
+                totals.take(self.lane, scalar(fn, body))
+            totals.end_step()
+        totals.finish()
+        return totals.name
+
     def _fold_in_fixed_order(self, e: Fold) -> str:
         """Each lane repeats the steps that `vf_across_*` takes."""
-        fn, (term, body), parts = self.fn, _as_one_loop(e), self.fn.fresh("parts")
-        fn.line(f"vf {parts}[GS_LANES];")
-        fn.line(f"for (int i = 0; i < GS_LANES; i++) {parts}[i] = {_start(e)};")
-        with fn.loop(term, pragma="ROLLED"):
-            part = f"{parts}[{fn.dim(term % fn.lanes)}]"
-            fn.line(f"{part} = vf_{e.combine}({part}, {self.vector(body)});")
+        fn, (term, body) = self.fn, _as_one_loop(e)
+        step, place = Variable(dims.ceil_div(term.extent, fn.lanes)), Variable(fn.lanes)
+        parts = _accumulators(fn, e, "vf", fn.lanes, step.extent)
+        with fn.loop(step, pragma="ROLLED"):
+            left = dims.minimum(term.extent - step * fn.lanes, fn.lanes)
+            with fn.loop(place, 0, left, pragma="ROLLED"):
+                fn.declare(term, step * fn.lanes + place)
+                parts.take(place, self.vector(body))
+            parts.end_step()
+        parts.finish()
         with fn.block("for (int half = GS_LANES / 2; half; half /= 2)"):
-            pair = f"vf_{e.combine}({parts}[i], {parts}[i + half])"
-            fn.line(f"for (int i = 0; i < half; i++) {parts}[i] = {pair};")
-        return f"{parts}[0]"
+            pair = f"vf_{e.combine}({parts.name}[i], {parts.name}[i + half])"
+            fn.line(f"for (int i = 0; i < half; i++) {parts.name}[i] = {pair};")
+        return parts[0]
 
-    def _address(self, access: Load | Store) -> str:
+    def address(self, access: Scalar) -> str:
+        """Of the first lane."""
+        assert isinstance(access, Load | Store)
         return self.fn.address(access.buffer, dims.substitute(access.offset, {self.lane: 0}))
 
     def _is_better_across(self, e: Fold) -> bool:
         """Whether the lanes should rather run along the reduced axis."""
         long = [v for v in e.variables if dims.typical(v.extent) >= 8]
-        stuck = not _is_contiguous(e.body, self.lane) or dims.typical(self.variable.extent) < 4
-        return stuck and any(_is_contiguous(e.body, variable) for variable in long)
+        stuck = not is_contiguous(e.body, self.lane) or dims.typical(self.variable.extent) < 4
+        return stuck and any(is_contiguous(e.body, variable) for variable in long)
 
     def _call(self, e: Apply, operands: list[str]) -> str:
         if not isinstance(e.op, Elementwise):
@@ -373,26 +445,28 @@ class Lanes:
     @contextmanager
     def _lane_by_lane(self, e: Scalar) -> Iterator[None]:
         """Opens a loop over the lanes. What can still be a vector is computed ahead of it."""
-        fn, ahead = self.fn, dict[Scalar, str]()
-        hoist(fn, e)
+        fn, ahead = self.fn, list[Scalar]()
+        self._hoist(e)
         pending = list(e.children) if isinstance(e, Apply | Store) else []
         for part in pending:
-            if part in fn.known or part in ahead:
+            if part in fn.known:
                 continue
-            if part.dtype == FLOAT32 and (type(part) is Fold or _has_vector_form(part)):
-                ahead[part] = self.vector(part)
+            if part.dtype == FLOAT32 and ((part, self.lane) in fn.known or _has_vector_form(part)):
+                ahead.append(part)
             elif isinstance(part, Apply):
                 pending += [child for child in part.children if child not in pending]
-        ahead |= {part: self.result for part in e.walk() if isinstance(part, Result)}
-        arrays = {part: fn.fresh("lanes") for part in ahead}
-        for part, array in arrays.items():
-            fn.line(f"f32 {array}[GS_LANES];")
-            fn.line(f"vf_store({array}, {ahead[part]});")
-        name = fn.fresh("lane")
-        with fn.block(f"for (i64 {name} = 0; {name} < {self.count}; {name}++)"):
-            fn.known[self.lane] = name
-            fn.known.update({part: f"{array}[{name}]" for part, array in arrays.items()})
+        ahead += [x for x in e.walk() if type(x) is Result or (x, self.lane, "array") in fn.known]
+        arrays = {part: self._array(part) for part in ahead}
+        with self._each_lane() as lane:
+            fn.known.update({part: f"{array}[{lane}]" for part, array in arrays.items()})
             yield
+
+    @contextmanager
+    def _each_lane(self) -> Iterator[str]:
+        name = self.fn.fresh("lane")
+        with self.fn.block(f"for (i64 {name} = 0; {name} < {self.count}; {name}++)"):
+            self.fn.known[self.lane] = name
+            yield name
 
 
 def _has_vector_form(e: Scalar) -> bool:

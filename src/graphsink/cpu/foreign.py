@@ -4,7 +4,7 @@ import numpy as np
 
 from graphsink.cpu.function import Function, Tiling
 from graphsink.cpu.writer import c_literal, c_type
-from graphsink.schedule.foreign import ForeignCall
+from graphsink.schedule.whole_buffers import ForeignCall
 
 
 def emit_foreign(fn: Function, kernel: ForeignCall) -> Tiling:

@@ -2,8 +2,9 @@
 
 from contextlib import ExitStack
 
-from graphsink.cpu.expressions import Lanes, hoist, scalar
+from graphsink.cpu.expressions import Lanes, hoist, is_contiguous, scalar
 from graphsink.cpu.function import Function, Tiling
+from graphsink.cpu.transposes import crossing, emit_transposing
 from graphsink.ir import Dim, dims
 from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.kernels import Map
@@ -14,12 +15,10 @@ TILE_CYCLES = 2000
 
 def emit_map(fn: Function, kernel: Map) -> Tiling:
     variables, store = coalesce(kernel.variables or [Variable(1)], kernel.store)
+    if fn.vectors and (found := crossing(fn, store, variables)):
+        return emit_transposing(fn, store, variables, *found)
     floats = [part for part in store.walk() if part.dtype == FLOAT32]
-    vectorised = (
-        fn.vectors
-        and bool(kernel.variables)
-        and (store.dtype == FLOAT32 or any(isinstance(part, Apply | Fold) for part in floats))
-    )
+    vectorised = fn.vectors and bool(kernel.variables) and _gains_from_lanes(store, variables[-1])
     lanes = Lanes.along(fn, variables[-1]) if vectorised else None
     loops = (*variables[:-1], lanes.block) if lanes else variables
     cycles = _cycles(store, variables) * (1 if lanes is None else 0.5)
@@ -55,6 +54,15 @@ def emit_map(fn: Function, kernel: Map) -> Tiling:
             scalar(fn, store)
     work = dims.product(variable.extent for variable in loops[: split + 1]) * max(1, int(cycles))
     return Tiling("AiVec" if floats and fn.vectors else "AiCpu", tile.extent, work)
+
+
+def _gains_from_lanes(store: Scalar, innermost: Variable) -> bool:
+    """Other kernels are plain loops, which Clang vectorises where it can."""
+    return store.dtype == FLOAT32 or any(
+        (isinstance(part, Apply | Fold) and part.dtype == FLOAT32)
+        or (isinstance(part, Fold) and is_contiguous(part.body, innermost))
+        for part in store.walk()
+    )
 
 
 def _deepest_split(store: Scalar, variables: tuple[Variable, ...]) -> int:

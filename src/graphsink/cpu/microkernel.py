@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function
+from graphsink.cpu.sums import TileSums
 from graphsink.cpu.tiles import Tile
 from graphsink.cpu.writer import c_type
 from graphsink.ir import Dim, DType, Symbol, dims
@@ -19,6 +20,7 @@ from graphsink.schedule.scalars import Guard, Load, Scalar, Variable, cost, subs
 
 CACHE_LINE = 64
 UNROLLED_STEPS = 4
+ROWS_AHEAD = 8  # that packing prefetches
 CHEAP_EPILOGUE = 16  # a costlier one is a loop, not a copy for each accumulator
 
 
@@ -63,12 +65,6 @@ def each_accumulator(
     r, v = Variable(tile.height), Variable(tile.width)
     with fn.loop(r, pragma=pragma), fn.loop(v, pragma=pragma):
         yield r, v
-
-
-def clear(fn: Function, tile: Tile) -> None:
-    fn.line(f"vf acc[{tile.height}][{tile.width}];")
-    with each_accumulator(fn, tile) as (r, v):
-        fn.line(f"acc[{fn.dim(r)}][{fn.dim(v)}] = 0;")
 
 
 def stored_type(element: Scalar) -> DType:
@@ -145,6 +141,17 @@ def multiply_rows(
             strand,
             "wide",
         )
+
+
+def multiply_scratch(
+    fn: Function, sums: TileSums, base: str, start: Dim, row_step: Dim, prefetches: int = 0
+) -> None:
+    """The whole product of panel `b` with rows that lie `row_step` apart, from `base + start`."""
+    with sums.blocks(0, sums.depth) as (first, count):
+        rows = (f"{base} + {fn.dim(start + r * row_step + first)}" for r in range(sums.tile.height))
+        fn.line(f"const f32 *a[] = {{{', '.join(rows)}}};")
+        multiply(fn, sums.tile, count, 1, prefetches)
+    sums.finish()
 
 
 def multiply(
@@ -225,9 +232,15 @@ def pack(
     if len(depth) == 1 and dims.slope(source.offset, depth[0]) == 1 and across not in (0, 1):
         _pack_transposed(fn, source, depth[0], span, column, panel, destination)
         return
+    # The hardware fetches ahead only within a page.
+    far_apart = across == 1 and dims.typical(dims.slope(source.offset, depth[-1]) or 0) >= 256
     with fn.loop(depth[0], start, stop), fn.loops(depth[1:]), fn.loop(v, pragma="UNROLL"):
         fn.declare(lanes.block, panel.first + v)
         place = f"{destination} + {fn.dim((position * panel.width + v) * fn.lanes)}"
+        if far_apart:
+            later = {depth[-1]: depth[-1] + ROWS_AHEAD, column: lanes.block * fn.lanes}
+            address = fn.address(source.buffer, dims.substitute(source.offset, later))
+            fn.line(f"PREFETCH_TO_L2({address});")
         inside = f"{fn.dim(lanes.block)} < {fn.dim(lanes.block.extent)}"
         with fn.block(f"if ({inside})" if panel.ragged else ""):
             value = (lanes.clipped() if panel.ragged else lanes).vector(lanes.of(source))

@@ -12,6 +12,7 @@ from graphsink.cpu import microkernel
 from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function, Tiling
 from graphsink.cpu.microkernel import Panel
+from graphsink.cpu.sums import TileSums, is_deep
 from graphsink.cpu.tiles import (
     ROW_POINTERS,
     TALLEST,
@@ -84,9 +85,10 @@ class _Emitter:
         self.panels = dims.ceil_div(kernel.column.extent, self.panel_columns)
         self.depth = dims.product(variable.extent for variable in kernel.depth)
         self.inner_depth = dims.product(variable.extent for variable in kernel.depth[1:])
-        # Scratch holds the sums between blocks of the depth, then a panel packed at run time.
-        sums = self.plan.block * tile.height * self.panel_columns
-        self.sums = sums if self.plan.depth else 0
+        # Between pieces of the depth, scratch holds the accumulators and any float64 totals.
+        # After those comes a panel that is packed at run time.
+        self.results = self.plan.block * tile.height * self.panel_columns
+        self.sums = self.results * (3 if is_deep(self.depth) else 1) if self.plan.depth else 0
         self.packed, self.strand, self.widens = None, 0, False
         if isinstance(kernel.b, Weights):
             depth = dims.fixed(self.depth)
@@ -142,15 +144,19 @@ class _Emitter:
                 fn, self.plan.tile, kernel.row.extent, start, stop
             ):
                 tile = Tile(height, panel.width)
-                microkernel.clear(fn, tile)
+                totals = (
+                    f"scratch + {fn.dim(self.results + (top - start) * self.panel_columns * 2)}"
+                )
+                sums = TileSums.start(fn, tile, self.depth, totals if self.plan.depth else "")
                 if self.plan.depth:
                     with fn.block(f"if ({fn.dim(piece)})"):
                         self._with_sums(tile, top - start, "{acc} = vf_load({sum});")
-                self._multiply(tile, top, low, length, prefetches)
+                self._multiply(sums, top, low, length, prefetches)
                 if self.plan.depth:
                     with fn.block(f"if ({fn.dim(piece + 1)} < {fn.dim(piece.extent)})"):
                         self._with_sums(tile, top - start, "vf_store({sum}, {acc});")
                         fn.line("continue;")
+                sums.finish()
                 lanes = Lanes.along(fn, kernel.column)
                 store = lanes.of(kernel.store)
                 for _, result in microkernel.each_result(
@@ -186,17 +192,25 @@ class _Emitter:
         distance = size + size * first // tall
         return microkernel.aim_prefetch(self.fn, "stored", distance, step_bytes, tall, usual)
 
-    def _multiply(self, tile: Tile, top: Symbol, low: Dim, length: Dim, prefetches: int) -> None:
-        fn, kernel = self.fn, self.kernel
+    def _multiply(
+        self, sums: TileSums, top: Symbol, low: Dim, length: Dim, prefetches: int
+    ) -> None:
+        fn, kernel, tile = self.fn, self.kernel, sums.tile
         *outer, k = kernel.depth
+
+        def along_rows(start: Dim, steps: Dim) -> None:
+            done = dims.flatten((*outer, start), [variable.extent for variable in kernel.depth])
+            with sums.blocks(done, steps) as (first, count):
+                at = start + first
+                step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, at)
+                microkernel.multiply_rows(fn, tile, kernel.a, count, step, prefetches, self.strand)
+
         fn.line("__auto_type b = panel;")
         if not outer:
-            step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, low)
-            microkernel.multiply_rows(fn, tile, kernel.a, length, step, prefetches, self.strand)
+            along_rows(low, length)
             return
         with fn.loop(outer[0], low, low + length, pragma="ROLLED"), fn.loops(tuple(outer[1:])):
-            step = microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, 0)
-            microkernel.multiply_rows(fn, tile, kernel.a, k.extent, step, prefetches, self.strand)
+            along_rows(0, k.extent)
 
     def _with_sums(self, tile: Tile, row: Dim, statement: str) -> None:
         fn = self.fn

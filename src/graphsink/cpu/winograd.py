@@ -3,8 +3,9 @@
 The output is cut into patches. A tile is a block of patches by a panel of filters: the thread
 transforms the block's input, multiplies it point by point, and transforms back, all in its cache.
 
-The transforms would smear a NaN or an infinity over its patch. So a patch with any result that is
-not finite is computed again directly, from filters recovered out of the transformed ones.
+The transforms mix all the pixels under a patch, so a NaN, an infinity or the rounding error of one
+huge pixel would spread over it. A patch whose results are not finite, or differ vastly in size, is
+therefore computed again directly, from filters recovered out of the transformed ones.
 """
 
 from __future__ import annotations
@@ -17,15 +18,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphsink.cpu import microkernel
-from graphsink.cpu.expressions import Lanes, scalar
+from graphsink.cpu.expressions import Lanes
 from graphsink.cpu.function import Function, Tiling
 from graphsink.cpu.microkernel import Panel
+from graphsink.cpu.sums import TileSums
 from graphsink.cpu.tiles import Tile, WinogradPlan
 from graphsink.cpu.weights import Packed
 from graphsink.cpu.writer import c_type
 from graphsink.ir import Array, Dim, Shape, Symbol, dims
+from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.kernels import Stencil, Weights
-from graphsink.schedule.scalars import Scalar, Variable, substitute
+from graphsink.schedule.scalars import Variable, substitute
 
 POINTS = {2: (0, 1, -1), 4: (0, 0.625, -0.625, 1.5, -1.5)}  # as in winograd.h
 PREFETCH_BYTES = 1 << 16
@@ -62,6 +65,7 @@ class WinogradEmitter:
         self.window = tuple(outputs + 2 for outputs in plan.patch)
         self.points = math.prod(self.window)
         self.channels = dims.fixed(kernel.channel.extent)
+        self.input_type = c_type(microkernel.stored_type(kernel.a))
         self.panel_columns = plan.tile.width * lanes
         # Scratch holds two arrays of [point][patch][...]. An odd step spreads them over the cache.
         self.input_row = -(-self.channels // lanes) * lanes
@@ -75,6 +79,7 @@ class WinogradEmitter:
         fn, kernel, plan = self.fn, self.kernel, self.plan
         panels = dims.ceil_div(kernel.column.extent, self.panel_columns)
         tile = Variable(dims.ceil_div(self.patches, plan.block) * panels)
+        fn.line(f"static const {self.input_type} zeros[{self.input_row}];")
         fn.line(f"f32 *inputs = scratch, *products = scratch + {self.points * self.input_step};")
         with fn.loop(tile, fn.begin, fn.end):
             first, number = fn.index(tile // panels * plan.block), fn.index(tile % panels, panels)
@@ -98,10 +103,14 @@ class WinogradEmitter:
         image, y, x = map(self.fn.index, places, self.kernel.places)
         return image, y, x
 
-    def _source(self, image: Dim, y: Dim, x: Dim) -> Scalar:
-        return substitute(
-            self.kernel.source, dict(zip(self.kernel.pixel, (image, y, x), strict=True))
-        )
+    def _point_at_pixels(self, image: Dim, top: Dim, left: Dim, pragma: str) -> None:
+        """Sets `pixels` to the first channel of each pixel under a patch."""
+        fn, kernel, (height, width) = self.fn, self.kernel, self.window
+        fn.line(f"const {self.input_type} *pixels[{height}][{width}];")
+        with self._each(self.window, pragma) as (y, x, item):
+            place = dict(zip(kernel.pixel, (image, top + y, left + x), strict=True))
+            pixel = substitute(kernel.source, place | {kernel.channel: 0})
+            fn.line(f"pixels{item} = {microkernel.address_or_zeros(fn, pixel)};")
 
     @contextmanager
     def _each(self, shape: Shape, pragma: str = "UNROLL") -> Iterator[tuple[Dim, Dim, str]]:
@@ -121,14 +130,9 @@ class WinogradEmitter:
     def _transform_inputs(self, first: Symbol, count: Symbol) -> None:
         fn, kernel, (height, width) = self.fn, self.kernel, self.window
         lanes = Lanes.along(fn, kernel.channel)
-        stored = c_type(microkernel.stored_type(kernel.a))
-        fn.line(f"static const {stored} zeros[{self.input_row}];")
         with fn.loop(patch := Variable(self.plan.block), 0, count, pragma="ROLLED"):
             image, top, left = self._corner(first + patch)
-            fn.line(f"const {stored} *pixels[{height}][{width}];")
-            with self._each(self.window) as (y, x, item):
-                pixel = substitute(self._source(image, top + y, left + x), {kernel.channel: 0})
-                fn.line(f"pixels{item} = {microkernel.address_or_zeros(fn, pixel)};")
+            self._point_at_pixels(image, top, left, "UNROLL")
             with fn.loop(lanes.block, pragma="ROLLED"):
                 at, used = fn.dim(lanes.block * fn.lanes), lanes.clipped().count
                 fn.line(f"vf square[{height}][{width}];")
@@ -155,12 +159,10 @@ class WinogradEmitter:
             # Blocks are whole tiles, but for the last one.
             for top, height in microkernel.each_height(fn, plan.tile, self.patches, 0, count):
                 tile = Tile(height, panel.width)
-                microkernel.clear(fn, tile)
+                sums = TileSums.start(fn, tile, self.channels)
                 start = point * self.input_step + top * self.input_row
-                rows = (f"inputs + {fn.dim(start + r * self.input_row)}" for r in range(height))
-                fn.line(f"const f32 *a[] = {{{', '.join(rows)}}};")
                 fn.line("__auto_type b = weights;")
-                microkernel.multiply(fn, tile, self.channels, 1, prefetches)
+                microkernel.multiply_scratch(fn, sums, "inputs", start, self.input_row, prefetches)
                 with microkernel.each_accumulator(fn, tile) as (r, v):
                     place = (
                         point * self.product_step + (top + r) * self.panel_columns + v * fn.lanes
@@ -183,33 +185,59 @@ class WinogradEmitter:
                 )
             )
             with fn.loop(v, pragma="ROLLED"):
-                fn.line(f"vf square[{height}][{width}], results[{down}][{across}], total = 0;")
+                fn.line(f"vf square[{height}][{width}], results[{down}][{across}];")
                 with self._each(self.window) as (y, x, item):
                     place = (y * width + x) * self.product_step + patch * self.panel_columns
                     fn.line(f"square{item} = vf_load(products + {fn.dim(place + v * fn.lanes)});")
                 self._both_axes("winograd_output", "square", down)
                 with self._each(self.plan.patch) as (y, x, item):
-                    fn.line(f"total += results{item} = square{item};")
-                with fn.block("if (__builtin_expect(vi_any(total - total != 0), 0))"):
-                    self._directly(panel, v, image, top, left)
+                    fn.line(f"results{item} = square{item};")
                 fn.declare(lanes.block, panel.first + v)
                 clipped = lanes.clipped() if panel.ragged else lanes
+                with fn.block(f"if (UNLIKELY({self._is_extreme(inside, clipped.count)}))"):
+                    self._directly(panel, v, image, top, left)
                 with self._each(inside, "ROLLED") as (y, x, item):
                     fn.declare(kernel.row, dims.flatten((image, top + y, left + x), kernel.places))
                     clipped.holding(f"results{item}").store(lanes.of(kernel.store))
 
+    def _is_extreme(self, inside: Shape, filters: str) -> str:
+        """The test of `results`, of which only those `inside` the image are wanted."""
+        fn = self.fn
+        # A result's error is about 2^-18 of the mean size of its filter's results in the patch, or
+        # 2^-10 with float16 weights. One that is not far above that error is suspect. A few are so
+        # by chance; beside an outlier, many are.
+        exact = self.packed.dtype == FLOAT32
+        share, fewest = (2.0**-11, 4) if exact else (2.0**-7, fn.lanes * 3 // 4)
+        share /= math.prod(self.plan.patch)
+        fn.line("vf total = 0;")
+        with self._each(self.plan.patch) as (_, _, item):
+            fn.line(f"total += vf_abs(results{item});")
+        fn.line("vi suspects = 0;")
+        with self._each(self.plan.patch) as (y, x, item):
+            wanted = fn.holds((inside[0] - 1 - y, inside[1] - 1 - x))
+            fn.line(f"if ({wanted}) suspects -= vf_abs(results{item}) < total * {share.hex()}f;")
+        many = f"__builtin_reduce_add(suspects) >= dim_min({filters}, {fewest})"
+        return f"vi_any(total - total != 0) || {many}"
+
     def _directly(self, panel: Panel, v: Variable, image: Dim, top: Dim, left: Dim) -> None:
         fn, channel, (height, width) = self.fn, self.kernel.channel, self.window
-        fn.line("__builtin_memset(results, 0, sizeof results);")
+        down, across = self.plan.patch
+        self._point_at_pixels(image, top, left, "ROLLED")
+        sums = TileSums.start(fn, Tile(down, across), self.channels * 9)
         with fn.loop(channel, pragma="ROLLED"):
             fn.line(f"vf filter[{height}][{width}];")
-            with self._each(self.window, "ROLLED") as (y, x, item):
+            with self._each(self.window) as (y, x, item):
                 place = ((y * width + x) * self.channels + channel) * panel.width + v
                 fn.line(f"filter{item} = vf_load(panel + {fn.dim(place * fn.lanes)});")
             self._both_axes("winograd_filter", "filter", 3)
             with (
-                self._each(self.plan.patch, "ROLLED") as (y, x, item),
-                self._each((3, 3), "ROLLED") as (i, j, tap),
+                sums.blocks(channel * 9, 9) as (first, count),
+                fn.loop(tap := Variable(9), first, first + count, pragma="ROLLED"),
+                self._each(self.plan.patch) as (y, x, item),
             ):
-                value = scalar(fn, self._source(image, top + y + i, left + x + j))
-                fn.line(f"results{item} = vf_fma({value}, filter{tap}, results{item});")
+                pixel = f"pixels[{fn.dim(y + tap // 3)}][{fn.dim(x + tap % 3)}][{fn.dim(channel)}]"
+                value = pixel if self.input_type == "f32" else f"float16_decode({pixel})"
+                weights = f"filter[{fn.dim(tap // 3)}][{fn.dim(tap % 3)}]"
+                fn.line(f"acc{item} = vf_fma({value}, {weights}, acc{item});")
+        sums.finish()
+        fn.line("__builtin_memcpy(results, acc, sizeof results);")

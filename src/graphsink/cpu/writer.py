@@ -98,10 +98,10 @@ class Writer:
             yield
 
     @contextmanager
-    def loops(self, variables: tuple[Symbol, ...]) -> Iterator[None]:
+    def loops(self, variables: tuple[Symbol, ...], *, pragma: str = "") -> Iterator[None]:
         with ExitStack() as stack:
             for variable in variables:
-                stack.enter_context(self.loop(variable))
+                stack.enter_context(self.loop(variable, pragma=pragma))
             yield
 
     def declare_all(self, variables: tuple[Symbol, ...], position: Dim) -> None:
@@ -113,6 +113,7 @@ class Writer:
     def dim(self, dim: Dim | str) -> str:
         if isinstance(dim, str):
             return dim
+        dims.check_fits(dim)
         return c_integer(dim) if isinstance(dim, int) else dims.spell(dim, self._atom)
 
     def holds(self, margins: tuple[Dim, ...]) -> str:

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 from graphsink.errors import ModelError
 from graphsink.frontends.source import Apply, SourceNode
 from graphsink.ir import Value, dims
+from graphsink.ir.dims import MOST_ELEMENTS
 
 DEEPEST_NESTING = 32
 MOST_NODES = 200_000  # with every function call expanded
 MOST_BUILDS = 5 * MOST_NODES  # a loop's body is built again until its shapes settle
 HIGHEST_INNER_RANK = 32
-MOST_ELEMENTS = 1 << 40
 
 Body = TypeVar("Body", bound=Hashable)
 

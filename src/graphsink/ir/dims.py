@@ -13,7 +13,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from graphsink.errors import UnsupportedError
+
 LARGEST_DIM = 2**31 - 1
+MOST_ELEMENTS = 2**40  # of a tensor
 serials = itertools.count()  # orders symbols and nodes by age; no number reaches a file
 
 Dim: TypeAlias = "int | Expr"
@@ -297,10 +300,24 @@ def divide(a: Dim, b: Dim) -> tuple[Dim, Dim]:
     offset = terms(rest).get((), 0)
     if isinstance(inner := rest - offset, Call) and bounds(inner.b)[0] >= 0:
         if inner.name == "div" and (offset == 0 or bounds(inner.b)[0] > 0):
-            quotient = (inner.a + offset * inner.b) // (inner.b * b)
+            if _largest_number(inner.b * b) <= MOST_ELEMENTS:  # a larger divisor might overflow
+                quotient = (inner.a + offset * inner.b) // (inner.b * b)
         elif inner.name == "mod" and bounds(inner.b)[0] > 0 and _split(inner.b, b)[1] == 0:
             remainder = (inner.a + offset) % b
     return whole + quotient, remainder
+
+
+def _largest_number(dim: Dim) -> int:
+    return max(map(abs, terms(dim).values()), default=0)
+
+
+def check_fits(dim: Dim) -> None:
+    """Generated code computes dims in 64 bits, and must not be given a number that needs more."""
+    if too_large := [number for number in terms(dim).values() if not -(2**63) <= number < 2**63]:
+        raise UnsupportedError(
+            f"a size or an index is computed with the number {too_large[0]}, which overflows int64",
+            hint="fixing the input shapes may settle it",
+        )
 
 
 FUNCTIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
@@ -347,13 +364,17 @@ def slope(dim: Dim, symbol: Symbol) -> Dim | None:
 
 
 def recombine(dim: Dim) -> Dim:
-    """Turns `x // n * n + x % n` back into `x`, which undoes a reshape's index arithmetic."""
+    """Turns `x // n * n + x % n` back into `x`, which undoes a reshape's index arithmetic.
+
+    The quotient must cancel too. Trading a remainder for a larger multiple of its quotient would
+    make the numbers grow with every view, until they overflow.
+    """
     for atoms in terms(dim):
         for atom in atoms:
             if isinstance(atom, Call) and atom.name == "mod":
                 weight, rest = _split(dim, atom)
                 joined = rest + weight * (atom.a - atom.a // atom.b * atom.b)
-                if complexity(joined) < complexity(dim):
+                if complexity(joined) <= complexity(dim) - 2:
                     return recombine(joined)
     return dim
 

@@ -99,7 +99,8 @@ class OptimisationOptions(Topic):
             states |= switches.resolved(given or {})
         off = {name for name, on in states.items() if not on}
         off.update(*(DISABLED_BY.get(name, ()) for name in self.disable_optimizations or ()))
-        off.update(("attention", *GROUPS["UBFusion"]) if self.generic_kernels else ())
+        if self.generic_kernels:
+            off.update(("attention", "winograd", *GROUPS["UBFusion"]))
         return frozenset(off).union(*(DEPENDANTS.get(name, ()) for name in off))
 
     @property

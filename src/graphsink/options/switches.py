@@ -29,6 +29,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "place_padding": ("PadConv2dFusionPass",),
         "scale_weights": ("ConvBatchnormFusionPass",),
         "merge_biases": (),
+        "winograd": (),
     },
     "UBFusion": {
         "loop_fusion": ("AutomaticUbFusion", "TbeEltwiseFusionPass"),

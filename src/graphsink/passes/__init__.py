@@ -50,4 +50,5 @@ def optimize(
         logs.note("debug", f"{len(graph.nodes)} nodes after the pass '{name}'")
     last = spelling.INVARIANT_RULES if options.batch_invariant else spelling.RULES
     last = spelling.GENERIC_RULES if options.generic_kernels else last
+    last = [*last, spelling.convolve_directly] if "winograd" in off else last
     return rewrite(graph, [*fold, *last], share=False, note=noting(history, "spelling"))

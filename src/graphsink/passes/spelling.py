@@ -23,6 +23,13 @@ def repeat_channels(node: Node, x: Value, weights: Value) -> Value | None:
     )
 
 
+@rule(Conv)
+def convolve_directly(node: Node, x: Value, weights: Value) -> Value | None:
+    """Rules out Winograd's algorithm, which rounds differently."""
+    assert isinstance(node.op, Conv)
+    return None if node.op.exact else replace(node.op, exact=True)(x, weights)
+
+
 @rule(Compound)
 def spell_out(node: Node, *inputs: Value) -> Value | None:
     """Only float32 products are tiled, and a product with one column is faster as a sum."""

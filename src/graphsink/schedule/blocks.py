@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from graphsink.ir import (
@@ -13,6 +13,7 @@ from graphsink.ir import (
     Node,
     Parameter,
     Requirement,
+    Shape,
     Symbol,
     Value,
     dims,
@@ -65,6 +66,7 @@ class Block:
         self.early: list[tuple[frozenset[Symbol], Step]] = []  # run once their sizes are set
         self.temporaries: dict[Buffer, None] = {}
         self.checked: set[Dim] = set()
+        self.limited: set[Shape] = {value.shape for value in graph.inputs}
         for node in graph.nodes:
             self._add(node)
 
@@ -114,7 +116,9 @@ class Block:
 
     def _add(self, node: Node) -> None:
         origin = node.origins[-1] if node.origins else ""
-        for requirement in node.op.requirements(*node.inputs):
+        shapes = [value.shape for value in node.outputs if value.shape not in self.limited]
+        self.limited.update(shapes)
+        for requirement in (*node.op.requirements(*node.inputs), *_size_limits(shapes)):
             margin = requirement.margin
             if margin not in self.checked and not dims.at_most(0, margin):
                 self.checked.add(margin)
@@ -149,6 +153,18 @@ class Block:
             store = Store(copy.dtype, copy, i, Load(copy.dtype, source, i))
             self.steps.append(Launch(Map(store, (i,)), (), (source.size,)))
         return copy
+
+
+def _size_limits(shapes: Iterable[Shape]) -> Iterator[Requirement]:
+    """Open dims must not multiply to a size that overflows. No test here can overflow itself."""
+    for shape in shapes:
+        if dims.bounds(dims.product(shape))[1] > dims.MOST_ELEMENTS:
+            blanks = ", ".join(["{}"] * len(shape))
+            message = f"a result of shape [{blanks}] has more than {dims.MOST_ELEMENTS} elements"
+            size: Dim = dims.product(dim for dim in shape if isinstance(dim, int))
+            for dim in (dim for dim in shape if not isinstance(dim, int)):
+                yield Requirement(dims.MOST_ELEMENTS // dims.maximum(size, 1) - dim, message, shape)
+                size *= dim
 
 
 def _sizes(

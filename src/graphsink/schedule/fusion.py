@@ -15,7 +15,6 @@ from graphsink.ir import Dim, Graph, Node, Shape, Symbol, Value, dims
 from graphsink.ir.dtypes import FLOAT16
 from graphsink.ops.control import Control
 from graphsink.ops.elementwise import Cast, Pointwise
-from graphsink.ops.foreign import Foreign
 from graphsink.ops.indexing import Concat, Pad
 from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
@@ -23,7 +22,6 @@ from graphsink.ops.views import Reshape, Transpose, View
 from graphsink.schedule import anchors, halves, sweeps
 from graphsink.schedule.boundaries import Boundaries, Traits
 from graphsink.schedule.elements import element, read
-from graphsink.schedule.foreign import ForeignCall
 from graphsink.schedule.kernels import Kernel, Map
 from graphsink.schedule.scalars import (
     Apply,
@@ -38,8 +36,14 @@ from graphsink.schedule.scalars import (
     loops_over,
     substitute,
 )
+from graphsink.schedule.whole_buffers import (
+    MOST_FUSED_PARTS,
+    needs_whole_buffers,
+    whole_buffer_kernel,
+)
 
 MOST_FUSED = 48  # computed nodes in one kernel; bounds the time to compile it
+MOST_DIVISIONS = 16  # in one index, where each reshape after a transpose can double them
 RUN = 16  # an epilogue must store at least this many neighbouring results side by side
 GENERIC = "jit_compile=0 keeps kernels generic"
 
@@ -92,7 +96,7 @@ class Fusion:
                 self.riders.add(node.output)
             if isinstance(node.op, Control | Size):
                 self.stored.update(map(storage, node.inputs))
-            elif isinstance(node.op, Foreign):
+            elif needs_whole_buffers(node):
                 self.stored.update(map(storage, (*node.inputs, node.output)))
         self.shown = set(self.stored)  # to the caller or to control flow, so in their own dtype
         self.handed_on = halves.handed_on(graph, bounds.module) - statistics
@@ -137,7 +141,11 @@ class Fusion:
         op, value = node.op, node.output
         if self.generic and not _fits_generic_kernels(node, uses):
             return GENERIC
-        if isinstance(op, View | Require | Size | Constant | Iota | Dims):
+        if isinstance(op, Reshape | Require | Size | Constant):
+            return None
+        if any(_is_intricate(index) for _, index in uses):
+            return "its reader reaches it through too many views"
+        if isinstance(op, View | Iota | Dims):
             return None
         if len(uses) != 1:
             return "it is read in several places"
@@ -150,6 +158,8 @@ class Fusion:
             return "it must visit its elements in order"
         if group.operations >= MOST_FUSED:
             return f"the kernel that reads it already has {MOST_FUSED} operations"
+        if isinstance(op, Concat) and _parts([node, *group.nodes]) > MOST_FUSED_PARTS:
+            return f"the kernel that reads it would choose among over {MOST_FUSED_PARTS} parts"
         if isinstance(op, Pad):
             return None
         if value in self.riders and use.path is None and not self.generic:
@@ -176,7 +186,7 @@ class Fusion:
     def _want_inputs(self, node: Node, group: Group, scalar: Scalar, use: Use) -> None:
         followed = _one_to_one_inputs(node)
         if isinstance(scalar, Fold):
-            repeats = dims.typical(dims.product(v.extent for v in scalar.variables))
+            repeats = dims.typical(scalar.terms)
             use = Use(use.loops + scalar.variables, use.times * repeats, use.hoists, None)
         for wanted in _reads(scalar):
             path = (node, *use.path) if use.path is not None and wanted.value in followed else None
@@ -195,7 +205,7 @@ class Fusion:
 
     def _open(self, node: Node, group: Group) -> None:
         """Starts the kernels that store the result of `node`."""
-        op, value, out = node.op, node.output, self.buffer(node.output)
+        value, out = node.output, self.buffer(node.output)
         times = dims.typical(value.size)
         if anchors.is_anchor(node):
             nest = anchors.anchor(node, lambda *operand: self._fetch(group, *operand))
@@ -207,8 +217,8 @@ class Fusion:
             parts = (part for kernel in group.kernels for part in (kernel.store, *kernel.operands))
             for wanted in (wanted for part in parts for wanted in _reads(part)):
                 self._want(group, wanted, Use((), dims.typical(wanted.value.size), False, None))
-        elif isinstance(op, Foreign):
-            group.kernels = [ForeignCall.of(node, self.buffer)]
+        elif needs_whole_buffers(node):
+            group.kernels = [whole_buffer_kernel(node, self.buffer)]
         else:
             variables, index = loops_over(value.shape)
             scalar = element(node, index)
@@ -259,7 +269,7 @@ class Fusion:
         wanted = source = read(value, index)
         views = []
         while not self.generic and _is_free_to_read(source.value):
-            if source.value in self.stored:
+            if source.value in self.stored or _is_intricate(source.index):
                 break
             views.append(source.value.node)
             inner = element(source.value.node, source.index)
@@ -314,6 +324,14 @@ def _fits_generic_kernels(node: Node, uses: dict[tuple[Group, Shape], Use]) -> b
         return True
     once = all(use.times <= dims.typical(node.output.size) for use in uses.values())
     return once and not isinstance(node.op, Reduce)
+
+
+def _parts(nodes: Iterable[Node]) -> int:
+    return 1 + sum(len(node.inputs) - 1 for node in nodes if isinstance(node.op, Concat))
+
+
+def _is_intricate(index: Shape) -> bool:
+    return sum(map(dims.complexity, index)) > MOST_DIVISIONS
 
 
 def _is_free_to_read(value: Value) -> bool:

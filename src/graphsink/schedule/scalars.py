@@ -165,6 +165,10 @@ class Fold(Scalar):
     def binds(self) -> tuple[Variable, ...]:
         return self.variables
 
+    @property
+    def terms(self) -> Dim:
+        return dims.product(variable.extent for variable in self.variables)
+
 
 @dataclass(frozen=True, eq=False)
 class Result(Scalar):
@@ -189,9 +193,14 @@ def guard(margins: Sequence[Dim], inside: Scalar, outside: Scalar) -> Scalar:
     return Guard(inside.dtype, margins, inside, outside) if margins else inside
 
 
-def substitute(scalar: Scalar, values: Mapping[Any, Dim]) -> Scalar:
-    """Parts that do not change keep their identity, so that they are still computed only once."""
-    done: dict[Scalar, Scalar] = {}
+def substitute(
+    scalar: Scalar, values: Mapping[Any, Dim], changes: dict[Scalar, Scalar] | None = None
+) -> Scalar:
+    """Parts that do not change keep their identity, so that they are still computed only once.
+
+    `changes` is told what became of the others.
+    """
+    done = {} if changes is None else changes
 
     def visit(part: Scalar) -> Scalar:
         if part.free.isdisjoint(values):
@@ -244,6 +253,5 @@ def cost(scalar: Scalar) -> int:
     for part in scalar.walk():
         total += getattr(getattr(getattr(part, "op", None), "function", None), "cost", 1)
         if isinstance(part, Fold):
-            repeats = dims.typical(dims.product(v.extent for v in part.variables))
-            total += repeats * cost(part.body)
+            total += dims.typical(part.terms) * cost(part.body)
     return total

@@ -11,6 +11,7 @@
 #include "winograd.h"
 
 #define PREFETCH_TO_L2(address) __builtin_prefetch(address, 0, 2)
+#define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1, 3)
 
 OUTLINE __attribute__((cold)) void report_fault(gs_call *call, i64 message, i64 a, i64 b) {
     gs_int none = 0;
@@ -35,11 +36,14 @@ INLINE void soften_rows(f32 *scores, const vf *peaks, f32 *shares, int rows, i64
     for (int r = 0; r < rows; r++) shares[r] = vf_across_max(peaks[r]);
     ROLLED for (int r = 0; r < rows; r++, scores += step) {
         vf sums = 0, peak = shares[r];
-        for (f32 *p = scores; p < scores + vectors * GS_LANES; p += GS_LANES) {
-            vf weights = vf_exp_nonpositive(vf_load(p) - peak);
-            vf_store(p, weights);
+        vd totals = 0;  // a long row is summed in blocks, as in cpu/sums.py
+        for (i64 i = 0; i < vectors; i++) {
+            vf weights = vf_exp_nonpositive(vf_load(scores + i * GS_LANES) - peak);
+            vf_store(scores + i * GS_LANES, weights);
             sums += weights;
+            if (UNLIKELY(i % 256 == 255)) totals += to_double(sums), sums = 0;
         }
+        if (vectors > 255) sums = vf_from_double(totals + to_double(sums));
         f32 sum = vf_across_add(sums);
         if (zero_nan && sum != sum)
             for (i64 i = sum = 0; i < vectors; i++) vf_store(scores + i * GS_LANES, 0);

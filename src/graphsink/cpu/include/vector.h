@@ -22,6 +22,7 @@ typedef double f64;
 #define OUTLINE static __attribute__((noinline, unused))
 #define UNROLL _Pragma("clang loop unroll(full)")
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
+#define UNLIKELY(test) __builtin_expect(test, 0)
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
 
@@ -35,6 +36,8 @@ typedef VECTOR(i64) vlong;
 typedef VECTOR(_Bool) vbool;
 typedef VECTOR(_Float16) vhalf;
 typedef VECTOR(u16) vshort;
+typedef VECTOR(f64) aligned_vd;
+typedef aligned_vd vd __attribute__((aligned(4)));  // so that it can lie anywhere in scratch
 typedef vhalf unaligned_vhalf __attribute__((aligned(1), may_alias));
 typedef vf unaligned_vf __attribute__((aligned(1), may_alias));
 typedef vbyte unaligned_vbyte __attribute__((aligned(1), may_alias));
@@ -58,6 +61,10 @@ INLINE vf vf_from_bits(vi x) { return __builtin_bit_cast(vf, x); }
 INLINE vf vf_where(vi mask, vf a, vf b) { return mask < 0 ? a : b; }
 INLINE vf vf_fma(vf a, vf b, vf c) { return __builtin_elementwise_fma(a, b, c); }
 INLINE _Bool vi_any(vi mask) { return __builtin_reduce_or(mask) < 0; }
+
+OVERLOAD f64 to_double(f64 x) { return x; }
+OVERLOAD vd to_double(vf x) { return __builtin_convertvector(x, vd); }
+INLINE vf vf_from_double(vd x) { return __builtin_convertvector(x, vf); }
 
 OVERLOAD vf vf_load(const f32 *p) { return *(const unaligned_vf *)p; }
 OVERLOAD void vf_store(f32 *p, vf x) { *(unaligned_vf *)p = x; }

@@ -1,0 +1,54 @@
+"""An outlier must not reach the outputs whose window does not hold it."""
+
+import numpy as np
+import pytest
+from cpu.formulas import evaluate, feed, op, to_onnx, weight
+
+import graphsink
+from graphsink.cpu.function import Function
+from graphsink.cpu.tiles import WinogradPlan
+
+SIZE = 14
+PLACES = [np.s_[:, 5, 6], np.s_[3, 0, 0], np.s_[:, 13, 12], np.s_[:, 2:, 2:], np.s_[7, :, 8]]
+
+
+def convolution(channels=32, filters=21):
+    x = feed(1, channels, SIZE, SIZE)
+    return {"y": op("Conv", x, weight(filters, channels, 3, 3, scale=0.05), pads=[1] * 4)}
+
+
+@pytest.mark.parametrize("patch", [(4, 4), (2, 4), (2, 2)])
+@pytest.mark.parametrize(
+    ("options", "outliers", "bound"),
+    [({}, (-9999, 1e6, 1e20), 2e-3), ({"precision_mode": "force_fp16"}, (-9999, 3e4), 0.05)],
+    ids=["float32", "float16"],
+)
+def test_outliers_stay_in_their_windows(monkeypatch, patch, options, outliers, bound):
+    def choose(fn, problem, plans):
+        plan = next(plan for plan in plans if isinstance(plan, WinogradPlan))
+        return WinogradPlan(patch, plan.tile, plan.tile.height, plan.streams)
+
+    monkeypatch.setattr(Function, "choose", choose)
+    outputs = convolution()
+    model, (feeds, expected) = graphsink.compile(to_onnx(outputs), **options), evaluate(outputs, {})
+    [(name, usual)] = feeds.items()
+    for scale in 1, 0:  # among zeros, only the outlier itself gives a scale
+        for place in PLACES:
+            touched = np.zeros(usual.shape[1:], bool)
+            touched[place] = True
+            windows = np.lib.stride_tricks.sliding_window_view(np.pad(touched.any(0), 1), (3, 3))
+            far = ~windows.any((2, 3))
+            for outlier in outliers:
+                y = model.run({name: np.where(touched, np.float32(outlier), usual * scale)})["y"]
+                error = np.abs(y - expected["y"] * scale)[0][:, far].max()
+                assert error < bound, (scale, place, outlier)
+
+
+def test_the_switch_gives_a_direct_convolution():
+    proto = to_onnx(convolution(64, 64))
+
+    def flops(**options):
+        summary = graphsink.compile(proto, **options).summary()
+        return sum(kernel["flops"] for kernel in summary["kernels"])
+
+    assert flops() < flops(optimization_switch="winograd:off") == 2 * SIZE * SIZE * 9 * 64 * 64
