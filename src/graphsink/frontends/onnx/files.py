@@ -5,6 +5,8 @@ Each such initializer is turned into external data that points back into the fil
 
 import mmap
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import onnx
@@ -17,32 +19,50 @@ VARINT, DELIMITED, FIXED_BYTES = 0, 2, {1: 8, 5: 4}  # wire types
 
 def parse(path: Path) -> onnx.ModelProto:
     location = path.name.encode(errors="replace").decode()
-    if location != path.name or path.stat().st_size < LARGE_BYTES:
-        return onnx.ModelProto.FromString(path.read_bytes())
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-
-        def reference(start: int, end: int) -> bytes:
-            tensor = onnx.TensorProto(data_location=onnx.TensorProto.EXTERNAL)
-            for key, value in ("location", location), ("offset", start), ("length", end - start):
-                tensor.external_data.add(key=key, value=str(value))
-            return tensor.SerializeToString()
-
-        slim = _replaced(data, 0, len(data), (GRAPH, INITIALIZER, RAW_DATA), reference)
-    return onnx.ModelProto.FromString(slim)
+    if location == path.name and path.stat().st_size >= LARGE_BYTES:
+        with (
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data,
+            suppress(DecodeError),  # protobuf has the last word: it also knows groups
+        ):
+            rewrite = partial(_as_reference, location, data)
+            slim = _rewritten(data, 0, len(data), (GRAPH, INITIALIZER), rewrite)
+            return onnx.ModelProto.FromString(slim)
+    return onnx.ModelProto.FromString(path.read_bytes())
 
 
-def _replaced(
+def _as_reference(location: str, data: mmap.mmap, start: int, end: int) -> bytes:
+    """A tensor's fields may come in any order, and of a repeated `raw_data` the last one counts."""
+    others, offset, length = [], 0, 0
+    for tag, first, content, last in _fields(data, start, end):
+        if tag == RAW_DATA << 3 | DELIMITED:
+            offset, length = content, last - content
+        else:
+            others.append(slice(first, last))
+    if length < LARGE_BYTES:
+        return data[start:end]
+    tensor = onnx.TensorProto.FromString(b"".join(data[span] for span in others))
+    if tensor.data_location == onnx.TensorProto.EXTERNAL:
+        return data[start:end]
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    del tensor.external_data[:]
+    for key, value in ("location", location), ("offset", offset), ("length", length):
+        tensor.external_data.add(key=key, value=str(value))
+    return tensor.SerializeToString()
+
+
+def _rewritten(
     data: mmap.mmap, start: int, end: int, path: tuple[int, ...], by: Callable[[int, int], bytes]
 ) -> bytes:
-    """A message, in which the large fields at `path` give way to the fields that `by` makes."""
+    """A message, in which the large messages at `path` give way to those that `by` makes."""
+    if not path:
+        return by(start, end)
     parts = []
     for tag, first, content, last in _fields(data, start, end):
         if tag != path[0] << 3 | DELIMITED or last - content < LARGE_BYTES:
             parts.append(data[first:last])
-        elif len(path) == 1:
-            parts.append(by(content, last))
         else:
-            inner = _replaced(data, content, last, path[1:], by)
+            inner = _rewritten(data, content, last, path[1:], by)
             length = bytes(len(inner) >> shift & 0x7F | 0x80 for shift in range(0, 28, 7))
             parts += [bytes([tag]), length, bytes([len(inner) >> 28]), inner]
     return b"".join(parts)
