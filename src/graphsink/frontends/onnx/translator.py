@@ -14,15 +14,14 @@ from onnx import AttributeProto, defs
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
 from graphsink.frontends.limits import DEEPEST_NESTING
-from graphsink.frontends.onnx import containers, registry, schemas
+from graphsink.frontends.onnx import containers, ordering, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
 from graphsink.frontends.source import Apply, Around, SourceNode, plainly, stamp
 from graphsink.ir import Array, Requirement, Value, dims
 from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.sources import Require
 
-CONTROL_INPUTS = "_control_inputs"
-HINTS = ("_super_kernel_scope", "_user_stream_label", CONTROL_INPUTS)  # attributes of any node
+HINTS = ("_super_kernel_scope", "_user_stream_label", ordering.CONTROL_INPUTS)  # of any node
 
 
 class UnsupportedNodesError(UnsupportedError):
@@ -107,8 +106,8 @@ class Scope:
         if self.depth > DEEPEST_NESTING:
             raise ModelError(f"subgraphs and functions nest more than {DEEPEST_NESTING} deep")
         unsupported: list[UnsupportedError] = []
-        for node in _in_order(nodes):
-            name = self.prefix + _name_of(node)
+        for node in ordering.in_order(nodes, self._attributes):
+            name = self.prefix + ordering.name_of(node)
             start = next(dims.serials)
             try:
                 outputs = self._node(node, name)
@@ -137,7 +136,7 @@ class Scope:
             inputs.pop()
         attributes = self._attributes(node)
         hints = {key: self._decode(attributes.pop(key)) for key in HINTS if key in attributes}
-        after = [self.prefix + other for other in _control_inputs(node)]
+        after = [self.prefix + other for other in ordering.control_inputs(node)]
 
         def applying(proto: onnx.NodeProto) -> Apply:
             return lambda given: self._build(proto, name, given, attributes)
@@ -303,33 +302,3 @@ def _apply(entry: registry.Operator, inputs: Sequence[Any], keywords: dict[str, 
 def _tensors_in(items: Iterable[Any]) -> list[Value]:
     """The tensors among `items`, and those that make up its sequences and optionals."""
     return [v for x in items for v in ([x] if isinstance(x, Value) else getattr(x, "tensors", ()))]
-
-
-def _name_of(node: onnx.NodeProto) -> str:
-    return node.name or next(filter(None, node.output), node.op_type)
-
-
-def _control_inputs(node: onnx.NodeProto) -> list[str]:
-    texts = (t for a in node.attribute if a.name == CONTROL_INPUTS for t in a.strings or [a.s])
-    return [text.decode(errors="replace") for text in texts]
-
-
-def _in_order(nodes: Iterable[onnx.NodeProto]) -> list[onnx.NodeProto]:
-    """ONNX requires producers to come first, but graph editors often append their nodes."""
-    nodes = list(nodes)
-    producer = {name: i for i, node in enumerate(nodes) for name in node.output if name}
-    named = {_name_of(node): i for i, node in enumerate(nodes)}
-    ordered: dict[int, onnx.NodeProto] = {}
-    for root in range(len(nodes)):
-        path = {root: None}
-        while path:
-            top = next(reversed(path))
-            sources = [producer[name] for name in nodes[top].input if name in producer]
-            sources += [named[name] for name in _control_inputs(nodes[top]) if name in named]
-            if (source := next((i for i in sources if i not in ordered), None)) is None:
-                ordered[path.popitem()[0]] = nodes[top]
-            elif source in path:
-                raise ModelError(f"the graph has a cycle through '{nodes[source].output[0]}'")
-            else:
-                path[source] = None
-    return list(ordered.values())
