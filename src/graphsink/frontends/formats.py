@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from graphsink.errors import FileError, ModelError
+from graphsink.frontends import other_formats
 from graphsink.frontends.source import Source
 from graphsink.runtime.om import is_compiled
 
@@ -39,7 +40,12 @@ def _read(path: Path, framework: str | None) -> Source:
     front_end = _front_end(framework or BY_SUFFIX.get(path.suffix, "onnx"))
     try:
         return open_source(front_end.read(path))
+    except ModelError as error:
+        if error.code == "E10041":  # the file as a whole, and not something in the model
+            other_formats.refuse_if_known(path)
+        raise
     except OSError as error:
+        other_formats.refuse_if_known(path)
         raise FileError(f"cannot read '{path}': {error.strerror}", code="E10041") from None
 
 

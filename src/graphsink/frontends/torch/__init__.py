@@ -21,6 +21,7 @@ def read(path: Path) -> Source:
                 f"'{path}' is not a whole exported PyTorch program: {reason}",
                 hint="write it with torch.export.save, and import the modules that define its "
                 "custom operators and output classes",
+                code="E10041",
             ) from None
     return translate(program)
 
