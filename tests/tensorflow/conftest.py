@@ -92,6 +92,7 @@ class Function(Nodes):
 class Graph(Nodes):
     def __init__(self, folder):
         self.proto, self.path, self.feeds, self.expected = graph_pb2.GraphDef(), folder, {}, {}
+        self.proto.versions.producer = 2000
         super().__init__(self.proto.node)
 
     def input(self, name, array, shape=None):

@@ -89,6 +89,24 @@ def test_a_truncated_file_is_refused(g, keep):
         graphsink.compile(path)
 
 
+@pytest.mark.parametrize("producer", [0, 1, 21, 22])
+def test_an_empty_shape_is_unknown_up_to_version_21(g, producer):
+    g.proto.versions.producer = producer
+    g.Neg(g.input("x", np.float32(2)), name="y")
+    if producer <= 21:
+        assert_close(g.compile(input_shape="x:2,3").run({"x": X}), {"y": -X})
+        with pytest.raises(graphsink.OptionError, match='"x:" for a scalar'):
+            g.compile()
+    model = g.compile(input_shape="x:" if producer <= 21 else None)
+    assert_close(model.run(g.feeds), {"y": np.array(-2, np.float32)})
+
+
+def test_a_frozen_graph_may_have_the_name_of_a_saved_model(g, tmp_path):
+    g.expect(g.Neg(g.input("x", X)), -X)
+    path = g.save().rename(tmp_path / "saved_model.pb")
+    assert_close(graphsink.compile(path).run(g.feeds), g.expected)
+
+
 def test_options_go_by_node_name(g, tmp_path):
     g.input("scope/x", X, (-1, 3))
     g.Placeholder(name="unused_control_flow_input", dtype=np.int32)

@@ -119,7 +119,8 @@ def _given_shapes(inputs: Sequence[DeclaredInput], options: Options) -> dict[str
 
 def _axes(x: DeclaredInput, given: GivenShape | None, generalized: bool) -> list[_Axis]:
     if x.shape is None and given is None:
-        raise OptionError(f"the model gives no shape for input '{x.name}'", hint="set input_shape")
+        hint = f'set input_shape, as in "{x.name}:1,3", or "{x.name}:" for a scalar'
+        raise OptionError(f"the model gives no shape for input '{x.name}'", hint=hint)
     declared = (None,) * len(given or ()) if x.shape is None else x.shape
     if given is not None and len(given) != len(declared):
         shown = ", ".join(str("?" if dim is None else dim) for dim in declared)

@@ -43,13 +43,12 @@ def read_nodes(path: Path) -> dict[str, Node]:
     except DecodeError:
         graph = graph_pb2.GraphDef()
     if not graph.node or not all(node.name and node.op for node in graph.node):
-        saved = path.name == "saved_model.pb"
         raise ModelError(
             f"'{path}' is not a whole GraphDef: it is truncated, corrupt or of another format",
-            hint="a SavedModel must be frozen first" if saved else "download or freeze it again",
+            hint="download or freeze it again",
             code="E10041",
         )
-    if 0 < graph.versions.producer < FIRST_WITH_SCALAR_PLACEHOLDERS:
+    if graph.versions.producer < FIRST_WITH_SCALAR_PLACEHOLDERS:
         for node in graph.node:
             if node.op == "Placeholder" and not node.attr["shape"].shape.dim:
                 node.attr["shape"].shape.unknown_rank = True
