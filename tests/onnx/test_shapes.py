@@ -3,9 +3,10 @@
 import itertools
 
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto, helper
-from support import assert_close, check, model, node, random, run_compiled
+from support import assert_close, check, model, node, random, run_compiled, run_onnxruntime
 
 from graphsink import ir
 from graphsink.errors import ModelError, RunError
@@ -174,6 +175,18 @@ def test_rearranging_open_dims():
     proto = model(nodes, feeds[0], {"crop": [5, 3]}, "a b c d e f", shapes=shapes)
     assert built_shapes(proto)[2] == "[n, 4, 3, 5]"
     check(proto, *feeds)
+
+
+@pytest.mark.parametrize("opset", [11, 21])
+def test_squeeze_of_no_axes_follows_shape_inference_and_not_onnxruntime(opset):
+    feeds, squeeze = {"x": random(1, 3, 1)}, node("Squeeze", "x" if opset < 13 else "x axes")
+    if opset < 13:
+        squeeze.attribute.add(name="axes", type=onnx.AttributeProto.INTS)
+    proto = model([squeeze], feeds, {"axes": np.zeros(0, np.int64)}, opset=opset)
+    inferred = onnx.shape_inference.infer_shapes(proto).graph.output[0].type.tensor_type.shape
+    assert run_compiled(proto, feeds)["y"].shape == tuple(dim.dim_value for dim in inferred.dim)
+    assert len(inferred.dim) == 3
+    assert run_onnxruntime(proto, feeds)["y"].shape == (3,)
 
 
 def test_squeeze_of_all_axes_stops_when_the_rank_would_differ():
