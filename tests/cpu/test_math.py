@@ -34,8 +34,11 @@ ULPS = {  # allowed in float32, and in float64, where the reference has its own 
     "expm1": (1.6, 2),
     "log": (1.3, 1),
     "log1p": (1.5, 1),
+    "log2": (1.5, 1),
+    "log10": (1.5, 2),
     "sin": (1.6, 2),
     "cos": (1.6, 2),
+    "tan": (3, 4),
     "atan": (2, 2),
     "tanh": (2.6, 3),
     "erf": (1.2, 3),
@@ -251,6 +254,30 @@ def test_exact_powers_are_exact(call, dtype):
     cases = [(a, b, a**b) for a in range(-200, 200) for b in range(54) if abs(a**b) < limit]
     a, b, power = np.array([*cases, *((n * n, 0.5, n) for n in range(999))], dtype).T
     assert_identical(call(f"{c_type(dtype)}_pow", dtype, a, b), power)
+
+
+def exact_cases(dtype):
+    """Each function's operands, and the answer, which needs no library to know."""
+    info = np.finfo(dtype)
+    twos = np.arange(info.minexp - info.nmant, info.maxexp)
+    tens = np.arange(int(np.log10(info.tiny)), int(np.log10(info.max)) + 1)
+    few = tens[np.abs(tens) <= 22]  # 1e23 is a tie in float64
+    yield "log2", [np.ldexp(1.0, twos)], twos
+    yield "log10", [[float(f"1e{k}") for k in tens]], tens
+    yield "pow", [np.full(len(twos), 2), twos], np.ldexp(1.0, twos)
+    yield "pow", [np.full(len(few), 10), few], [float(f"1e{k}") for k in few]
+    if dtype == FLOAT32:  # in float64, the tangent of the nearest number is not 1
+        yield "tan", [np.array([-3, -1, 0, 1, 3]) * np.pi / 4], [1, -1, 0, 1, -1]
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_kernels_and_folding_give_the_exact_values(call, dtype):
+    for name, operands, answer in exact_cases(dtype):
+        operands, answer = np.array(operands, dtype), np.array(answer, dtype)
+        assert_identical(call(f"{c_type(dtype)}_{name}", dtype, *operands), answer)
+        assert_identical(Elementwise(name).reference(*operands), answer)
+        if dtype == FLOAT32:
+            assert_identical(call(f"vf_{name}", dtype, *operands), answer)
 
 
 @pytest.mark.parametrize("dtype", [INT64, UINT64], ids=str)

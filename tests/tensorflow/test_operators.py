@@ -204,3 +204,17 @@ def test_a_float16_inverse_needs_automatic_cast(g, tmp_path):
     (tmp_path / "init.conf").write_text("AutoCastMode = 1\n")
     expected = {"y": np.linalg.inv(x.astype(np.float64)).astype(np.float16)}
     assert_close(g.compile(op_info_dir=tmp_path).run(g.feeds), expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_erfc_is_exact_at_zero_and_at_the_ends(g, dtype):
+    g.expect(
+        g.Erfc(g.input("x", np.array([0, np.inf, -np.inf], dtype))), np.array([1, 0, 2], dtype)
+    )
+    assert_close(g.compile().run(g.feeds), g.expected, rtol=0, atol=0)
+
+
+def test_a_float_range_counts_its_steps_in_its_own_type(g):
+    for limit in 0.3, g.input("limit", np.float32(0.3)):
+        g.expect(g.Range(0.0, limit, 0.1), np.float32([0, 0.1, 0.2]))
+    assert_close(g.compile().run(g.feeds), g.expected)

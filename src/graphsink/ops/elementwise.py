@@ -41,8 +41,10 @@ def _divide(a: Array, b: Array) -> Any:
 
 def _power(a: Array, b: Array) -> Any:
     if a.dtype in FLOATS:
+        wide = FLOAT64 if a.dtype == FLOAT32 else np.longdouble  # NumPy's own can be an ulp off
+        power = np.power(a.astype(wide), b.astype(wide))
         # NumPy takes a lone 0.5 for a square root, which differs at -0 and at minus infinity.
-        return np.where((b == 0.5) & ((a == 0) | np.isinf(a)), np.abs(a), np.power(a, b))
+        return np.where((b == 0.5) & ((a == 0) | np.isinf(a)), np.abs(a), power)
     # A negative exponent truncates to zero, except for the bases 1 and -1.
     return np.power(a, np.where(b < 0, b & 1, b)) * ((b >= 0) | (np.abs(a) == 1))
 
@@ -72,8 +74,11 @@ FUNCTIONS = {
     "expm1": _in_double(np.expm1),
     "log": _in_double(np.log),
     "log1p": _in_double(np.log1p),
+    "log2": _in_double(np.log2),  # exact at powers of the base, unlike a quotient of logarithms
+    "log10": _in_double(np.log10),
     "sin": _in_double(np.sin),
     "cos": _in_double(np.cos),
+    "tan": _in_double(np.tan),
     "atan": _in_double(np.arctan),
     "tanh": _in_double(np.tanh),
     "erf": _in_double(_erf),
@@ -254,6 +259,7 @@ absolute, floor, ceil, trunc, round_even, sqrt = (
 exp, expm1, log, log1p, sin, cos, atan = (
     partial(elementwise, name) for name in ("exp", "expm1", "log", "log1p", "sin", "cos", "atan")
 )
+log2, log10, tan = (partial(elementwise, name) for name in ("log2", "log10", "tan"))
 tanh, erf, sigmoid, gelu = (
     partial(elementwise, name) for name in ("tanh", "erf", "sigmoid", "gelu")
 )

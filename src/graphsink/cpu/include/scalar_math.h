@@ -69,8 +69,11 @@ FROM_VECTOR(exp)
 FROM_VECTOR(expm1)
 FROM_VECTOR(log)
 FROM_VECTOR(log1p)
+FROM_VECTOR(log2)
+FROM_VECTOR(log10)
 FROM_VECTOR(sin)
 FROM_VECTOR(cos)
+FROM_VECTOR(tan)
 FROM_VECTOR(atan)
 FROM_VECTOR(tanh)
 FROM_VECTOR(erf)
@@ -122,11 +125,14 @@ INLINE f64_pair f64_exact_product(f64 a, f64 b) {
 INLINE f64_pair f64_exp_rest(f64_pair x, i64 *n) {
     f64 octaves = f64_round(x.high * (1 / F64_LN2));
     f64 r = f64_fma(octaves, -F64_LN2, x.high), low = f64_fma(octaves, -F64_LN2_LOW, x.low);
-    f64 p = F64_POLYNOMIAL(r, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040,
-                           1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800,
-                           1.0 / 479001600, 1.0 / 6227020800);
+    f64 p = F64_POLYNOMIAL(r, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040, 1.0 / 40320,
+                           1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600,
+                           1.0 / 6227020800, 1.0 / 87178291200);
+    // The first two terms are kept exact, so that 10^-5 rounds to 1e-5.
+    f64_pair second = f64_exact_product(r, r / 2), head = f64_exact_sum(r, second.high);
+    f64 tail = f64_fma(r * r * r, p, head.low + second.low);
     *n = octaves;
-    return (f64_pair){r, f64_fma(r * r, p, low * (1 + r + r * r * p))};
+    return (f64_pair){head.high, f64_fma(low, 1 + head.high + tail, tail)};
 }
 
 OUTLINE f64 f64_exp_of_pair(f64_pair x) {
@@ -191,6 +197,22 @@ OUTLINE f64_pair f64_log_as_pair(f64 x) {
 // 0.5 ulp.
 INLINE f64 f64_log(f64 x) { return f64_log_as_pair(x).high; }
 
+// log(x) * factor, rounded once, so that a whole result is exact.
+OUTLINE f64 f64_scaled_log(f64 x, f64_pair factor) {
+    f64_pair y = f64_log_as_pair(x);
+    if (!(f64_abs(y.high) < INFINITY)) return y.high;
+    return f64_fma(y.high, factor.high, y.high * factor.low + y.low * factor.high);
+}
+
+// 0.5 ulp each.
+INLINE f64 f64_log2(f64 x) {
+    return f64_scaled_log(x, (f64_pair){1.4426950408889634, 2.0355273740931033e-17});
+}
+
+INLINE f64 f64_log10(f64 x) {
+    return f64_scaled_log(x, (f64_pair){0.4342944819032518, 1.098319650216765e-17});
+}
+
 // 0.6 ulp.
 OUTLINE f64 f64_log1p(f64 x) {
     if (x == 0 || x == INFINITY) return x;
@@ -228,6 +250,9 @@ OUTLINE f64 f64_shifted_sin(f64 a, u32 shift) {
 // 1.5 ulp each.
 INLINE f64 f64_sin(f64 x) { return f64_shifted_sin(f64_abs(x), 0) * __builtin_copysign(1, x); }
 INLINE f64 f64_cos(f64 x) { return f64_shifted_sin(f64_abs(x), 1); }
+
+// 3 ulp.
+INLINE f64 f64_tan(f64 x) { return f64_sin(x) / f64_cos(x); }
 
 // 1.5 ulp. Interpolated up to tan(pi/8), to 3.2e-17.
 OUTLINE f64 f64_atan(f64 x) {

@@ -171,14 +171,23 @@ INLINE vf vf_split_exponent(vf x, vf *n) {
     return (vf)(bits - ((vu)exponent << 23)) - 1;
 }
 
-// log(x) + nudge, for a nudge near the rounding error. Minimax, to 3e-8 relative.
-INLINE vf vf_log_plus(vf x, vf nudge) {
-    vf n, r = vf_split_exponent(x, &n);
-    vf p = VF_POLYNOMIAL(r, -0.4999999f, 0.3333395f, -0.25001794f, 0.19962054f, -0.16569693f,
+// (log(1 + r) - r) / r^2, for the rest of that split. Minimax, to 3e-8 of the logarithm.
+INLINE vf vf_log_series(vf r) {
+    return VF_POLYNOMIAL(r, -0.4999999f, 0.3333395f, -0.25001794f, 0.19962054f, -0.16569693f,
                          0.14917447f, -0.14312838f, 0.08742566f);
-    vf y = vf_fma(n, 0.6931472f, r + vf_fma(r * r, p, vf_fma(n, -1.9046542e-9f, nudge)));
+}
+
+// A logarithm of x, given the y that it is if x is positive and finite.
+INLINE vf vf_log_or_special(vf x, vf y) {
     y = vf_where(x > 0, y, vf_where(x == 0, -INFINITY, NAN));
     return vf_where(x == INFINITY, x, y);
+}
+
+// log(x) + nudge, for a nudge near the rounding error.
+INLINE vf vf_log_plus(vf x, vf nudge) {
+    vf n, r = vf_split_exponent(x, &n);
+    vf small = vf_fma(r * r, vf_log_series(r), vf_fma(n, -1.9046542e-9f, nudge));
+    return vf_log_or_special(x, vf_fma(n, 0.6931472f, r + small));
 }
 
 // 1.2 ulp.
@@ -188,6 +197,21 @@ INLINE vf vf_log(vf x) { return vf_log_plus(x, -0.0f); }
 INLINE vf vf_log1p(vf x) {
     vf sum = 1 + x, lost = x - (sum - 1);
     return vf_where(x == 0, x, vf_log_plus(sum, lost / sum));
+}
+
+// 1.3 ulp, and exact at powers of 2. 1 / ln(2) is split in two parts.
+INLINE vf vf_log2(vf x) {
+    vf n, r = vf_split_exponent(x, &n);
+    vf small = r * vf_fma(r * 1.442695f, vf_log_series(r), 1.925963e-8f);
+    return vf_log_or_special(x, n + vf_fma(r, 1.442695f, small));
+}
+
+// 1.3 ulp, and whole at the f32 nearest to any power of 10. log10(2) and 1 / ln(10) are split.
+INLINE vf vf_log10(vf x) {
+    vf n, r = vf_split_exponent(x, &n);
+    vf small = r * vf_fma(r * 0.4342945f, vf_log_series(r), -1.010305e-8f);
+    vf rest = vf_fma(r, 0.4342945f, vf_fma(n, -1.4320989e-8f, small));
+    return vf_log_or_special(x, vf_fma(n, 0.30103f, rest));
 }
 
 // 1.9 ulp. Minimax on [0, 1], to 1.7e-8 relative.
@@ -232,8 +256,13 @@ OUTLINE f64_angle f64_split_angle(f64 x) {
     return (f64_angle){round_up ? -rest : rest, (u32)(turns >> 126) + round_up};
 }
 
-// sin(a + shift * pi/2) for a >= 0. Minimax: sin to 4.6e-9 relative, cos to 1.6e-10.
-INLINE vf vf_shifted_sin(vf a, u32 shift) {
+// The same split of a vector.
+typedef struct {
+    vf rest;
+    vu quarters;
+} vf_angle;
+
+INLINE vf_angle vf_split_angle(vf a) {
     vf rounded = vf_fma(a, 0.63661975f, F32_ROUNDER), n = rounded - F32_ROUNDER;
     vf r = vf_fma(n, 1.7151245e-15f, vf_fma(n, 4.371139e-8f, vf_fma(n, -1.5707964f, a)));
     vu quarters = (vu)rounded;
@@ -246,8 +275,14 @@ INLINE vf vf_shifted_sin(vf a, u32 shift) {
             quarters[lane] = angle.quarters;
         }
     }
-    quarters += shift;
-    vf z = r * r;
+    return (vf_angle){r, quarters};
+}
+
+// sin(a + shift * pi/2) for a >= 0. Minimax: sin to 4.6e-9 relative, cos to 1.6e-10.
+INLINE vf vf_shifted_sin(vf a, u32 shift) {
+    vf_angle angle = vf_split_angle(a);
+    vu quarters = angle.quarters + shift;
+    vf r = angle.rest, z = r * r;
     vf sine = vf_fma(r * z, VF_POLYNOMIAL(z, -0.16666654f, 0.008332095f, -0.0001950554f), r);
     vf cosine = VF_POLYNOMIAL(z, 1, -0.5f, 0.04166664f, -0.0013887141f, 2.4414057e-5f);
     return (vf)((vu)vf_where((vi)(quarters << 31), cosine, sine) ^ (quarters >> 1 << 31));
@@ -256,6 +291,16 @@ INLINE vf vf_shifted_sin(vf a, u32 shift) {
 // 1.6 ulp each.
 INLINE vf vf_sin(vf x) { return vf_shifted_sin(vf_abs(x), 0) * vf_copysign(1.0f, x); }
 INLINE vf vf_cos(vf x) { return vf_shifted_sin(vf_abs(x), 1); }
+
+// 2.8 ulp. Unlike sin / cos, it is 1 at pi/4. Minimax, to 1.3e-9 relative.
+INLINE vf vf_tan(vf x) {
+    vf_angle angle = vf_split_angle(vf_abs(x));
+    vf r = angle.rest, z = r * r;
+    vf p = VF_POLYNOMIAL(z, 0.3333335f, 0.13332675f, 0.054058906f, 0.02128629f, 0.010827125f,
+                         9.877109e-5f, 0.0043723844f);
+    vf y = vf_fma(r * z, p, r);
+    return vf_where((vi)(angle.quarters << 31), -1 / y, y) * vf_copysign(1.0f, x);
+}
 
 // a^b for a >= 0. 0.51 ulp: Taylor series in f64 keep exact powers, such as 3^2, exact.
 INLINE vf vf_pow_magnitude(vf a, vf b) {

@@ -31,11 +31,6 @@ def floored_remainder(a: Value, b: Value) -> Value:
 
 
 @ops.widened
-def tan(x: Value) -> Value:
-    return ops.sin(x) / ops.cos(x)
-
-
-@ops.widened
 def asin(x: Value) -> Value:
     return ops.atan(x / ops.sqrt((1 - x) * (1 + x)))
 

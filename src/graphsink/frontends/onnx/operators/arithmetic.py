@@ -38,7 +38,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "Sin": ops.sin,
     "Sinh": functions.sinh,
     "Sqrt": ops.sqrt,
-    "Tan": functions.tan,
+    "Tan": ops.tan,
     "Tanh": ops.tanh,
 }
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {

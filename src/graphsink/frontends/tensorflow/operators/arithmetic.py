@@ -28,7 +28,7 @@ def _erfc(x: Value) -> Value:
     t = 2 / (2 + ops.absolute(x))
     tail = reduce(lambda total, term: (total + term) * t, _ERFC_TAIL[1:], t * _ERFC_TAIL[0])
     tail *= ops.exp(-(x * x))
-    return ops.where(x < 0, 2 - tail, tail)
+    return ops.where(ops.absolute(x) < 0.5, 1 - ops.erf(x), ops.where(x < 0, 2 - tail, tail))
 
 
 def _floor_div(a: Value, b: Value) -> Value:
@@ -87,7 +87,7 @@ UNARY: dict[str, Callable[[Value], Value]] = {
     "Softsign": ops.widened(lambda x: x / (1 + ops.absolute(x))),
     "Sqrt": ops.sqrt,
     "Square": lambda x: x * x,
-    "Tan": functions.tan,
+    "Tan": ops.tan,
     "Tanh": ops.tanh,
 }
 BINARY: dict[str, Callable[[Value, Value], Value]] = {

@@ -108,7 +108,14 @@ def fill(shape: Value, value: Value) -> Value:
 operator("ZerosLike")(lambda x: ops.full(x.shape, 0, x.dtype))
 operator("OnesLike")(lambda x: ops.full(x.shape, 1, x.dtype))
 operator("BroadcastTo")(lambda x, shape: ops.broadcast(x, sizes(shape)))
-operator("Range")(lambda start, limit, delta: onnx_indexing.range_(start, limit, delta))
+
+
+@operator("Range")
+def range_(start: Value, limit: Value, delta: Value) -> Value:
+    """Counts in the range's own type. In float64, there are 4 float32 steps of 0.1 up to 0.3."""
+    return onnx_indexing.progression(start, limit, delta, dtypes.arithmetic_type(start.dtype))
+
+
 operator("Reshape")(lambda x, shape: onnx_shapes.reshape(x, shape, allowzero=1))
 operator("Tile")(onnx_shapes.tile)
 
