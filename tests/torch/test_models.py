@@ -114,6 +114,45 @@ def test_strides_and_aliases_are_those_of_eager():
     x.resize_(100)  # crossing has not pinned its storage
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_results_can_be_resized(dynamic):
+    def function(x, n):
+        rows = torch.cat([x, x])[: x.shape[0] * 3 // 2]
+        return x + 1, x.t() * 2, rows.bfloat16(), x.sum(), x[:0] + 1, torch.arange(n + 1) * 2
+
+    fast, _ = compiled(function, dynamic)
+    for x, n in (torch.randn(3, 4), 5), (torch.randn(6, 5), 7):
+        for got, want in zip(fast(x, n), function(x, n), strict=True):
+            assert_close(got, want, check_stride=bool(want.numel()))
+            count = want.numel()
+            assert_close(got.resize_(500)[:count], want.resize_(500)[:count])
+        out = fast(x, n)[0].resize_(0)
+        assert_close(torch.cat([x, x], out=out), torch.cat([x, x]))
+
+
+def test_a_transposed_result_can_be_changed_in_place_while_training():
+    x = torch.randn(3, 4, requires_grad=True)
+    compiled(lambda x: x.t() * 2)[0](x).mul_(3).sum().backward()
+    assert_close(x.grad, torch.full((3, 4), 6.0))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_whole_results_are_exact(dtype):
+    def function(twos, tens, k, n):
+        logarithms = twos.log2(), (1 / twos).log2(), tens.log10(), (1 / tens).log10()
+        folded = (2 ** torch.arange(-30, 31, dtype=dtype)).log2()
+        powers = k.exp2(), n**3, (n * n) ** 1.5, (n * n).sqrt(), twos.square().rsqrt()
+        quotients = n * 49 / 49, n[:, None].repeat(1, 49).mean(1), k // 7, k % 7, k.fmod(7)
+        return *logarithms, folded, *powers, *quotients
+
+    k, n = range(-30, 31), range(1, 62)
+    twos, tens, halves = [2.0**i for i in k], [10**i for i in range(11)], [2.0**-i for i in k]
+    cubes, whole = [i**3 for i in n], [[i // 7 for i in k], [i % 7 for i in k], np.fmod(k, 7)]
+    expected = [k, k[::-1], range(11), range(0, -11, -1), k, twos, cubes, cubes, n, halves, n, n]
+    results = compiled(function)[0](*(torch.tensor(x, dtype=dtype) for x in (twos, tens, k, n)))
+    assert [y.tolist() for y in results] == [list(y) for y in expected + whole]
+
+
 class Counter(nn.Module):
     def __init__(self):
         super().__init__()

@@ -136,7 +136,10 @@ class Model:
         external = None if inside else weights.raw
         return _restore, (image.raw, external, self._asked_threads, self._label, self._path)
 
-    def _run(self, feeds: Mapping[str, Any], probe: Probe | None) -> dict[str, Any]:
+    def _run(
+        self, feeds: Mapping[str, Any], probe: Probe | None, into: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """`into` has a dense array of the right type and shape for every output."""
         if self._refusal:
             raise self._refused()
         frame = self._copy_frame(self._blank_frame)
@@ -147,16 +150,19 @@ class Model:
             for port in self._inputs:
                 held.append(port.give(feeds[port.name], frame))
             for port in self._outputs:
-                results[port.name] = port.fixed and port.give(
-                    np.empty(port.shape, port.dtype), frame
-                )
+                if into:
+                    results[port.name] = port.give(into[port.name], frame)
+                elif port.fixed:
+                    results[port.name] = port.give(np.empty(port.shape, port.dtype), frame)
+                else:
+                    results[port.name] = None  # keeps its place in the order
             start = ctypes.addressof(frame)
             outputs, error = start + len(held) * TENSOR_BYTES, start + self._error_at
             status = execute(self._handle, start, outputs, probe and probe.address, error)
         except MemoryError as shortage:
             raise RunError(f"out of memory: {shortage}".removesuffix(": ")) from None
         finally:  # an interrupted run's outputs need an owner too
-            for port in self._open_outputs:
+            for port in () if into else self._open_outputs:
                 results[port.name] = port.adopt(frame)
         if status:
             message = ctypes.string_at(error).decode(errors="replace")

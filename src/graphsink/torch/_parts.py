@@ -13,12 +13,13 @@ from graphsink import ops
 from graphsink.compiler import compile_model
 from graphsink.frontends.source import Around, DeclaredInput, Source
 from graphsink.frontends.torch.sizes import expression
-from graphsink.frontends.torch.tensors import array_of, borrowed, tensor_of
+from graphsink.frontends.torch.tensors import array_of, borrowed
 from graphsink.frontends.torch.translator import Translator, declare, example, is_number
 from graphsink.ir import Value, dims
 from graphsink.ops.views import inverse
 from graphsink.options.shapes import Range
 from graphsink.runtime.model import Model
+from graphsink.torch._blanks import Blanks
 from graphsink.torch._settings import Settings
 from graphsink.torch._weights import Frozen, freeze
 
@@ -71,6 +72,7 @@ class Part:
     ) -> None:
         self._inputs, self._outputs = list(map(_Port.of, inputs)), list(map(_Port.of, outputs))
         self._steps, self._settings = steps, settings
+        self._blanks = Blanks(inputs, outputs, [port.order for port in self._outputs])
         weights = set(weights) if settings.freeze != "none" else set()
         self._weights = {k for k, node in enumerate(inputs) if node in weights and _gains(node)}
         self._build: _Build | None = None
@@ -87,9 +89,11 @@ class Part:
             else:
                 held.append(x := (x.permute(order) if order else x).contiguous())
                 feeds[name] = borrowed(x)
-        results = build.model.run(feeds)
-        tensors = ((tensor_of(results[name]), order) for _, name, order in self._outputs)
-        return [x.permute(inverse(order)) if order else x for x, order in tensors]
+        results, into = self._blanks(arguments), dict[str, Any]()
+        for (_, name, order), y in zip(self._outputs, results, strict=True):
+            into[name] = borrowed(y.permute(order) if order else y)
+        build.model._run(feeds, None, into)
+        return results
 
     def _rebuilt(self, arguments: Sequence[Any]) -> _Build:
         with self._lock:

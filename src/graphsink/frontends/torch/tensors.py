@@ -1,4 +1,4 @@
-"""torch's dtypes and tensors as NumPy's, and back. Neither direction copies dense data."""
+"""torch's dtypes and tensors as NumPy's. Dense data is not copied."""
 
 from __future__ import annotations
 
@@ -29,9 +29,10 @@ def dtype_of(tensor: Any) -> DType:
 
 
 def borrowed(tensor: Any) -> Array:
-    """The memory of a contiguous tensor, for reading, for as long as the caller keeps the tensor.
+    """The memory of a contiguous tensor, for as long as the caller keeps the tensor.
 
     `Tensor.numpy` would forbid resizing the tensor for good, and would count as a write to it.
+    Write only to a new tensor: an older one may share its memory copy-on-write.
     """
     dtype, length = DTYPES[tensor.dtype], tensor.nbytes
     memory: Any = bytes_at(tensor.const_data_ptr(), length) if length else None
@@ -46,12 +47,6 @@ def array_of(tensor: Any) -> Array:
         return np.empty(tensor.shape, dtype)
     vars(array.base)["tensor"] = tensor
     return array
-
-
-def tensor_of(array: Array) -> Any:
-    if array.dtype == dtypes.BFLOAT16:
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
 
 
 def converted(x: Operand, dtype: DType) -> Value:
