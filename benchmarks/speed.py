@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from benchmarks import report
 from benchmarks.engines import ENGINES, GRAPHSINK, ONNXRUNTIME, OPENVINO, PEERS
@@ -67,8 +67,9 @@ def run(scratch: Path, *, models, threads, target, rounds, seconds) -> bool:
     if speeds:
         slowest = min(speeds, key=speeds.get)
         print(
-            f"\nOn {len(speeds)} of {len(models)} models: geometric mean",
-            f"{geometric_mean(speeds.values()):.2f}x, minimum {speeds[slowest]:.2f}x ({slowest}).",
+            f"\nOn {len(speeds)} of {len(models)} models: median {median(speeds.values()):.2f}x,",
+            f"least {speeds[slowest]:.2f}x ({slowest}),",
+            f"geometric mean {geometric_mean(speeds.values()):.2f}x.",
         )
     notes.append(f"Target {target}, {threads} threads, median of {rounds} rounds of {seconds} s.")
     notes.append("Error is graphsink's largest relative L2 error against ONNX Runtime.")
