@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import onnx
@@ -14,6 +14,8 @@ IR_VERSION = 12
 SCHEMAS = sorted(onnx.defs.get_all_schemas_with_history(), key=lambda s: -s.since_version)
 FIRST_SCHEMAS = {schema.name: schema for schema in SCHEMAS}
 
+# "truncated": ONNX Runtime cuts off the fraction of an integer result, where graphsink rounds.
+Agreement = Literal["close", "in distribution", "truncated"]
 Shape = tuple[int, ...]
 Feeds = dict[str, np.ndarray | list[np.ndarray]]
 
@@ -89,7 +91,7 @@ class Case:
     label: str
     operands: Sequence[Any]  # Data, None for an omitted one, or the numbers of a constant
     build: Callable[[Sequence[Any]], onnx.ModelProto]  # from the drawn operands
-    random: bool = False  # the engines' outputs agree only in distribution
+    agreement: Agreement = "close"
 
     @property
     def name(self) -> str:
@@ -105,7 +107,7 @@ class Case:
 
 
 def node(
-    operator: str, *operands: Any, outputs=1, opset=None, note="", random=False, **attributes: Any
+    operator: str, *operands: Any, outputs=1, opset=None, note="", agreement="close", **attributes
 ) -> Case:
     """A model of one node."""
 
@@ -129,7 +131,7 @@ def node(
     if len(words) > 4 and len(set(words)) == 1:
         words = [f"{len(words)} times {words[0]}"]
     words += [f"{key}={_compact(x)}" for key, x in attributes.items() if len(_compact(x)) < 30]
-    return Case(operator, " ".join([*words, *filter(None, [note])]), operands, build, random)
+    return Case(operator, " ".join([*words, *filter(None, [note])]), operands, build, agreement)
 
 
 def graph(operator: str, label: str, text: str, *inputs: Data) -> Case:

@@ -95,13 +95,14 @@ QUANTISATION = [
     ),
 ]
 
+RANDOM = {"agreement": "in distribution"}
 DRAWS = [
-    *each("RandomNormal RandomUniform", shape=TOKENS, random=True),
-    *each("RandomNormalLike RandomUniformLike", X, random=True),
-    node("Bernoulli", uniform(0, 1, *TOKENS), random=True),
-    node("Multinomial", normal(8, 32000), sample_size=256, random=True),
+    *each("RandomNormal RandomUniform", shape=TOKENS, **RANDOM),
+    *each("RandomNormalLike RandomUniformLike", X, **RANDOM),
+    node("Bernoulli", uniform(0, 1, *TOKENS), **RANDOM),
+    node("Multinomial", normal(8, 32000), sample_size=256, **RANDOM),
     node("Dropout", X),
-    node("Dropout", X, 0.1, True, outputs=2, random=True),
+    node("Dropout", X, 0.1, True, outputs=2, **RANDOM),
 ]
 
 STEP = fed(0.01), fed(3), X, X

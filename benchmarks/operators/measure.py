@@ -7,11 +7,12 @@ from statistics import median
 
 import numpy as np
 import onnx
+from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
 import graphsink
 from benchmarks.harness import TOLERANCE, Failure
-from benchmarks.operators.case import Case, Feeds
+from benchmarks.operators.case import Agreement, Case, Feeds
 
 TURNS = 7
 TURN_SECONDS = 0.01
@@ -30,8 +31,7 @@ def measure(case: Case, threads: int) -> tuple[float, float | None]:
     except graphsink.Error as error:
         raise Failure(error.message.splitlines()[0]) from None
     ours, theirs = partial(model.run, feeds), _onnxruntime(source, feeds, threads)
-    wanted = theirs() if theirs else ReferenceEvaluator(source).run(None, feeds)
-    check(got, wanted, random=case.random)
+    check(got, theirs() if theirs else _reference(source, feeds), case.agreement)
     runs = [ours, theirs] if theirs else [ours]
     turns = [[_turn(run, threads) for run in runs] for _ in range(TURNS)]
     times = [1e3 * median(own) for own in zip(*turns, strict=True)]
@@ -42,9 +42,9 @@ def _onnxruntime(source: onnx.ModelProto, feeds: Feeds, threads: int) -> Run | N
     import onnxruntime
     from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
+    onnxruntime.set_default_logger_severity(4)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-    options.log_severity_level = 4
     try:
         session = onnxruntime.InferenceSession(
             source.SerializeToString(), options, ["CPUExecutionProvider"]
@@ -58,18 +58,26 @@ def _onnxruntime(source: onnx.ModelProto, feeds: Feeds, threads: int) -> Run | N
     return partial(session.run, None, feeds)
 
 
-def check(got: Sequence, wanted: Sequence, *, random: bool = False) -> None:
+def _reference(source: onnx.ModelProto, feeds: Feeds) -> list[np.ndarray]:
+    """In the declared types, which NumPy's promotion makes the evaluator leave at times."""
+    types = (
+        helper.tensor_dtype_to_np_dtype(y.type.tensor_type.elem_type) for y in source.graph.output
+    )
+    return list(map(np.asarray, ReferenceEvaluator(source).run(None, feeds), types))
+
+
+def check(got: Sequence, wanted: Sequence, agreement: Agreement = "close") -> None:
     """Raises unless the outputs, which are arrays or lists of them, agree."""
     if len(got) != len(wanted):
         raise Failure(f"it gives {len(got)} results, not {len(wanted)}")
     for ours, theirs in zip(got, wanted, strict=True):
         if isinstance(theirs, list):
-            check(ours, theirs, random=random)
+            check(ours, theirs, agreement)
         elif (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
             found, expected = (f"{x.dtype} {list(x.shape)}" for x in (ours, theirs))
             raise Failure(f"it gives {found}, not {expected}")
         elif not np.array_equal(ours, theirs):
-            error, limit = _distribution_error(ours, theirs) if random else _error(ours, theirs)
+            error, limit = ERRORS[agreement](ours, theirs)
             if not error <= limit:
                 raise Failure(f"its error is {error:.1e}, above {limit:.1e}")
 
@@ -86,11 +94,15 @@ def _error(ours: np.ndarray, theirs: np.ndarray) -> tuple[float, float]:
 
 def _distribution_error(ours: np.ndarray, theirs: np.ndarray) -> tuple[float, float]:
     """How far apart the means and the deviations are, and six standard errors."""
-    error = max(abs(moment(ours, dtype=float) - moment(theirs, dtype=float)) for moment in MOMENTS)
+    error = max(abs(f(ours, dtype=float) - f(theirs, dtype=float)) for f in (np.mean, np.std))
     return error, 6 * theirs.std(dtype=float) * np.sqrt(2 / theirs.size)
 
 
-MOMENTS = np.mean, np.std
+def _truncation_error(ours: np.ndarray, theirs: np.ndarray) -> tuple[float, float]:
+    return np.abs(ours.astype(np.float64) - theirs - 0.5).max(), 0.5
+
+
+ERRORS = {"close": _error, "in distribution": _distribution_error, "truncated": _truncation_error}
 
 
 def _turn(run: Run, threads: int) -> float:

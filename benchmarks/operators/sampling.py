@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.operators.case import Data, each, fed, integers, node, normal, uniform, weights
 
 IMAGE, FEATURES = normal(1, 64, 112, 112), normal(1, 64, 56, 56)
-PHOTO = normal(1, 3, 480, 640)
+PHOTO, BYTES = normal(1, 3, 480, 640), integers(0, 256, 1, 480, 640, 3, dtype=np.uint8)
 HALVING = {"kernel_shape": [2, 2], "strides": [2, 2]}
 POOLS = "AveragePool LpPool MaxPool"
 
@@ -45,10 +45,8 @@ RESIZING = [
         mode="linear",
         coordinate_transformation_mode="align_corners",
     ),
-    *(
-        node("Resize", photo, None, None, [1, 224, 224, 3], mode="linear")
-        for photo in (normal(1, 480, 640, 3), integers(0, 256, 1, 480, 640, 3, dtype=np.uint8))
-    ),
+    node("Resize", normal(1, 480, 640, 3), None, None, [1, 224, 224, 3], mode="linear"),
+    node("Resize", BYTES, None, None, [1, 224, 224, 3], mode="linear", agreement="truncated"),
     node("Resize", normal(1, 8, 16, 32, 32), None, [*TWICE, 2.0], mode="linear"),
     *(node("Upsample", FEATURES, TWICE, mode=mode, opset=9) for mode in MODES[:2]),
 ]

@@ -42,6 +42,6 @@ def test_a_wrong_output_fails_the_check(got, wanted):
 
 
 def test_draws_are_checked_by_their_distribution():
-    check([RAMP[::-1]], [RAMP], random=True)
+    check([RAMP[::-1]], [RAMP], "in distribution")
     with pytest.raises(Failure):
-        check([RAMP + 500], [RAMP], random=True)
+        check([RAMP + 500], [RAMP], "in distribution")
