@@ -9,7 +9,8 @@
 #define UNARY(type, name, result) INLINE type type##_##name(type x) { return result; }
 #define BINARY(type, name, result) INLINE type type##_##name(type a, type b) { return result; }
 
-// Integers wrap, so they are computed in u64. A divisor must not be zero.
+// Integers wrap, so they are computed in u64. A divisor must not be zero. Up to 32 bits, a
+// quotient in f64 truncates to the exact one, and is faster than the integer instruction.
 
 INLINE u64 wrapping_power(u64 base, u64 exponent) {
     u64 power = 1;
@@ -35,7 +36,7 @@ INLINE u64 wrapping_power(u64 base, u64 exponent) {
     BINARY(u##bits, shift_right, b < bits ? a >> b : 0)                                            \
     INTEGER_FUNCTIONS(i##bits, bits)                                                               \
     UNARY(i##bits, abs, x < 0 ? i##bits##_neg(x) : x)                                              \
-    BINARY(i##bits, div, b == -1 ? i##bits##_neg(a) : a / b)                                       \
+    BINARY(i##bits, div, bits < 64 ? (i64)((f64)a / b) : b == -1 ? i##bits##_neg(a) : a / b)       \
     BINARY(i##bits, rem, b == -1 ? 0 : a % b)                                                      \
     BINARY(i##bits, pow, b >= 0 || a == 1 || a == -1 ? wrapping_power(a, b) : 0)                   \
     BINARY(i##bits, shift_right, a >> ((u64)b < bits ? b : bits - 1))

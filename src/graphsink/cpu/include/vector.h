@@ -155,13 +155,18 @@ INLINE void vf_transpose(vf rows[GS_LANES]) {
 #endif
 }
 
-// Lanes that lie `step` elements apart.
-#define AT_STEP(lane, step) p[lane * step]
+// Lanes that lie `step` elements apart. With a constant count, none goes through memory, where
+// a vector must wait for the stores of its lanes.
+#define AT_STEP(lane, step) (lane < count ? p[lane * step] : 0)
+#define EVEN_LANE(lane, _) (2 * lane + (2 * lane >= GS_LANES))
 #define LOAD_SPACED(type, vector)                                                                  \
     OVERLOAD vf vf_load_spaced(const type *p, i64 step, i64 count) {                               \
         if (step == 1) return vf_load_part(p, count);                                              \
+        if (step == 2 && count == GS_LANES) /* the two loads overlap, to end at the last lane */   \
+            return __builtin_shufflevector(vf_load(p), vf_load(p + GS_LANES - 1),                  \
+                                           EACH_LANE(EVEN_LANE, 0));                               \
         type lanes[GS_LANES] = {0};                                                                \
-        if (count == GS_LANES) {                                                                   \
+        if (count == GS_LANES || __builtin_constant_p(count)) {                                    \
             vector whole = {EACH_LANE(AT_STEP, step)};                                             \
             __builtin_memcpy(lanes, &whole, sizeof lanes);                                         \
         } else ROLLED for (i64 lane = 0; lane < count; lane++) lanes[lane] = p[lane * step];       \
