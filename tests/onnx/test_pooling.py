@@ -12,6 +12,9 @@ WINDOWS = [
     {"kernel_shape": [2, 2], "strides": [3, 2], "dilations": [2, 3], "ceil_mode": 1},
     {"kernel_shape": [3, 4], "strides": [2, 3], "auto_pad": "SAME_UPPER"},
     {"kernel_shape": [4, 3], "strides": [1, 2], "auto_pad": "SAME_LOWER"},
+    # These two are pooled one axis at a time.
+    {"kernel_shape": [5, 5], "pads": [2, 1, 2, 3]},
+    {"kernel_shape": [7, 6], "strides": [2, 2], "pads": [3, 2, 1, 2], "ceil_mode": 1},
 ]
 
 

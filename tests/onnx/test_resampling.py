@@ -112,6 +112,20 @@ def test_max_roi_pool():
     check_all("MaxRoiPool", forms, [IMAGES[1] | {"rois": rois}], shapes=OPEN)
 
 
+@pytest.mark.parametrize("shapes", [None, {"x": ["n", 12, "places"]}])
+@pytest.mark.parametrize(
+    ("attributes", "places"),
+    [
+        ({"dilations": [3, 2], "pads": [1, 0, 0, 2]}, 5 * 18),
+        ({"strides": [2, 3]}, 3 * 6),  # tiles that leave the last row and columns empty
+        ({"strides": [2, 3], "pads": [1, 1, 0, 0]}, 4 * 7),
+    ],
+)
+def test_col2im_of_dense_and_of_disjoint_blocks(attributes, places, shapes):
+    feeds, weights = [{"x": random(2, 12, places)}], {"image": [7, 20], "block": [2, 3]}
+    check_all("Col2Im", [("x image block", attributes)], feeds, weights, shapes=shapes)
+
+
 def test_col2im():
     attributes = {"strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 0, 2]}
     feeds = [{"x": random(n, 12, 9)} for n in (1, 3)]

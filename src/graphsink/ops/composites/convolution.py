@@ -120,9 +120,12 @@ def deform_conv(
     samples = _interpolate(ops.move_axis(planes, 2, -1), points)
     if mask is not None:
         samples *= ops.move_axis(per_tap(mask, 1, "the mask"), 3, -1)
-    samples = ops.transpose(samples, (0, *range(3, 3 + rank), 1, 3 + rank, 2))
-    columns = ops.move_axis(ops.reshape(samples, (batch, *out, channels * taps)), -1, 1)
-    weights = ops.reshape(weights, (weights.shape[0], weights.shape[1] * taps, *[1] * rank))
+    # A group's channels stay innermost, so that the samples are whole vectors.
+    samples = ops.transpose(samples, (0, *range(3, 3 + rank), 2, 1, 3 + rank))
+    samples = ops.reshape(samples, (batch, *out, taps, groups, weights.shape[1]))
+    columns = ops.reshape(ops.move_axis(samples, -3, -2), (batch, *out, channels * taps))
+    columns, weights = ops.move_axis(columns, -1, 1), ops.move_axis(weights, 1, -1)
+    weights = ops.reshape(weights, (weights.shape[0], weights.shape[-1] * taps, *[1] * rank))
     return convolve(columns, weights, Window((Slide(1),) * rank), groups)
 
 

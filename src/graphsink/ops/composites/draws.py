@@ -7,6 +7,8 @@ import ml_dtypes
 
 from graphsink import ops
 from graphsink.ir import DType, Shape, Value, dims, dtypes
+from graphsink.ops.composites.gathering import positions
+from graphsink.ops.indexing import Take
 
 
 def uniform(shape: Shape, dtype: DType, key: str) -> Value:
@@ -34,5 +36,14 @@ def categorical(logits: Value, count: int, key: str) -> Value:
     logits = ops.cast(logits, dtypes.FLOAT64)
     totals = ops.cumulative(ops.exp(logits - ops.reduce(logits, "max", [1])), "add", 1)
     marks = uniform((rows, count), dtypes.FLOAT64, key) * ops.slice_axis(totals, 1, classes - 1, 1)
-    passed = ops.unsqueeze(totals, 1) <= ops.unsqueeze(marks, 2)
-    return ops.reduce(ops.cast(passed, dtypes.INT32), "add", [2], keep=False)
+    return _count_at_most(totals, marks)
+
+
+def _count_at_most(table: Value, keys: Value) -> Value:
+    """How many elements of each rising row do not exceed each of its keys, by binary search."""
+    count, length = ops.full(keys.shape, 0, dtypes.INT64), table.shape[1]
+    flat, before = ops.reshape(table, (table.size,)), positions(table.shape, 0) * length - 1
+    for bit in reversed(range(int(dims.bounds(length)[1]).bit_length())):
+        further = ops.minimum(count + (1 << bit), length)
+        count = ops.where(Take(0)(flat, before + further) <= keys, further, count)
+    return count

@@ -91,8 +91,8 @@ def log_softmax(x: Value, axis: int) -> Value:
     """The peak's own term, 1, stays out of the sum, where it would swamp the small ones."""
     peak = ops.reduce(x, "max", [axis])
     ties = ops.reduce(ops.cast(ops.equal(x, peak), x.dtype), "add", [axis])
-    below = x - peak
-    rest = ops.reduce(ops.where(ops.equal(below, 0), 0, ops.exp(below)), "add", [axis])
+    gap = peak - x  # not `x - peak`, which would be shared with the result, and so be stored
+    rest = ops.reduce(ops.where(ops.equal(gap, 0), 0, ops.exp(-gap)), "add", [axis])
     return x - peak - ops.log1p(ties - 1 + rest)
 
 

@@ -10,6 +10,9 @@ from typing import NamedTuple
 from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.ir import Dim, Value, dims
+from graphsink.ops.composites.gathering import positions
+from graphsink.ops.composites.ranking import arg_extreme
+from graphsink.ops.indexing import Take
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 
@@ -120,21 +123,26 @@ def determinant(x: Value) -> Value:
         raise ModelError(f"the input must hold square matrices, but has shape {list(x.shape)}")
     *batch, size, _ = x.shape
     x = ops.expect_shape(x, (*batch, size, size), "the input")
-    rows = ops.reshape(ops.iota(size), (size, 1))
+    count = dims.product(batch)
 
-    def eliminate(turn: Value, states: Sequence[Value]) -> tuple[bool, list[Value], list[Value]]:
-        matrix, product = states
-        here = ops.reshape(turn, (1,))
-        heights = ops.where(rows >= turn, ops.absolute(ops.take(matrix, here, -1)), -1)
-        tallest = ops.equal(heights, ops.reduce(heights, "max", [-2])) | ops.is_nan(heights)
-        chosen = ops.reduce(ops.where(tallest, rows, size), "min", [-2])
-        pivot_row = ops.reduce(ops.where(ops.equal(rows, chosen), matrix, 0), "add", [-2])
-        pivot = ops.take(pivot_row, here, -1)
-        # Half of a swap is enough: the rows up to this turn's are never read again.
-        matrix = ops.where(ops.equal(rows, chosen), ops.take(matrix, here, -2), matrix)
-        factors = ops.where(ops.equal(pivot, 0), 0, ops.take(matrix, here, -1) / pivot)
-        signed = ops.where(ops.equal(chosen, turn), pivot, -pivot)
-        return True, [matrix - factors * pivot_row, product * ops.reshape(signed, batch)], []
+    def eliminate(_: Value, states: Sequence[Value]) -> tuple[bool, list[Value], list[Value]]:
+        """Clears the first column, and goes on without it and the pivot's row."""
+        matrices, product = states
+        side = matrices.shape[1]
+        rest = dims.maximum(side - 1, 0)
+        rows = ops.reshape(matrices, (count * side, matrices.shape[2]))
+        first = positions((count, 1), 0) * side
+        chosen = arg_extreme(ops.absolute(ops.select(matrices, 2, 0)), "max", 1)
+        others = ops.iota(rest) + 1
+        others = first + ops.where(ops.equal(others, chosen), 0, others)  # swapped with the first
+        heads, tails = ops.slice_axis(rows, 1, 0, 1), ops.slice_axis(rows, 1, 1, rest)
+        pivot = Take(0)(heads, first + chosen)
+        factors = ops.where(ops.equal(pivot, 0), 0, Take(0)(heads, others) / pivot)
+        matrices = Take(0)(tails, others) - factors * Take(0)(tails, first + chosen)
+        signed = ops.where(ops.equal(ops.unsqueeze(chosen, 2), 0), pivot, -pivot)
+        return True, [matrices, product * ops.reshape(signed, batch)], []
 
     one = ops.full(tuple(batch), 1, x.dtype)
-    return one if size == 0 else ops.loop(size, True, [x, one], eliminate)[0][1]
+    if x.size == 0:
+        return one
+    return ops.loop(size, True, [ops.reshape(x, (count, size, size)), one], eliminate)[0][1]

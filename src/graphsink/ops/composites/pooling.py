@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -58,6 +59,16 @@ class Window:
         pairs = zip(self.slides, space, strict=True)
         return [slide.rounded_up(extent) if self.ceil else slide for slide, extent in pairs]
 
+    def passes(self) -> list[Window]:
+        """Windows that in turn reduce as this does: one for each axis, if that halves the reads."""
+        reads = 0  # for each result
+        for slide in self:
+            reads = reads * slide.stride + slide.length
+        if 2 * reads > math.prod(slide.length for slide in self):
+            return [self]
+        still = (Slide(1),) * len(self.slides)
+        return [Window((*still[:a], s, *still[a + 1 :]), self.ceil) for a, s in enumerate(self)]
+
     def taps(self, x: Value, fill: Operand) -> Value:
         """A view [n, c, *positions, *window] of `x`, padded with `fill`."""
         slides = self.over(x.shape[2:])
@@ -73,7 +84,9 @@ class Window:
 @ops.widened
 def pool(x: Value, window: Window, combine: str) -> Value:
     """Reduces each window. The padding takes no part."""
-    return window.reduce(window.taps(x, identity_of(combine, x.dtype)), combine)
+    for part in window.passes():
+        x = part.reduce(part.taps(x, identity_of(combine, x.dtype)), combine)
+    return x
 
 
 @ops.widened

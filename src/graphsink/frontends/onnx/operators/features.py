@@ -11,6 +11,7 @@ from graphsink.frontends.onnx.operators.shapes import check_choice
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dims, dtypes
 from graphsink.ops.composites import gathering
+from graphsink.ops.composites.hashing import HashTable
 
 
 @operator("Binarizer", domain="ai.onnx.ml")
@@ -40,29 +41,33 @@ def tf_idf_vectorizer(
     check_choice("mode", mode, ("TF", "IDF", "TFIDF"))
     if x.rank not in (1, 2) or not dtypes.is_integer(x.dtype):
         raise ModelError(f"it takes a vector or a matrix of integers, not {x.type}")
-    tokens, counts = ops.cast(x, dtypes.INT64), []
-    for length, (start, end) in enumerate(pairwise([*ngram_counts, len(pool_int64s)]), 1):
-        grams = ops.constant(np.array(pool_int64s[start:end], np.int64).reshape(-1, length))
-        count = ops.full((*x.shape[:-1], grams.shape[0]), 0, dtypes.FLOAT32)
-        if min_gram_length <= length <= max_gram_length:
+    tokens = ops.with_rank(ops.cast(x, dtypes.INT64), 2)
+    (rows, width), pools = tokens.shape, pairwise([*ngram_counts, len(pool_int64s)])
+    grams = [
+        np.array(pool_int64s[a:b], np.int64).reshape(-1, n) for n, (a, b) in enumerate(pools, 1)
+    ]
+    total, firsts = sum(map(len, grams)), list[int]()
+    y = ops.full((rows * total,), 0, dtypes.FLOAT32)
+    for length, pool in enumerate(grams, 1):
+        table = HashTable(pool)
+        if min_gram_length <= length <= max_gram_length and pool.size:
+            origins = gathering.positions(tokens.shape, 0) * total + len(firsts)
             for step in range(1, 2 + (max_skip_count if length > 1 else 0)):
-                count += _occurrences(tokens, grams, step)
-        counts.append(count)
-    y = ops.concat(counts, x.rank - 1)
+                count = dims.maximum(width - (length - 1) * step, 0)
+                parts = [ops.slice_axis(tokens, 1, i * step, count) for i in range(length)]
+                places, found = table.find(parts)
+                y = ops.scatter(y, origins + places, ops.cast(found, y.dtype), "add")
+        firsts += (table.firsts + len(firsts)).tolist()
+    y = gathering.gather(ops.reshape(y, (*x.shape[:-1], total)), ops.constant(firsts), -1)
     y = ops.expect_shape(y, (*x.shape[:-1], len(ngram_indexes)), "the count of each n-gram")
     if mode != "TF":
         scale = ops.constant(np.array(weights or 1, np.float32))
         y = (ops.minimum(y, 1) if mode == "IDF" else y) * scale
+    if len(set(ngram_indexes)) == len(ngram_indexes):
+        sources = np.full(max(ngram_indexes) + 1, len(ngram_indexes))
+        sources[list(ngram_indexes)] = range(len(ngram_indexes))
+        return gathering.gather(ops.pad_axis(y, -1, 0, 1), ops.constant(sources), -1)
     y = ops.move_axis(y, x.rank - 1, 0)
     blank = ops.full((max(ngram_indexes) + 1, *y.shape[1:]), 0, y.dtype)
     places = ops.constant(np.array(ngram_indexes, np.int64)[:, None])
     return ops.move_axis(gathering.scatter_nd(blank, places, y, "add"), 0, x.rank - 1)
-
-
-def _occurrences(tokens: Value, grams: Value, step: int) -> Value:
-    """How often each row of `grams` lies along the last axis, with its tokens `step` apart."""
-    axis, length = tokens.rank - 1, dims.evaluate(grams.shape[1], {})
-    starts = dims.maximum(tokens.shape[axis] - (length - 1) * step, 0)
-    places = ops.reshape(ops.iota(starts), (starts, 1, 1)) + ops.iota(length) * step
-    found = ops.reduce(ops.equal(ops.take(tokens, places, axis), grams), "min", [-1], keep=False)
-    return ops.reduce(ops.cast(found, dtypes.FLOAT32), "add", [axis], keep=False)

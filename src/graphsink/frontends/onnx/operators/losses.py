@@ -4,6 +4,7 @@ from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dtypes
+from graphsink.ops.composites.functions import log_softmax
 
 
 @operator("NegativeLogLikelihoodLoss")
@@ -47,12 +48,7 @@ def softmax_cross_entropy(
     reduction: str,
     ignore_index: int | None = None,
 ) -> list[Value]:
-    shifted = ops.widen(x) - ops.reduce(ops.widen(x), "max", [1])
-    # The peak's own 1 stays out of the sum, where it would round a small loss away.
-    at_peak = ops.equal(shifted, 0)
-    ties = ops.reduce(ops.cast(at_peak, shifted.dtype), "add", [1]) - 1
-    below = ops.reduce(ops.where(at_peak, 0, ops.exp(shifted)), "add", [1])
-    log_shares = shifted - ops.log1p(below + ties)
+    log_shares = log_softmax(ops.widen(x), 1)
     loss = negative_log_likelihood(
         log_shares, target, weights, reduction=reduction, ignore_index=ignore_index
     )

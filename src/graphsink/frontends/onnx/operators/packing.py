@@ -54,9 +54,10 @@ def _merged(x: Value) -> Value:
     return ops.reshape(x, (*x.shape[:-2], x.shape[-2] * x.shape[-1]))
 
 
-def _bits(numbers: Value, width: int) -> Value:
-    places = ops.constant(range(width), numbers.dtype)
-    return _merged(ops.shift_right(ops.unsqueeze(numbers, -1), places) & 1)
+def _pieces(numbers: Value, width: int, unit: int) -> Value:
+    """Cuts each number of `width` bits into pieces of `unit` bits, from the lowest."""
+    places = ops.constant(range(0, width, unit), numbers.dtype)
+    return _merged(ops.shift_right(ops.unsqueeze(numbers, -1), places) & (2**unit - 1))
 
 
 @operator("Pack")
@@ -73,7 +74,9 @@ def pack(
     codes = ops.move_axis(x, axis, -1)
     groups, count = dims.ceil_div(x.shape[axis], coding.group), coding.words(x.shape[axis])
     numbers = _joined(codes, groups, coding.powers(coding.radix, coding.group))
-    words = _joined(_bits(numbers, coding.width), count, coding.powers(2, coding.word_bits))
+    unit = math.gcd(coding.width, coding.word_bits)
+    pieces = _pieces(numbers, coding.width, unit)
+    words = _joined(pieces, count, coding.powers(2**unit, coding.word_bits // unit))
     return ops.move_axis(ops.cast(words, dtype_of(output_type)), -1, axis)
 
 
@@ -91,7 +94,9 @@ def unpack(
     words = ops.move_axis(x, axis, -1)
     words = ops.expect_shape(words, (*words.shape[:-1], coding.words(length)), "the packed input")
     groups = dims.ceil_div(length, coding.group)
-    codes = _joined(_bits(words, coding.word_bits), groups, coding.powers(2, coding.width))
+    unit = math.gcd(coding.width, coding.word_bits)
+    pieces = _pieces(words, coding.word_bits, unit)
+    codes = _joined(pieces, groups, coding.powers(2**unit, coding.width // unit))
     if coding.group > 1:
         shifted = ops.unsqueeze(codes, -1) / coding.powers(coding.radix, coding.group)
         codes = ops.slice_axis(_merged(ops.remainder(shifted, coding.radix)), -1, 0, length)

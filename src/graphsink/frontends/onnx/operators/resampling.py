@@ -1,4 +1,4 @@
-"""Operators that resize images, sample them at coordinates, or assemble them from blocks."""
+"""Operators that resize images, or sample them at coordinates."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +8,8 @@ from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.frontends.onnx.operators.shapes import check_choice, chosen_axes
 from graphsink.frontends.onnx.registry import operator
-from graphsink.ir import Value, dims, dtypes
+from graphsink.ir import Value, dtypes
 from graphsink.ops.composites import sampling
-from graphsink.ops.composites.gathering import along, flat_index
 from graphsink.ops.composites.resize import ROUNDINGS, TRANSFORMS, Resizer, Target, real
 from graphsink.ops.composites.sizes import scalars, sizes, to_integer
 
@@ -158,39 +157,3 @@ def max_roi_pool(
     images = ops.cast(ops.select(rois, 1, 0), dtypes.INT64)
     boxes = ops.slice_axis(rois, 1, 1, 4) * spatial_scale
     return sampling.max_roi_pool(x, boxes, images, pooled_shape)
-
-
-@operator("Col2Im")
-def col2im(
-    x: Value,
-    image_shape: Value,
-    block_shape: Value,
-    *,
-    strides: Sequence[int] = (),
-    dilations: Sequence[int] = (),
-    pads: Sequence[int] = (),
-) -> Value:
-    space, block = sizes(image_shape), sizes(block_shape, 1)
-    rank = len(space)
-    strides, dilations, pads = strides or [1] * rank, dilations or [1] * rank, pads or [0, 0] * rank
-    if {len(block), len(strides), len(dilations), len(pads) / 2} != {rank}:
-        raise ModelError(f"block_shape, strides, dilations and pads must each cover {rank} axes")
-    if min(*strides, *dilations) < 1 or min(pads) < 0:
-        raise ModelError("strides and dilations must be positive, and pads not negative")
-    padded = [pads[a] + space[a] + pads[rank + a] for a in range(rank)]
-    components = []
-    for a in range(rank):
-        count = dims.maximum((padded[a] - (block[a] - 1) * dilations[a] - 1) // strides[a] + 1, 0)
-        within = along(ops.iota(block[a]) * dilations[a], a, 2 * rank)
-        components.append(within + along(ops.iota(count) * strides[a], rank + a, 2 * rank))
-    offsets = flat_index(components, padded)
-    taps, blocks = dims.product(block), dims.product(offsets.shape[rank:])
-    images, channels = x.shape[0], x.shape[1] // taps
-    x = ops.expect_shape(x, (images, channels * taps, blocks), "the input")
-    # With images and channels last, each scattered row is a long vector.
-    updates = ops.transpose(ops.reshape(x, (images, channels, offsets.size)), (2, 0, 1))
-    canvas = ops.full((dims.product(padded), images, channels), 0, x.dtype)
-    combine = "max" if x.dtype == dtypes.BOOL else "add"
-    canvas = ops.scatter(canvas, ops.reshape(offsets, (offsets.size,)), updates, combine)
-    canvas = ops.reshape(ops.move_axis(canvas, 0, -1), (images, channels, *padded))
-    return ops.pad(canvas, [(0, 0), (0, 0), *((-pads[a], -pads[rank + a]) for a in range(rank))])

@@ -83,12 +83,15 @@ def stft(
 
 
 def _cosine_window(size: Value, weights: Sequence[float], periodic: int, to: int) -> Value:
-    """The sum over k of weights[k] * cos(k * angle), as the angle goes once round."""
+    """The sum over k, up to 2, of weights[k] * cos(k * angle), as the angle goes once round."""
     length = ops.to_dim(size)
     period = length if periodic else length - 1
     angle = ops.cast(ops.iota(length), dtypes.FLOAT64) * math.tau / period
-    first, *rest = (ops.cos(angle * k) * weight for k, weight in enumerate(weights))
-    return ops.cast(sum(rest, first), dtype_of(to))
+    cosine = ops.cos(angle)
+    total = weights[0] + weights[1] * cosine
+    if len(weights) == 3:
+        total += weights[2] * (2 * cosine * cosine - 1)
+    return ops.cast(total, dtype_of(to))
 
 
 @operator("HannWindow")
@@ -133,8 +136,10 @@ def mel_weight_matrix(
     low, high = (ops.log1p(real(ops.reshape(edge, ())) / 700) for edge in (lowest, highest))
     hertz = ops.expm1(real(ops.iota(count + 2)) * ((high - low) / (count + 2)) + low) * 700
     corners = ops.floor(hertz * (length + 1) / real(ops.reshape(sample_rate, ())))
-    left, peak, right = (ops.slice_axis(corners, 0, start, count) for start in range(3))
-    bins = ops.unsqueeze(real(ops.iota(length // 2 + 1)), 1)
-    foot = ops.where(bins < peak, left, right)
-    weights = 1 - ops.absolute(bins - peak) / ops.maximum(ops.absolute(foot - peak), 1)
-    return ops.cast(ops.maximum(weights, 0), dtype_of(output_datatype))
+    dtype = dtype_of(output_datatype)
+    wide = dtypes.FLOAT64 if dtype == dtypes.FLOAT64 else dtypes.FLOAT32
+    left, peak, right = (ops.slice_axis(ops.cast(corners, wide), 0, i, count) for i in range(3))
+    bins = ops.unsqueeze(ops.cast(ops.iota(length // 2 + 1), wide), 1)
+    # All are whole numbers, so only the division rounds.
+    reach = ops.maximum(ops.absolute(ops.where(bins < peak, left, right) - peak), 1)
+    return ops.cast(ops.maximum(reach - ops.absolute(bins - peak), 0) / reach, dtype)
