@@ -49,7 +49,7 @@ def in_order(
 def _outer_values(attributes: Iterable[AttributeProto]) -> Iterator[str]:
     """The names that the subgraphs among `attributes` read, at any depth, and do not define."""
     for graph in (attribute.g for attribute in attributes if attribute.HasField("g")):
-        own = {x.name for x in (*graph.input, *graph.initializer)}
+        own = {x.name for x in graph.input} | {tensor.name for tensor in graph.initializer}
         own.update(sparse.values.name for sparse in graph.sparse_initializer)
         read = [y.name for y in graph.output]
         for node in graph.node:
