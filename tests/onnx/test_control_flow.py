@@ -1,13 +1,19 @@
+from collections import Counter
+
 import numpy as np
 import onnx.parser
 import pytest
+from passes.graphs import scheduled
 from support import assert_close, check, node, random, run_compiled
 
-from graphsink import ir, ops
+from graphsink import frontends, ir, ops
 from graphsink.errors import InputError, ModelError, RunError, UnsupportedError
 from graphsink.frontends.onnx import translate
+from graphsink.frontends.onnx.translator import Subgraph
 from graphsink.ir.verifier import verify
 from graphsink.ops.sources import Constant
+from graphsink.options import Options
+from graphsink.schedule.program import Keep, Launch, walk
 
 YES, NO = np.array(True), np.array(False)
 
@@ -32,6 +38,25 @@ def test_nested_branches_read_outer_values():
     }""")
     cases = [(YES, YES, 2), (YES, NO, 5), (NO, YES, 1), (YES, YES, 0)]
     check(proto, *({"a": a, "b": b[None], "x": random(n, 3)} for a, b, n in cases))
+
+
+def test_branches_write_their_results_into_the_outputs():
+    proto = parse("""g (bool a, bool b, float[n, 3] x) => (y, z, v, later) {
+        y, z, v = If(a) <
+            then_branch = t () => (p, q, r) {
+                p = If(b) <
+                    then_branch = tt () => (s) { s = Relu(x) },
+                    else_branch = te () => (s) { s = Identity(x) }>
+                q = Identity(p)
+                r = Neg(p)
+            },
+            else_branch = f () => (p, q, r) { p = Exp(x) q = Identity(x) r = Add(p, x) }>
+        later = Mul(y, v)
+    }""")
+    check(proto, *({"a": a, "b": b, "x": random(4, 3)} for a in (YES, NO) for b in (YES, NO)))
+    [routine] = scheduled(proto).routines
+    outermost = [step.origins for step in routine.steps if isinstance(step, Launch)]
+    assert outermost == [("later",)]
 
 
 def test_sizes_computed_at_run_time_enter_and_leave_branches():
@@ -123,6 +148,13 @@ COUNTED = """g (int64 m, bool c, float[n] x) => (float[?] y, float[?, ?] z) {
 
 def test_counted_loop():
     check(parse(COUNTED), *({"m": np.array(m), "c": YES, "x": random(3)} for m in (1, 4)))
+
+
+def test_a_counted_loop_stacks_its_items_in_the_output():
+    [routine] = scheduled(parse(COUNTED)).routines
+    [stack] = [step.buffer for step in routine.steps if getattr(step, "position", None) == 1]
+    writes = [step for step in walk(routine.steps) if isinstance(step, Keep) and not step.grows]
+    assert [step.buffer for step in writes] == [stack]
 
 
 @pytest.mark.parametrize(("turns", "start"), [(0, YES), (-2, YES), (3, NO)])
@@ -240,3 +272,51 @@ def test_bad_scan_attributes(attributes):
     }}""")
     with pytest.raises(ModelError, match="Scan"):
         run_compiled(proto, {"x": random(2), "a": random(3, 2)})
+
+
+def nested(depth, kind):
+    """Loops within loops, each of which makes its state longer."""
+    text = "p0 = Identity(s1)"
+    for level in range(1, depth + 1):
+        grow = f"SequenceInsert(p{level - 1}, x)"
+        if kind == "float[?]":
+            grow = f"Concat<axis = 0>(p{level - 1}, x)"
+        inputs = f"int64 i{level}, bool c{level}, {kind} s{level}"
+        body = f"{text} d{level} = Identity(c{level}) q{level} = {grow}"
+        text = f"""p{level} = Loop(m, "", s{level + 1}) <
+            body = b ({inputs}) => (bool d{level}, q{level}) {{ {body} }}>"""
+    first, last = "Identity(x)", f"Identity(p{depth})"
+    if kind != "float[?]":
+        first, last = "SequenceEmpty()", f"ConcatFromSequence<axis = 0>(p{depth})"
+    return parse(f"g (int64 m, float[2] x) => (y) {{ s{depth + 1} = {first} {text} y = {last} }}")
+
+
+def nested_maps(depth):
+    text = "y0 = Neg(x0)"
+    for level in range(1, depth + 1):
+        text = f"""s{level} = SplitToSequence(x{level}, m)
+            q{level} = SequenceMap(s{level}) <
+                body = b (float[?] x{level - 1}) => (float[?] y{level - 1}) {{ {text} }}>
+            y{level} = ConcatFromSequence<axis = 0>(q{level})"""
+    return parse(f"g (int64 m, float[n] x{depth}) => (float[?] y{depth}) {{ {text} }}")
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda depth: nested(depth, "float[?]"),
+        lambda depth: nested(depth, "seq(float[2])"),
+        nested_maps,
+    ],
+    ids=["tensors", "sequences", "maps"],
+)
+def test_nested_loops_are_not_traced_exponentially_often(build, monkeypatch):
+    traced, call = Counter(), Subgraph.__call__
+    monkeypatch.setattr(
+        Subgraph, "__call__", lambda body, *x: traced.update([body.scope.depth]) or call(body, *x)
+    )
+    frontends.read(build(8), Options())
+    assert len(traced) == 8
+    assert max(traced.values()) <= 4 * 8
+    proto = build(3)
+    check(proto, *({"m": np.array(m), proto.graph.input[1].name: random(2)} for m in (1, 3)))

@@ -1,9 +1,11 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from support import assert_close, random
 
 import graphsink
-from graphsink import frontends
+from graphsink import frontends, ops
 from graphsink.options import Options
 
 X = random(3)
@@ -130,3 +132,20 @@ def test_control_edges_and_hints_reach_the_marks(g):
     marks = frontends.read(g.save(), Options.parse({})).marks
     assert "early" in marks["late"].after
     assert (marks["early"].stream, marks["y"].scopes) == ("side", {"s"})
+
+
+def test_nested_loops_are_not_traced_exponentially_often(g):
+    cond, inner, depth = g.function("cond", "i y n"), None, 10
+    cond.returning(cond.Less("i", "n"))
+    for level in range(depth):
+        body = g.function(f"body{level}", "i y n")
+        if inner:
+            body.While(0, "y", "n", cond=cond, body=inner, name="loop")
+        longer = body.ConcatV2("loop:output:1" if inner else "y", [float(level)], 0)
+        inner = body.returning(body.Add("i", 1), longer, "n")
+    x, n = g.input("x", X), g.input("n", np.int32(0))
+    g.Identity(g.While(0, x, n, cond=cond, body=inner) + ":1", name="y")
+    with mock.patch.object(ops, "concat", wraps=ops.concat) as concat:
+        frontends.read(g.save(), Options())
+    assert depth <= concat.call_count <= depth * (depth + 1)
+    assert_close(run(g.compile(), n=1), {"y": np.concatenate([X, range(depth)], dtype="f")})

@@ -39,6 +39,7 @@ from graphsink.schedule.program import (
     ReadSize,
     Repeat,
     Reserve,
+    Share,
     Step,
     Task,
 )
@@ -92,7 +93,7 @@ class Driver:
         self.body: list[Statement] = []
         self.pointers: dict[Buffer, Word] = {}
         self.places: dict[Symbol, str] = {}  # the input dim that gives each symbol
-        self.slots: dict[object, int] = {}
+        self.slots: dict[object, int] = {}  # by pointer
         self.slot_count = 0
         self.turns: list[Symbol] = []  # of the loops around the current step
 
@@ -174,8 +175,8 @@ class Driver:
         self._set(pointer, memory)
         self._stop_if(Do("equal", pointer, 0))
 
-    def _obtain(self, pointer: Word, owner: object, size: Word, kept: Dim = 0) -> None:
-        slot = self.slots.setdefault(owner, len(self.slots))
+    def _obtain(self, pointer: Word, size: Word, kept: Dim = 0) -> None:
+        slot = self.slots.setdefault(pointer, len(self.slots))
         self._point(pointer, Do("reserve", slot, size, kept))
 
     def _nested(self, steps: Iterable[Step]) -> list[Statement]:
@@ -208,9 +209,12 @@ class Driver:
                 self._point(self._pointer(step.buffer), Do("output", step.position, [*step.shape]))
             case Point():
                 self._set(self._pointer(step.buffer), self._pointer(step.target))
+            case Share():
+                self.pointers[step.buffer] = self._pointer(step.owner)
             case Keep(buffer=buffer, source=source):
                 pointer, kept = self._pointer(buffer), step.position * source.dtype.itemsize
-                self._obtain(pointer, buffer, kept + source.bytes, kept)
+                if step.grows:
+                    self._obtain(pointer, kept + source.bytes, kept)
                 end = Do("add", pointer, kept)
                 self._set(None, Do("memcpy", end, self._pointer(source), source.bytes))
             case Branch():
@@ -228,7 +232,7 @@ class Driver:
     def _reserve(self, step: Reserve) -> None:
         arena = Symbol("arena")
         if step.offsets is not None and not self.checked:
-            self._obtain(arena, step, step.most_bytes or 0)
+            self._obtain(arena, step.most_bytes or 0)
             self.pointers |= {b: Do("add", arena, offset) for b, offset in step.offsets.items()}
             return
         ends, total = dict[Buffer, Symbol](), self._let(0)
@@ -240,7 +244,7 @@ class Driver:
             ends[buffer] = self._let(Do("end_of", offset, size))
             self._set(total, Do("max", total, ends[buffer]))
             self.pointers[buffer] = Do("add", arena, offset)
-        self._obtain(arena, step, total)
+        self._obtain(arena, total)
 
     def _parallel(self, step: Parallel) -> None:
         """The runtime wants each stream's tasks together, and knows a task by its place."""

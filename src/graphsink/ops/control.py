@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ from graphsink.errors import ModelError, UnsupportedError
 from graphsink.ir import Dim, Graph, Node, Op, Operand, Parameter, Symbol, Type, Value, dims, dtypes
 from graphsink.ir.graph import Requirement, ancestors, definers_of, traced_ancestors
 from graphsink.ops.elementwise import as_value, cast, full, maximum, where
-from graphsink.ops.indexing import Take, expect_shape
+from graphsink.ops.indexing import Concat, Take, concat, expect_shape
 from graphsink.ops.sources import Size, require
 from graphsink.ops.static import known_or_none, to_dim
-from graphsink.ops.views import reshape
+from graphsink.ops.views import Slice, move_axis, reshape
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,10 @@ class _Trace(NamedTuple):
         made = set(self.nodes)
         return [value for value in read if value.node not in made]
 
-    def close(self, outer: Sequence[Value]) -> Graph:
+    def close(self, outer: Sequence[Value], views: Mapping[Value, Value] = {}) -> Graph:
+        """`views` replaces parameters of the trace by views of the inputs."""
         copies = {v: Parameter("outer", v.type)() for v in outer} | {v: v for v in self.inputs}
+        copies |= views
         inputs = tuple(copies[value] for value in (*self.inputs, *outer))
         clones = []
         for node in self.nodes:
@@ -180,16 +182,26 @@ def choose(
 Body = Callable[[Value, Sequence[Value]], tuple[Value | bool, Sequence[Value], Sequence[Value]]]
 
 
+Varying = set[tuple[int, int]]  # the dims that change from turn to turn, by state and axis
+
+
 def loop(
-    turns: Operand | None, start: Value | bool, states: Sequence[Value], body: Body
+    turns: Operand | None,
+    start: Value | bool,
+    states: Sequence[Value],
+    body: Body,
+    varying: Varying | None = None,
 ) -> tuple[Sequence[Value], Sequence[Value]]:
     """Runs `body(turn, states) -> (go_on, states, items)`; gives the last states and the items.
 
     A state may change its dims from turn to turn; `body` is then traced again with those open.
+    `varying` remembers them. Pass the same set whenever one loop is built again, or each level of
+    nested loops doubles the number of traces.
     """
     limit = reshape(as_value(2**63 - 1 if turns is None else turns, dtypes.INT64), ())
     start = _as_scalar(start)
-    varying: set[tuple[int, int]] = set()
+    varying = set() if varying is None else varying
+    varying &= {(i, axis) for i, x in enumerate(states) for axis in range(x.rank)}
     while True:
         first = next(dims.serials)
         sizes = {place: Symbol("size") for place in sorted(varying)}
@@ -205,7 +217,18 @@ def loop(
             varying |= {(i, a) for a, dim in enumerate(old.shape) if dim != new.shape[a]}
         if len(varying) == len(sizes):
             break
-    trace = _trace(first, [turn, *before], [go_on := _as_scalar(go_on), *after, *items])
+    outputs = [go_on := _as_scalar(go_on), *after, *items]
+    nodes, states = traced_ancestors(outputs, first), list(states)
+    axes = [_growing_axis(old, new, nodes) for old, new in zip(before, after, strict=True)]
+    views = {}
+    for i, axis in enumerate(axes):
+        if axis:  # only a leading axis can grow in place, so the state is carried transposed
+            old, *tails = after[i].inputs
+            states[i], types[i] = move_axis(states[i], axis, 0), move_axis(old, axis, 0).type
+            before[i] = Parameter("state", types[i])()
+            views[old] = move_axis(before[i], 0, axis)
+            outputs[1 + i] = concat([before[i], *(move_axis(x, axis, 0) for x in tails)], 0)
+    trace = _trace(first, [turn, *before], outputs)
     unbroken = bool(known_or_none(go_on))
     if turns is None and unbroken and known_or_none(start):
         raise ModelError("the loop never ends")
@@ -222,16 +245,26 @@ def loop(
             shape = (dim if predates(dim, first) else fresh() for dim in item.shape)
             types.append(Type(item.dtype, (count, *shape)))
     outer = list(dict.fromkeys(trace.outer))
-    op = Loop(tuple(types), tuple(defined), trace.close(outer), len(states))
+    op = Loop(tuple(types), tuple(defined), trace.close(outer, views), len(states))
     results = op.apply(limit, start, *states, *outer)
-    return results[: len(states)], results[len(states) :]
+    last = [move_axis(x, 0, axis) if axis else x for x, axis in zip(results, axes, strict=False)]
+    return last, results[len(states) :]
+
+
+def _growing_axis(old: Value, new: Value, body: Sequence[Node]) -> int:
+    """The inner axis along which a turn appends to a state, if it reads only parts of it; or 0."""
+    if not isinstance(new.op, Concat) or new.inputs[0] is not old:
+        return 0
+    readers = (node for node in body if node is not new.node and {old, new} & set(node.inputs))
+    partly = all(isinstance(node.op, Slice | Take) for node in readers)
+    return new.op.axis if partly and dims.product(new.shape[: new.op.axis]) != 1 else 0
 
 
 Step = Callable[[Sequence[Value], Sequence[Value]], tuple[Sequence[Value], Sequence[Value]]]
 
 
 def scan(
-    states: Sequence[Value], series: Sequence[Value], step: Step
+    states: Sequence[Value], series: Sequence[Value], step: Step, varying: Varying | None = None
 ) -> tuple[Sequence[Value], Sequence[Value]]:
     """Runs `step(states, rows) -> (states, items)` along the first axis of each of `series`."""
     length = series[0].shape[0]
@@ -244,4 +277,4 @@ def scan(
     def body(turn: Value, before: Sequence[Value]) -> tuple[bool, Sequence[Value], Sequence[Value]]:
         return True, *step(before, [row(x, turn) for x in series])
 
-    return loop(length, True, states, body)
+    return loop(length, True, states, body, varying)

@@ -21,7 +21,7 @@ def schedule(module: Module, options: Options, cache_bytes: int, *, chains: bool
 
 def _routine(graph: Graph, context: Context) -> Routine:
     inputs = [Buffer(value.dtype, value.size) for value in graph.inputs]
-    block = Block(graph, inputs, context)
+    block = Block(graph, inputs, context, range(len(graph.outputs)))
     for position, value in enumerate(graph.outputs):
         block.deliver(position, value)
     return Routine(inputs, block.finish())

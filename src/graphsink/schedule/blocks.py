@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from graphsink.ir import (
@@ -21,6 +21,7 @@ from graphsink.ir import (
 )
 from graphsink.ir.graph import ancestors
 from graphsink.ops.control import Control, If, Loop
+from graphsink.ops.indexing import Concat
 from graphsink.ops.sources import Size
 from graphsink.options import Options
 from graphsink.schedule import memory
@@ -37,9 +38,11 @@ from graphsink.schedule.program import (
     Point,
     ReadSize,
     Repeat,
+    Share,
     Step,
 )
 from graphsink.schedule.scalars import Buffer, Load, Store, Variable
+from graphsink.schedule.states import InPlace
 from graphsink.schedule.tasks import Tasking
 
 
@@ -54,13 +57,26 @@ class Context:
 
 
 class Block:
-    """The steps of one graph. Use one `deliver` or `result` for each output, then `finish`."""
+    """The steps of one graph. Say where each output goes, then `finish`.
 
-    def __init__(self, graph: Graph, inputs: Sequence[Buffer], context: Context) -> None:
-        self.context = context
-        self.fusion = Fusion(
-            graph, dict(zip(graph.inputs, inputs, strict=True)), context.boundaries
-        )
+    The outputs at the positions `given` go into memory from outside, by `deliver` or `fill`. Those
+    in `owned` are `kept` in the memory of the input at the position that they map to, which the
+    block may change. Any other is a `result`.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        inputs: Sequence[Buffer],
+        context: Context,
+        given: Iterable[int] = (),
+        owned: Mapping[int, int] = {},
+    ) -> None:
+        self.context, self.outputs = context, graph.outputs
+        self.given = {storage(graph.outputs[position]) for position in given}
+        self.in_place = plan = InPlace(graph, {y: graph.inputs[x] for y, x in owned.items()})
+        buffers = dict(zip(graph.inputs, inputs, strict=True))
+        self.fusion = Fusion(graph, buffers, context.boundaries, plan.stored, plan.previous)
         self.definers = graph.definers
         self.steps: list[Step] = []
         self.early: list[tuple[frozenset[Symbol], Step]] = []  # run once their sizes are set
@@ -72,16 +88,23 @@ class Block:
 
     def deliver(self, position: int, value: Value) -> None:
         """Has `value` written into the caller's memory."""
-        buffer = self.fusion.buffer(value)
-        if buffer not in self.temporaries or self._is_shaped_late(value):
-            buffer = self._copy(buffer)
-        del self.temporaries[buffer]
-        self.early.append((dims.symbols(*value.shape), Output(position, value.shape, buffer)))
+        output = Output(position, value.shape, self._released(value))
+        self.early.append((dims.symbols(*value.shape), output))
+
+    def fill(self, buffer: Buffer, value: Value) -> None:
+        """Has `value` written into a buffer of the enclosing block."""
+        self.early.append((frozenset(), Share(self._released(value), buffer)))
 
     def result(self, value: Value) -> Buffer:
         """Memory that holds `value` until this block runs again."""
-        buffer = self.fusion.buffer(value)
-        return self._copy(buffer) if isinstance(storage(value).op, Parameter) else buffer
+        buffer, value = self.fusion.buffer(value), storage(value)
+        borrowed = isinstance(value.op, Parameter) or value in self.in_place.previous
+        return self._copy(buffer) if borrowed or value in self.given else buffer
+
+    def kept(self, position: int, state: Buffer) -> list[Step]:
+        """The last steps that leave an `owned` output in the memory of its input, `state`."""
+        arrived = position in self.in_place.arrived
+        return [] if arrived else [Keep(state, self.result(self.outputs[position]))]
 
     def finish(self, *last: Step) -> list[Step]:
         """The steps, with checks and arenas each as early as the sizes in them are known."""
@@ -107,6 +130,19 @@ class Block:
         ordered = [each for time, step in enumerate(steps) for each in (*before[time], step)]
         return ordered + before[len(steps)]
 
+    def _released(self, value: Value) -> Buffer:
+        """A buffer that gets `value`, and that is left out of this block's arenas."""
+        buffer = self.fusion.buffer(value)
+        if buffer not in self.temporaries or self._is_shaped_late(value):
+            buffer = self._copy(buffer)
+        del self.temporaries[buffer]
+        return buffer
+
+    def _can_fill(self, value: Value) -> bool:
+        """Whether a branch or a loop can write this result straight to its final place."""
+        sized_ahead = dims.symbols(*value.shape).isdisjoint(value.op.defines)
+        return sized_ahead and value in self.given and value not in self.in_place.previous
+
     def _is_shaped_late(self, value: Value) -> bool:
         """Whether `value` reshapes its storage by sizes that are set only after that is written."""
         written = storage(value).node.serial
@@ -124,8 +160,10 @@ class Block:
                 self.checked.add(margin)
                 symbols = dims.symbols(margin, *requirement.shown)
                 self.early.append((symbols, Check(requirement, origin)))
+        shared = self._share(node)
         if group := self.fusion.groups.get(node):
-            self.temporaries[self.fusion.buffer(group.root)] = None
+            if not shared:
+                self.temporaries[self.fusion.buffer(group.root)] = None
             members = sorted(group.nodes, key=lambda member: member.serial)
             origins = tuple(dict.fromkeys(name for member in members for name in member.origins))
             marks = self.context.module.marks_of(origins)
@@ -141,10 +179,29 @@ class Block:
         elif isinstance(node.op, Control):
             inputs = [self.fusion.buffer(value) for value in node.inputs]
             outputs = [self.fusion.buffer(value) for value in node.outputs]
+            filled = [i for i, value in enumerate(node.outputs) if self._can_fill(value)]
             if isinstance(node.op, If):
-                self.steps.append(_branch(node.op, inputs, outputs, self.context))
+                self.steps.append(_branch(node.op, inputs, outputs, filled, shared, self.context))
             elif isinstance(node.op, Loop):
-                self.steps += _loop(node.op, node, inputs, outputs, origin, self.context)
+                filled = [position for position in filled if position >= node.op.carried]
+                carried = enumerate(inputs[2 : 2 + node.op.carried])
+                self.steps += [Keep(outputs[i], first) for i, first in carried if i not in shared]
+                self.steps += _loop(node.op, node, inputs, outputs, filled, origin, self.context)
+            self.temporaries |= dict.fromkeys(outputs[position] for position in filled)
+        elif shared and isinstance(node.op, Concat):
+            whole, end = self.fusion.buffer(node.output), node.inputs[0].size
+            for part in node.inputs[1:]:
+                self.steps.append(Keep(whole, self.fusion.buffer(part), end))
+                end += part.size
+
+    def _share(self, node: Node) -> dict[int, int]:
+        """Gives results the memory of the operands that they update, and pairs their positions."""
+        shared = {}
+        for position, value in enumerate(node.outputs):
+            if old := self.in_place.previous.get(value):
+                self.steps.append(Share(self.fusion.buffer(value), self.fusion.buffer(old)))
+                shared[position] = [*map(storage, node.inputs)].index(old)
+        return shared
 
     def _copy(self, source: Buffer) -> Buffer:
         copy, i = Buffer(source.dtype, source.size), Variable(source.size)
@@ -179,23 +236,44 @@ def _sizes(
     }
 
 
-def _branch(op: If, inputs: list[Buffer], outputs: list[Buffer], context: Context) -> Branch:
+def _branch(
+    op: If,
+    inputs: list[Buffer],
+    outputs: list[Buffer],
+    filled: Collection[int],
+    shared: Mapping[int, int],
+    context: Context,
+) -> Branch:
     def arm(graph: Graph) -> list[Step]:
-        block = Block(graph, inputs[1:], context)
-        results = map(Point, outputs, [block.result(value) for value in graph.outputs])
-        return block.finish(*results, Assign(_sizes(op, graph.outputs)))
+        block = Block(graph, inputs[1:], context, filled, {y: x - 1 for y, x in shared.items()})
+        last: list[Step] = []
+        for position, (buffer, value) in enumerate(zip(outputs, graph.outputs, strict=True)):
+            if position in filled:
+                block.fill(buffer, value)
+            elif position in shared:
+                last += block.kept(position, buffer)
+            else:
+                last.append(Point(buffer, block.result(value)))
+        return block.finish(*last, Assign(_sizes(op, graph.outputs)))
 
     return Branch(inputs[0], arm(op.then), arm(op.otherwise))
 
 
 def _loop(
-    op: Loop, node: Node, inputs: list[Buffer], outputs: list[Buffer], origin: str, context: Context
+    op: Loop,
+    node: Node,
+    inputs: list[Buffer],
+    outputs: list[Buffer],
+    filled: Collection[int],
+    origin: str,
+    context: Context,
 ) -> list[Step]:
     limit, start, *rest = inputs
     states, stacks = outputs[: op.carried], outputs[op.carried :]
     turn = Symbol("turn", 0, 2**62)
     repeat = Repeat(turn, Buffer(dtypes.INT64, 1), limit, Buffer(dtypes.BOOL, 1))
-    block = Block(op.body, [repeat.counter, *states, *rest[op.carried :]], context)
+    owned = {i: i for i in range(1, 1 + op.carried)}  # after the turn, and whether to go on
+    block = Block(op.body, [repeat.counter, *states, *rest[op.carried :]], context, (), owned)
     go_on, *results = op.body.outputs
     after, items = results[: op.carried], results[op.carried :]
     last: list[Step] = []
@@ -203,14 +281,13 @@ def _loop(
     for symbol, dim in item_sizes.items():
         same = Requirement.equal(symbol, dim, "an item's dim is {} in one turn and {} in another")
         last.append(Check(same._replace(margin=dims.maximum(same.margin, -turn)), origin))
-    for stack, item in zip(stacks, items, strict=True):
-        last.append(Keep(stack, block.result(item), turn * item.size))
+    for position, (stack, item) in enumerate(zip(stacks, items, strict=True), op.carried):
+        last.append(Keep(stack, block.result(item), turn * item.size, grows=position not in filled))
     last.append(Keep(repeat.go_on, block.result(go_on)))
-    for state, value in zip(states, after, strict=True):
-        if block.fusion.buffer(value) is not state:
-            last.append(Keep(state, block.result(value)))
+    for position, state in enumerate(states, 1):
+        last += block.kept(position, state)
     counts = {type_.shape[0] for type_ in op.types[op.carried :]}
     counted = {symbol: turn + 1 for symbol in op.sizes if symbol in counts}
     repeat.body = block.finish(*last, Assign(_sizes(op, after) | item_sizes | counted))
     first = dict.fromkeys(op.sizes, 0) | _sizes(op, node.inputs[2 : 2 + op.carried])
-    return [*map(Keep, states, rest), Keep(repeat.go_on, start), Assign(first), repeat]
+    return [Keep(repeat.go_on, start), Assign(first), repeat]

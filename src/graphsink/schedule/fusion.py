@@ -8,7 +8,7 @@ A product takes over the loops of the kernel that wants it, whose work becomes i
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 
 from graphsink.ir import Dim, Graph, Node, Shape, Symbol, Value, dims
@@ -80,10 +80,19 @@ class Use:
 
 
 class Fusion:
-    def __init__(self, graph: Graph, buffers: dict[Value, Buffer], bounds: Boundaries) -> None:
-        self.buffers, self.bounds = buffers, bounds
+    """The values `in_place` already lie in their buffers, but for the updates of a scatter."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        buffers: dict[Value, Buffer],
+        bounds: Boundaries,
+        stored: Iterable[Value],
+        in_place: Container[Value],
+    ) -> None:
+        self.buffers, self.bounds, self.in_place = buffers, bounds, in_place
         self.generic = bounds.options.generic_kernels  # kernels must then not vary with the shapes
-        self.stored = {storage(value) for value in graph.outputs}
+        self.stored = {storage(value) for value in (*graph.outputs, *stored)}
         self.uses: dict[Value, dict[tuple[Group, Shape], Use]] = defaultdict(dict)
         self.riders: set[Value] = set()  # values that could be part of a product's epilogue
         statistics: set[Value] = set()  # what uses these belongs with their reduction instead
@@ -120,6 +129,8 @@ class Fusion:
             return
         value = node.output
         uses = self.uses.pop(value, {})
+        if value in self.in_place and not sweeps.is_sweep(node):
+            return
         if value in self.stored:
             reason = None if value in self.shown else "a product reads it many times, from memory"
         elif not (reason := self._against_inlining(node, uses)):
@@ -213,7 +224,7 @@ class Fusion:
             group.kernels = [nest.kernel(_store(out, offset, Result(value.dtype, nest.index)))]
             self._want_scores(group)
         elif sweeps.is_sweep(node):
-            group.kernels = sweeps.kernels(node, out)
+            group.kernels = sweeps.kernels(node, out, in_place=value in self.in_place)
             parts = (part for kernel in group.kernels for part in (kernel.store, *kernel.operands))
             for wanted in (wanted for part in parts for wanted in _reads(part)):
                 self._want(group, wanted, Use((), dims.typical(wanted.value.size), False, None))

@@ -175,12 +175,24 @@ class Point(Step):
 
 
 @dataclass(eq=False)
+class Share(Step):
+    """Gives `buffer` the memory of `owner`, wherever a `Keep` to either of them moves it.
+
+    No SuperKernel or stream reaches across a step, so all earlier reads of `owner` are complete.
+    """
+
+    buffer: Buffer
+    owner: Buffer
+
+
+@dataclass(eq=False)
 class Keep(Step):
-    """Copies `source` to element `position` of `buffer`, which has memory of its own and grows."""
+    """Copies `source` to element `position` of `buffer`."""
 
     buffer: Buffer
     source: Buffer
     position: Dim = 0
+    grows: bool = True  # whether `buffer` has memory of its own, which is made long enough first
 
 
 @dataclass(eq=False)

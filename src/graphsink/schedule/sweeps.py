@@ -15,8 +15,8 @@ def is_sweep(node: Node) -> bool:
     return isinstance(node.op, Cumulative | Argsort | Suppression | Scatter)
 
 
-def kernels(node: Node, out: Buffer) -> list[Kernel]:
-    """They write the result of `node` to `out`."""
+def kernels(node: Node, out: Buffer, *, in_place: bool) -> list[Kernel]:
+    """They write the result of `node` to `out`. If `in_place`, that holds the first operand."""
     match node.op:
         case Cumulative():
             return [_accumulate(node.op, node, out)]
@@ -27,7 +27,8 @@ def kernels(node: Node, out: Buffer) -> list[Kernel]:
     assert isinstance(node.op, Scatter)
     variables, index = loops_over((x := node.inputs[0]).shape)
     copy = Map(Store(x.dtype, out, dims.flatten(index, x.shape), read(x, index)), variables)
-    return [copy, _update(node.op, node, out)]
+    update = _update(node.op, node, out)
+    return [update] if in_place else [copy, update]
 
 
 def _accumulate(op: Cumulative, node: Node, out: Buffer) -> Accumulate:

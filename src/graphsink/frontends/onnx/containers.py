@@ -6,9 +6,10 @@ sides must agree on their layout, which a `Kind` describes.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -209,12 +210,30 @@ class _Widened(Exception):
     """Abandons the trace of a body whose states outgrow their kinds."""
 
 
+@dataclass
+class Findings:
+    """What building a loop showed of its states. An enclosing loop may build it several times."""
+
+    start: int  # the serial from which on symbols may belong to a build that was abandoned
+    kinds: list[Kind] = field(default_factory=list)
+    varying: dict[tuple[Kind, ...], control.Varying] = field(
+        default_factory=lambda: defaultdict(set)
+    )
+
+
 def loop(
-    turns: Operand | None, start: Value | bool, states: Sequence[Object], body: Body
+    turns: Operand | None,
+    start: Value | bool,
+    states: Sequence[Object],
+    body: Body,
+    found: Findings,
 ) -> tuple[list[Object], Sequence[Value]]:
     """`ops.loop` for states of any kind."""
     first = next(dims.serials)
     kinds = [kind_of(state) for state in states]
+    for i, earlier in enumerate(found.kinds):
+        kinds[i] = kinds[i].join(earlier.outside(found.start))
+    found.kinds = kinds
 
     def flat_body(
         turn: Value, before: Sequence[Value]
@@ -228,5 +247,6 @@ def loop(
 
     while True:
         with suppress(_Widened):
-            last, items = ops.loop(turns, start, flatten_all(states, kinds), flat_body)
+            flat, varying = flatten_all(states, kinds), found.varying[tuple(kinds)]
+            last, items = ops.loop(turns, start, flat, flat_body, varying)
             return rebuild_all(kinds, last), items

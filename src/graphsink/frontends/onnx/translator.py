@@ -57,6 +57,12 @@ class Subgraph:
             raise UnsupportedNodesError([])  # the cause is an outer node, which is already listed
         return results
 
+    @property
+    def findings(self) -> containers.Findings:
+        """Of the loop whose body this is. Keeping `proto` alive keeps its id its own."""
+        fresh = self.proto, containers.Findings(self.scope.start)
+        return self.scope.loops.setdefault((self.scope.prefix, id(self.proto)), fresh)[1]
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -71,6 +77,8 @@ class Scope:
     ranks: Mapping[str, int] = field(default_factory=dict)  # those that the graph declares
     assumptions: list[Requirement] = field(default_factory=list)  # what the graph was built on
     tensors: dict[int, tuple[object, Array]] = field(default_factory=dict)
+    loops: dict[tuple[str, int], tuple[object, containers.Findings]] = field(default_factory=dict)
+    start: int = 0  # the serial at which this build of the model began
 
     def graph(self, proto: onnx.GraphProto, inputs: Mapping[str, Any]) -> list[Any]:
         values: dict[str, Any] = {t.name: self._constant(t) for t in proto.initializer}
@@ -79,6 +87,8 @@ class Scope:
         ranks = {name: len(t.shape.dim) for name, t in types.items() if t.HasField("shape")}
         visible = self.values.new_child({**values, **inputs})
         inner = replace(self, values=visible, depth=self.depth + 1, ranks=ranks, assumptions=[])
+        if not self.depth:
+            inner = replace(inner, loops={}, start=next(dims.serials))
         results = inner._run(proto.node, [output.name for output in proto.output])
         # A value whose shape alone was read is dead, and so is the check that it carried.
         for assumption in inner.assumptions:

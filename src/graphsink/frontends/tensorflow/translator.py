@@ -105,6 +105,7 @@ class Scope:
     conditions: Conditions | None = None
     assumed: Condition = ALWAYS
     results: ChainMap[str, list[Any]] = field(default_factory=ChainMap)
+    loops: dict[str, control.Varying] = field(default_factory=dict)  # by the name of each
 
     def call(self, function: Function, arguments: Sequence[Any], part: str = "/") -> list[Value]:
         """Inlines a function. Its nodes are named after the caller's, and `part`."""
@@ -117,7 +118,7 @@ class Scope:
             raise ModelError(f"functions nest more than {DEEPEST_NESTING} deep")
         prefix, depth = self.node + part, self.depth + 1
         inner = Scope(self.around, self.table, self.checks, self.refusals, prefix, depth)
-        inner.conditions = Conditions(function, function.needed)
+        inner.conditions, inner.loops = Conditions(function, function.needed), self.loops
         for name, argument in zip(function.inputs, arguments, strict=True):
             inner._record(function.nodes[name], [argument], list)
         inner._run([node.name for node in function.needed])

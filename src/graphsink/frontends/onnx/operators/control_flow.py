@@ -102,7 +102,7 @@ def loop(
         counting = start is None and turns is not None  # ONNX ignores the body's condition then
         return counting or go_on, last_turn, items
 
-    last, items = containers.loop(turns, True if start is None else start, states, step)
+    last, items = containers.loop(turns, start or True, states, step, body.findings)
     # A state may enter as an optional and leave as its element.
     pairs = zip(last, last_turn, strict=True)
     return [*(x if isinstance(y, Optional) else containers.element_of(x) for x, y in pairs), *items]
@@ -126,7 +126,7 @@ def scan(
 
     scanned = _oriented(inputs[carried:], scan_input_axes, scan_input_directions)
     series = [_directed(ops.move_axis(x, axis, 0), back) for x, axis, back in scanned]
-    last, items = control.scan(inputs[:carried], series, step)
+    last, items = control.scan(inputs[:carried], series, step, body.findings.varying[()])
     stacked = _oriented(items, scan_output_axes, scan_output_directions)
     return [*last, *(ops.move_axis(_directed(x, back), 0, axis) for x, axis, back in stacked)]
 

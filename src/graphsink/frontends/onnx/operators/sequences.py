@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import onnx
 
@@ -13,7 +14,7 @@ from graphsink.frontends.onnx.containers import Listed, Object, Optional, Ragged
 from graphsink.frontends.onnx.registry import operator
 from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.frontends.onnx.translator import Subgraph
-from graphsink.ir import Dim, Parameter, Requirement, Shape, Type, Value, dims
+from graphsink.ir import Dim, Requirement, Shape, Value, dims
 from graphsink.ir.dtypes import INT64, is_integer
 from graphsink.ops import control
 from graphsink.ops.views import replaced
@@ -223,6 +224,10 @@ def concat_from_sequence(x: Object, *, axis: int, new_axis: int) -> Value:
     return ops.reshape(data, shape)
 
 
+class _Uneven(Exception):
+    """Abandons the trace of a body whose results may differ in shape from item to item."""
+
+
 @operator("SequenceMap")
 def sequence_map(first: Object, *others: Object, body: Subgraph) -> Sequence[Object]:
     length = _sequence(first).length
@@ -247,17 +252,24 @@ def sequence_map(first: Object, *others: Object, body: Subgraph) -> Sequence[Obj
     if isinstance(first, Listed):
         rows = [apply(place) for place in range(first.length)]
         return [Listed(column[0].dtype, column) for column in zip(*rows, strict=True)]
-    start = next(dims.serials)
-    samples = apply_at(Parameter("turn", Type(INT64, ()))())  # only their types are used
-    if all(control.predates(dim, start) for y in samples for dim in y.shape):
-        _, stacks = ops.loop(length, True, [], lambda turn, _: (True, [], apply_at(turn)))
-        return [_unstacked(stack) for stack in stacks]
+    start, found = next(dims.serials), body.findings
+
+    def stack(turn: Value, _: Sequence[Value]) -> tuple[bool, list[Value], list[Value]]:
+        results = apply_at(turn)
+        if not all(control.predates(dim, start) for y in results for dim in y.shape):
+            found.kinds = [containers.kind_of(Listed(y.dtype)) for y in results]
+            raise _Uneven
+        return True, [], results
+
+    if not found.kinds:
+        with suppress(_Uneven):
+            return [_unstacked(stacked) for stacked in ops.loop(length, True, [], stack)[1]]
 
     def append(turn: Value, results: list[Object]) -> tuple[bool, list[Object], list[Value]]:
         pairs = zip(results, apply_at(turn), strict=True)
         return True, [sequence_insert(result, y) for result, y in pairs], []
 
-    return containers.loop(length, True, [Listed(y.dtype) for y in samples], append)[0]
+    return containers.loop(length, True, [Listed(k.dtype) for k in found.kinds], append, found)[0]
 
 
 @operator("Optional")

@@ -102,5 +102,6 @@ def while_(*inputs: Value, cond: Function, body: Function, scope: Scope) -> list
         return go_on(inner, results), [*(results[i] for i in changing), *inner.checks], []
 
     start = go_on(scope, inputs)
-    last, _ = ops.loop(None, start, [*(inputs[i] for i in changing), *scope.checks], turn)
+    states = [*(inputs[i] for i in changing), *scope.checks]
+    last, _ = ops.loop(None, start, states, turn, scope.loops.setdefault(scope.node, set()))
     return complete(scope.without_checks(last))
