@@ -1,0 +1,98 @@
+// ---- map_f1b0b3bec4b0
+#include "kernel.h"
+
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1) {
+    for (i64 i_0 = begin; i_0 < end; i_0++) {
+        i64 i_1 = 0;
+        if (1 > 0) {
+            i64 i_2 = 0;
+            i64 count_3 = dim_min(-i_2 * 16 + 4, 16);
+            vf t_4 = vf_load_part(p0 + (i_2 * 16), count_3);
+            vf t_5 = vf_tanh(t_4);
+            vf_store_part(p1 + (i_2 * 16), t_5, count_3);
+        }
+    }
+}
+
+void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
+    body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
+}
+
+// ---- map_9e40ed88a263
+#include "kernel.h"
+
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1) {
+    for (i64 i_0 = begin; i_0 < end; i_0++) {
+        i64 i_1 = 0;
+        if (1 > 0) {
+            i64 i_2 = 0;
+            i64 count_3 = dim_min(-i_2 * 16 + 4, 16);
+            vf t_4 = vf_load_part(p0 + (i_2 * 16), count_3);
+            vf_store_part(p1 + (i_2 * 16), t_4, count_3);
+        }
+    }
+}
+
+void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
+    body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
+}
+
+// ---- driver
+#include "driver.h"
+
+gs_kernel map_f1b0b3bec4b0;
+gs_kernel map_9e40ed88a263;
+
+static void execute(gs_run *run) {
+    i64 n0 = 0;
+    i64 n1 = 0;
+    i64 n2 = 0;
+    i64 n3 = 0;
+    i64 n4 = 0;
+    if (((run->inputs[0].dims[0]) != 4)) {
+        (run->fail(run, 2, (void *)(i64)"dim 0 of input 'x' is \001, but must be \001", (void *)(i64)(i64[]){(run->inputs[0].dims[0]), 4}), 0);
+        return;
+    }
+    if (1) {
+        n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){4}));
+        if ((n0 == 0)) return;
+        n1 = ((i64)run->reserve(run, 0, 16, 0));
+        if ((n1 == 0)) return;
+        ((i64)memcpy((void *)(n1 + 0), (void *)((i64)run->inputs[0].data), 16));
+        n2 = ((i64)run->reserve(run, 1, 1, 0));
+        if ((n2 == 0)) return;
+        ((i64)memcpy((void *)(n2 + 0), (void *)((i64)run->weights + 0), 1));
+        n3 = 0;
+        while (((n3 < (*(i64 *)((i64)run->inputs[1].data))) && (*(char *)n2))) {
+            n4 = ((i64)run->reserve(run, 2, 64, 0));
+            if ((n4 == 0)) return;
+            if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_f1b0b3bec4b0, 0, 1, 1, 11, 0, (i64)(i64[]){n1, (n4 + 0)}, 0, 0, (dim_umod(n3, 2))}))) return;
+            n2 = ((i64)run->reserve(run, 1, 1, 0));
+            if ((n2 == 0)) return;
+            ((i64)memcpy((void *)(n2 + 0), (void *)((i64)run->weights + 0), 1));
+            n1 = ((i64)run->reserve(run, 0, 16, 0));
+            if ((n1 == 0)) return;
+            ((i64)memcpy((void *)(n1 + 0), (void *)(n4 + 0), 16));
+            n3 = (n3 + 1);
+        }
+        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_9e40ed88a263, 1, 1, 1, 2, 0, (i64)(i64[]){n1, n0}, 0, 0, 0}))) return;
+        return;
+    }
+}
+
+EXPORTED const i64 graphsink_program[] = {
+    1,
+    (i64)"x86-64-v4",
+    2,
+    1,
+    (i64)(i64[]){(i64)"x", (i64)"float32", 4, 1, (i64)(i64[]){4}, (i64)(i64[]){4}, (i64)"n", (i64)"int64", 8, 0, 0, 0},
+    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 1, (i64)(i64[]){4}, (i64)(i64[]){4}},
+    0,
+    0,
+    0,
+    2,
+    3,
+    64,
+    (i64)execute,
+    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+};
