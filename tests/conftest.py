@@ -1,6 +1,6 @@
 import pytest
 
-from graphsink import banks
+from graphsink.build import banks
 
 pytest_plugins = ["skips"]
 

@@ -5,8 +5,9 @@ import random
 from contextlib import suppress
 
 import graphsink
-from graphsink import compiler, cpu, passes
-from graphsink.cpu.targets import find_target
+from graphsink import compiler, passes
+from graphsink.backends import cpu
+from graphsink.backends.cpu.plans.targets import find_target
 from graphsink.options import Options
 from graphsink.schedule import schedule
 

@@ -8,7 +8,7 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 import graphsink
-from graphsink import frontends
+from graphsink import prepare
 from graphsink.ops.interpreter import interpret
 from graphsink.options import Options
 from graphsink.runtime.containers import pack_feeds, unpack_results
@@ -62,7 +62,7 @@ def run_compiled(proto, feeds):
 
 def run_interpreter(proto, feeds, **options):
     """The unoptimised graph on the NumPy references."""
-    module = frontends.read(proto, Options.parse(options))
+    module = prepare.read(proto, Options.parse(options))
     feeds = pack_feeds(module.containers["inputs"], feeds)
     results = interpret(module.variants[-1].graph, [feeds[name] for name in module.inputs])
     return unpack_results(

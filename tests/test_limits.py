@@ -7,8 +7,7 @@ from onnx import helper, numpy_helper
 from support import model, node
 
 import graphsink
-from graphsink.frontends import limits
-from graphsink.ops import allowance
+from graphsink.frontends.common import limits
 
 X = {"x": np.ones(1, np.float32)}
 

@@ -7,19 +7,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from graphsink import banks, cpu, frontends, passes
-from graphsink.cpu import debugging
-from graphsink.cpu.cache import KernelCache
-from graphsink.cpu.targets import Target, find_target
-from graphsink.cpu.toolchain import build_library
+from graphsink import frontends, passes, prepare
+from graphsink.backends import cpu
+from graphsink.backends.cpu.plans.targets import Target, find_target
+from graphsink.backends.cpu.toolchain import debugging
+from graphsink.backends.cpu.toolchain.cache import KernelCache
+from graphsink.backends.cpu.toolchain.clang import build_library
+from graphsink.build import banks
+from graphsink.build.manifest import describe
 from graphsink.errors import BuildError
-from graphsink.frontends.debug_scope import DebugScope
 from graphsink.ir import Module, dims
-from graphsink.manifest import describe
-from graphsink.ops import allowance, control
+from graphsink.ops import control, fold_budget
 from graphsink.options import Options, logs
 from graphsink.passes import engines
 from graphsink.passes.rewrite import History
+from graphsink.prepare.debug_scope import DebugScope
 from graphsink.runtime.float_mode import default_float_mode
 from graphsink.runtime.model import Model, check_threads
 from graphsink.runtime.om import replacing, write_container
@@ -28,8 +30,8 @@ from graphsink.schedule import schedule
 
 Progress = Callable[[str, float], None]  # the stage, and the share of the work that is done
 Result = TypeVar("Result")
-CHAINS = "super_kernels"
-OPTIONAL = (*passes.OPTIONAL, CHAINS)  # what a model can be faster without; banks name these
+SUPER_KERNELS = "super_kernels"
+OPTIONAL = (*passes.OPTIONAL, SUPER_KERNELS)  # what a model can be faster without; banks name these
 
 
 def _silent(stage: str, share: float) -> None:
@@ -91,13 +93,13 @@ def build(
 
 
 @default_float_mode()
-@allowance.renewed()
+@fold_budget.renewed()
 def read(source: Any, options: Options) -> tuple[Module, Options]:
     """Also settles the options whose meaning depends on the model."""
     config, settled = options.op_debug_config, copy.copy(options)  # a new one would warn again
     scope = DebugScope(frontends.open_source(source)) if config and config.scope else None
     with control.dead_branches(kept="dead_code_elimination" in options.optimizations_off):
-        module = frontends.read(scope.source if scope else source, options)
+        module = prepare.read(scope.source if scope else source, options)
     logs.note("info", f"read a model with the inputs {dict(module.inputs)}")
     if scope and config and config.scope:
         vars(settled)["op_debug_config"] = config._replace(scope=scope.names(config.scope))
@@ -108,7 +110,7 @@ def read(source: Any, options: Options) -> tuple[Module, Options]:
 
 
 @default_float_mode()
-@allowance.renewed()
+@fold_budget.renewed()
 def assemble(
     module: Module,
     options: Options,
@@ -125,7 +127,7 @@ def assemble(
     )
     module = engines.lowered(module, options, history)
     # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
-    chains = CHAINS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
+    chains = SUPER_KERNELS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
     program = schedule(module, options, target.l2_bytes, chains=chains)
     logs.note("info", f"scheduled {len(program.launches)} kernels for {target.instruction_set}")
     report("writing kernels", 0.25)

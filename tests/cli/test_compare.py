@@ -10,13 +10,14 @@ import pytest
 from support import model, node, random, run_onnxruntime
 
 import graphsink
-from graphsink import cpu, frontends, passes
+from graphsink import frontends, passes
+from graphsink.backends import cpu
 from graphsink.cli import main
-from graphsink.compare.distance import distance
-from graphsink.compare.runs import Build
 from graphsink.passes.rewrite import Rule
 from graphsink.schedule import kernels
 from graphsink.schedule.scalars import Apply, transform
+from graphsink.tools.compare.distance import distance
+from graphsink.tools.compare.runs import Build
 
 X = {"x": random(1, 4, 16, 16)}
 WEIGHTS = {"w1": random(8, 4, 3, 3) / 6, "w2": random(8, 8, 1, 1) / 3, "w3": random(8, 5)}

@@ -8,7 +8,7 @@ import pytest
 from support import assert_close, model, node, random, run_onnxruntime
 
 import graphsink
-from graphsink import tuner
+from graphsink.build import tuner
 from graphsink.cli import main
 from graphsink.runtime.model import Model
 

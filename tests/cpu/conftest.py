@@ -14,7 +14,7 @@ import pytest
 from cpu.formulas import evaluate, to_onnx
 
 import graphsink
-from graphsink.cpu.targets import TARGETS
+from graphsink.backends.cpu.plans.targets import TARGETS
 from graphsink.runtime.library import host_instruction_set
 
 NATIVE = Path(graphsink.__file__).parent / "runtime" / "native"

@@ -8,7 +8,7 @@ import pytest
 from support import assert_close, model, node, random, run_onnxruntime
 
 import graphsink
-from graphsink.cpu import toolchain
+from graphsink.backends.cpu.toolchain import clang
 from graphsink.options.cache_limits import cache_limits
 from graphsink.runtime.library import host_instruction_set
 
@@ -19,8 +19,8 @@ PROTO = model([node("Tanh", "x")], {"x": X})
 @pytest.fixture
 def build(tmp_path, monkeypatch):
     """Gives the number of files that a build had to compile."""
-    calls, zig = [], toolchain.zig
-    monkeypatch.setattr(toolchain, "zig", lambda *a, **k: calls.append(a[0]) or zig(*a, **k))
+    calls, zig = [], clang.zig
+    monkeypatch.setattr(clang, "zig", lambda *a, **k: calls.append(a[0]) or zig(*a, **k))
 
     def build(**options):
         calls.clear()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from cpu.formulas import feed, op, weight
 
-from graphsink.cpu.function import Function
-from graphsink.cpu.tiles import WinogradPlan
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.cpu.plans.tiles import WinogradPlan
 
 SAME = [1, 1, 1, 1]
 

@@ -5,8 +5,8 @@ import pytest
 from cpu.formulas import evaluate, feed, op, to_onnx, weight
 
 import graphsink
-from graphsink.cpu.function import Function
-from graphsink.cpu.tiles import WinogradPlan
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.cpu.plans.tiles import WinogradPlan
 
 SIZE = 14
 PLACES = [np.s_[:, 5, 6], np.s_[3, 0, 0], np.s_[:, 13, 12], np.s_[:, 2:, 2:], np.s_[7, :, 8]]

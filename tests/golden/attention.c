@@ -1,4 +1,4 @@
-// ---- attend_81aee57dbcdd
+// ---- attend_ba2befb5fea7
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3) {
@@ -85,7 +85,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                 }
             }
             f32 shares[6];
-            soften_rows(scores, peaks, shares, 6, 48, 3, 0);
+            softmax_rows(scores, peaks, shares, 6, 48, 3, 0);
             ROLLED for (i64 i_32 = 0; i_32 < 1; i_32++) {
                 {
                     vf acc[6][1];
@@ -129,7 +129,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel attend_81aee57dbcdd;
+gs_kernel attend_ba2befb5fea7;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -172,7 +172,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){2, 12, 16}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)attend_81aee57dbcdd, 0, 4, 2, 2624, 6784, (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), n0}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){(i64)attend_ba2befb5fea7, 0, 4, 2, 2624, 6784, (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), n0}, 0, 0, 0}))) return;
         return;
     }
 }

@@ -348,7 +348,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- chain_d628987a43a8
+// ---- superkernel_d628987a43a8
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *restrict p0, f32 *restrict p1, u16 *restrict p2, u16 *restrict p3, u16 *restrict p4, f32 *restrict p5) {
@@ -386,7 +386,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel chain_d628987a43a8;
+gs_kernel superkernel_d628987a43a8;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -401,7 +401,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){300, 16}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)chain_d628987a43a8, 0, 300, 150, 34608, 14400, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 3840), ((i64)run->weights + 3968), ((i64)run->weights + 5504), n0}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){(i64)superkernel_d628987a43a8, 0, 300, 150, 34608, 14400, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 3840), ((i64)run->weights + 3968), ((i64)run->weights + 5504), n0}, 0, 0, 0}))) return;
         return;
     }
 }

@@ -329,7 +329,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
 }
 
-// ---- chain_fefd433192d1
+// ---- superkernel_fefd433192d1
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3) {
@@ -367,7 +367,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel chain_fefd433192d1;
+gs_kernel superkernel_fefd433192d1;
 gs_kernel map_8c4c23e9b0ea;
 
 static void execute(gs_run *run) {
@@ -394,7 +394,7 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 131072, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)chain_fefd433192d1, 0, 32, 16, 184320, 73728, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 384), (n1 + 0)}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){(i64)superkernel_fefd433192d1, 0, 32, 16, 184320, 73728, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 384), (n1 + 0)}, 0, 0, 0}))) return;
         if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_8c4c23e9b0ea, 2, 8, 1, 32768, 0, (i64)(i64[]){(n1 + 0), n0}, 0, 0, 0}))) return;
         return;
     }

@@ -459,7 +459,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- chain_fae3113ae667
+// ---- superkernel_fae3113ae667
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3, f32 *restrict p4, f32 *restrict p5) {
@@ -497,7 +497,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel chain_fae3113ae667;
+gs_kernel superkernel_fae3113ae667;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -512,7 +512,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){16, 32}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)chain_fae3113ae667, 0, 16, 8, 8064, 4096, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 32768), ((i64)run->weights + 33280), ((i64)run->weights + 49664), n0}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){(i64)superkernel_fae3113ae667, 0, 16, 8, 8064, 4096, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 32768), ((i64)run->weights + 33280), ((i64)run->weights + 49664), n0}, 0, 0, 0}))) return;
         return;
     }
 }

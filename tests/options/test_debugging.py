@@ -9,7 +9,7 @@ from passes.graphs import parse
 from support import assert_close, random, run_onnxruntime
 
 import graphsink
-from graphsink import cpu
+from graphsink.backends import cpu
 from graphsink.errors import RunError
 from graphsink.schedule.kernels import Map
 from graphsink.schedule.scalars import Load, Store, transform
@@ -93,7 +93,7 @@ def test_a_super_kernel_has_files_too(tmp_path):
     feeds = {"x": random(64, 32)}
     proto = parse("a = Softmax(x) fc = MatMul(a, w) y = Softmax(fc)", feeds, {"w": random(32, 16)})
     build(proto, feeds, op_debug_level=4, debug_dir=tmp_path, super_kernel_scopes="all:*")
-    [path] = tmp_path.glob("kernel_meta/chain_*_compute.json")
+    [path] = tmp_path.glob("kernel_meta/superkernel_*_compute.json")
     kinds = [kernel["kind"] for kernel in json.loads(path.read_text())["computes"]]
     assert kinds == ["Map", "Product", "Map"]
 

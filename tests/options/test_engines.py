@@ -8,7 +8,7 @@ from google.protobuf.text_format import Parse
 from support import assert_close, model, node, random, run_onnxruntime
 
 import graphsink
-from graphsink import frontends
+from graphsink import prepare
 from graphsink.options import Options
 
 FEEDS = {"x": random(1, 8, 5, 5)}
@@ -90,7 +90,7 @@ def test_the_modes_differ_where_there_is_one_kernel(folder):
     def is_half(kernel, mode, proto=RELU):
         own = folder({"Relu": {"input0": {"type": kernel}, **ON_VECTORS}})
         options = Options.parse({"op_info_dir": own, "precision_mode": mode})
-        return frontends.read(proto, options).marks["relu"].half
+        return prepare.read(proto, options).marks["relu"].half
 
     assert is_half("DT_FLOAT16", "allow_fp32_to_fp16")
     assert is_half("DT_FLOAT16", "force_fp32")

@@ -10,14 +10,14 @@ from support import assert_close, random, run_onnxruntime
 
 import graphsink
 from graphsink import compiler
-from graphsink.cpu import toolchain
+from graphsink.backends.cpu.toolchain import clang
 
 
 @pytest.fixture
 def build(monkeypatch):
     """Gives a model that agrees with ONNX Runtime, and the number of files compiled for it."""
-    calls, zig = [], toolchain.zig
-    monkeypatch.setattr(toolchain, "zig", lambda *a, **k: calls.append(a[0]) or zig(*a, **k))
+    calls, zig = [], clang.zig
+    monkeypatch.setattr(clang, "zig", lambda *a, **k: calls.append(a[0]) or zig(*a, **k))
 
     def build(proto, *feed_sets, jit_compile=0, **options):
         calls.clear()

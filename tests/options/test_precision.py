@@ -10,9 +10,9 @@ from onnx import TensorProto
 from support import model, node, random, run_onnxruntime
 
 import graphsink
-from graphsink import frontends
-from graphsink.frontends.placement.names import types_of
+from graphsink import prepare
 from graphsink.options import Options
+from graphsink.prepare.placement.names import types_of
 
 FP16 = {"precision_mode": "force_fp16"}
 MIXED = {"precision_mode": "allow_mix_precision"}
@@ -40,7 +40,7 @@ def file(tmp_path):
 
 
 def halves(proto=NET, **options):
-    marks = frontends.read(proto, Options.parse(options)).marks
+    marks = prepare.read(proto, Options.parse(options)).marks
     return " ".join(name for name in marks if marks[name].half)
 
 

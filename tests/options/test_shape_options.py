@@ -8,7 +8,7 @@ import pytest
 from support import assert_close, model, node, random, run_onnxruntime
 
 import graphsink
-from graphsink import frontends
+from graphsink import prepare
 from graphsink.ir.dims import LARGEST_DIM, bounds
 from graphsink.options import Options
 
@@ -61,13 +61,13 @@ IMAGE = declaring({"img": [1, 3, 8, 8], "s": []})
     ],
 )
 def test_input_shapes(proto, options, expected):
-    inputs = frontends.read(proto, Options.parse(options)).inputs.values()
+    inputs = prepare.read(proto, Options.parse(options)).inputs.values()
     assert [[d if isinstance(d, int) else bounds(d) for d in x.shape] for x in inputs] == expected
 
 
 def test_a_range_overrides_a_shape_with_a_warning(caplog):
     options = Options.parse({"input_shape": "a:2,3", "input_shape_range": "[5,3],[5,1]"})
-    assert frontends.read(PAIR, options).inputs["a"].shape == (5, 3)
+    assert prepare.read(PAIR, options).inputs["a"].shape == (5, 3)
     assert "overrides" in caplog.text
 
 
@@ -139,7 +139,7 @@ def test_an_input_of_unknown_rank_needs_a_shape():
     proto = declaring({"a": None})
     with pytest.raises(graphsink.OptionError, match="no shape for input 'a'"):
         graphsink.compile(proto)
-    assert frontends.read(proto, Options.parse({"input_shape": "a:2"})).inputs["a"].shape == (2,)
+    assert prepare.read(proto, Options.parse({"input_shape": "a:2"})).inputs["a"].shape == (2,)
 
 
 NETWORK = model(

@@ -6,7 +6,7 @@ import numpy as np
 import onnx.parser
 from support import model
 
-from graphsink import frontends, passes
+from graphsink import passes, prepare
 from graphsink.ir.verifier import verify
 from graphsink.ops.interpreter import interpret
 from graphsink.options import Options
@@ -24,12 +24,12 @@ def parse(text, feeds, weights=None, outputs="y", **keywords):
 
 
 def read(proto):
-    return frontends.read(proto, Options.parse({}))
+    return prepare.read(proto, Options.parse({}))
 
 
 def scheduled(proto, *, chains=False, **keywords):
     options = Options.parse(keywords)
-    module = frontends.read(proto, options).transformed(lambda g: passes.optimize(g, options))
+    module = prepare.read(proto, options).transformed(lambda g: passes.optimize(g, options))
     return schedule(module, options, 1 << 20, chains=chains)
 
 

@@ -57,11 +57,11 @@ def test_a_build_starts_no_more_compilers_than_the_quota_allows(tmp_path):
     script = """import threading
 from graphsink.cpu import toolchain
 graphsink.runtime.cores.within_quota = lambda count: 1
-zig, starters = toolchain.zig, set()
+zig, starters = clang.zig, set()
 def noted(tool, *arguments, **keywords):
     starters.add((tool, threading.get_ident()))
     zig(tool, *arguments, **keywords)
-toolchain.zig = noted
+clang.zig = noted
 graphsink.compile("m.onnx", op_compiler_cache_mode="disable")
 print(sorted(tool for tool, _ in starters))"""
     assert output(script, tmp_path) == ["['clang', 'ld.lld']"]

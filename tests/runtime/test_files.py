@@ -10,7 +10,7 @@ import pytest
 from support import assert_close, model, node, random, run_onnxruntime
 
 import graphsink
-from graphsink import frontends
+from graphsink import prepare
 from graphsink.options import Options
 from graphsink.runtime.library import crc32c
 from graphsink.runtime.om import replacing
@@ -137,7 +137,7 @@ def test_a_corrupt_source_model_raises_only_our_errors(tmp_path):
         for mask in (0x01, 0x08, 0x80):
             (tmp_path / "m.onnx").write_bytes(data[:at] + bytes([data[at] ^ mask]) + data[at + 1 :])
             try:
-                module = frontends.read(tmp_path / "m.onnx", Options())
+                module = prepare.read(tmp_path / "m.onnx", Options())
             except graphsink.Error:
                 refused += 1
             else:  # ONNX has no checksum, so some damage gives another valid model

@@ -7,10 +7,10 @@ import time
 
 import onnx
 import pytest
+from graphsink.backends.cpu.clang.cache import KernelCache
 from survival import PATIENCE, assert_layer, layer, next_line, output, python
 
 import graphsink
-from graphsink.cpu.cache import KernelCache
 from graphsink.runtime.om import replacing
 from graphsink.runtime.temporaries import scratch_folder
 
@@ -26,7 +26,7 @@ def scratch(tmp_path, monkeypatch):
 def test_the_next_build_removes_the_folder_of_a_killed_one(tmp_path, scratch):
     onnx.save(layer(), tmp_path / "m.onnx")
     script = """from graphsink.cpu import toolchain
-toolchain.zig = lambda *_, **__: os.killpg(0, signal.SIGKILL)
+clang.zig = lambda *_, **__: os.killpg(0, signal.SIGKILL)
 graphsink.compile("m.onnx", op_compiler_cache_mode="disable")"""
     with python(script, tmp_path) as process:
         assert process.wait(PATIENCE) == -signal.SIGKILL

@@ -5,7 +5,7 @@ import pytest
 from support import assert_close, random
 
 import graphsink
-from graphsink import frontends, ops
+from graphsink import ops, prepare
 from graphsink.options import Options
 
 X = random(3)
@@ -129,7 +129,7 @@ def test_control_edges_and_hints_reach_the_marks(g):
     g.Add(
         g.Tanh("x", "^" + g.NoOp("^early"), name="late"), "early", _super_kernel_scope="s", name="y"
     )
-    marks = frontends.read(g.save(), Options.parse({})).marks
+    marks = prepare.read(g.save(), Options.parse({})).marks
     assert "early" in marks["late"].after
     assert (marks["early"].stream, marks["y"].scopes) == ("side", {"s"})
 
@@ -146,6 +146,6 @@ def test_nested_loops_are_not_traced_exponentially_often(g):
     x, n = g.input("x", X), g.input("n", np.int32(0))
     g.Identity(g.While(0, x, n, cond=cond, body=inner) + ":1", name="y")
     with mock.patch.object(ops, "concat", wraps=ops.concat) as concat:
-        frontends.read(g.save(), Options())
+        prepare.read(g.save(), Options())
     assert depth <= concat.call_count <= depth * (depth + 1)
     assert_close(run(g.compile(), n=1), {"y": np.concatenate([X, range(depth)], dtype="f")})

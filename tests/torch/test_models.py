@@ -403,7 +403,7 @@ class Scoped(nn.Module):
 @torch.no_grad()
 @pytest.mark.parametrize("entrance", ["compile", "file"])
 def test_scopes(entrance, tmp_path, monkeypatch):
-    from graphsink.frontends.marking import Marker
+    from graphsink.prepare.marking import Marker
 
     marks, find = {}, Marker.marks
     monkeypatch.setattr(Marker, "marks", lambda self: marks.update(find(self)) or marks)

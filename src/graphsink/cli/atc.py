@@ -35,7 +35,7 @@ from graphsink.runtime.model import open_model
 from graphsink.runtime.om import is_compiled, replacing
 
 if TYPE_CHECKING:
-    from graphsink.frontends.source import Source
+    from graphsink.frontends.common.source import Source
 
 INTERNAL = "E19999"
 USUAL_REPORT = "check_result.json"

@@ -10,13 +10,13 @@ from typing import Any
 from graphsink.cli.display import show, table
 from graphsink.cli.models import check_output, open_source, progress_bar
 from graphsink.cli.process import interruptible
-from graphsink.compare.diagnosis import Diagnosis, output_errors
-from graphsink.compare.keeping import Search
-from graphsink.compare.runs import Build, Reference
 from graphsink.errors import ModelError, OptionError
 from graphsink.ir import printer
 from graphsink.runtime.npz import read_arrays, write_arrays
 from graphsink.runtime.om import is_compiled, replacing
+from graphsink.tools.compare.diagnosis import Diagnosis, output_errors
+from graphsink.tools.compare.keeping import Search
+from graphsink.tools.compare.runs import Build, Reference
 
 TOLERANCE, HALF_TOLERANCE = 1e-4, 1e-2
 

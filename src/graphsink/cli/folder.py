@@ -9,13 +9,13 @@ from contextlib import closing
 from rich import progress
 from rich.console import Console
 
-from graphsink.batch import job
-from graphsink.batch.extras import require
-from graphsink.batch.stamps import model_digest
-from graphsink.batch.worker import Outcome, Worker
 from graphsink.cli.models import obtain
 from graphsink.cli.process import interruptible, printable
 from graphsink.errors import InputError, OptionError
+from graphsink.tools.batch import job
+from graphsink.tools.batch.extras import require
+from graphsink.tools.batch.stamps import model_digest
+from graphsink.tools.batch.worker import Outcome, Worker
 
 
 def run_folder(arguments: Namespace) -> int:
@@ -35,7 +35,7 @@ def run_folder(arguments: Namespace) -> int:
                 raise model._refused()
             with interruptible():
                 return _follow(Worker(model, digest, folders, most_rows).run(names), len(names))
-        from graphsink.batch import cluster
+        from graphsink.tools.batch import cluster
 
         threads = arguments.threads or 1
         outcomes = cluster.run(address, model, digest, folders, names, most_rows, threads)

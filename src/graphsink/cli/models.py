@@ -37,12 +37,12 @@ def open_source(
     options = dict(arguments.options)
     check_threads(vars(arguments).get("threads"))
     Options.parse(options)  # refuses a bad one before the model is read
-    from graphsink import frontends
+    from graphsink import frontends, prepare
 
     source = frontends.open_source(arguments.model)
     if feeds and options.keys().isdisjoint(SHAPE_OPTIONS):
         shapes = {name: feed.shape for name, feed in feeds.items()}
-        options["input_shape"] = frontends.inputs.fitted(source.inputs, shapes)
+        options["input_shape"] = prepare.inputs.fitted(source.inputs, shapes)
     return source, options
 
 

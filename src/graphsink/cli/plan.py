@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from graphsink import compiler, page
+from graphsink import compiler
 from graphsink.cli.display import facts_of, ports_of
 from graphsink.cli.models import check_output, obtain, open_source, progress_bar
 from graphsink.cli.process import interruptible
@@ -17,6 +17,7 @@ from graphsink.runtime.model import Model
 from graphsink.runtime.npz import read_arrays
 from graphsink.runtime.om import is_compiled, replacing
 from graphsink.runtime.tensors import Array
+from graphsink.tools import page
 
 SECONDS = 0.5
 MOST_SPANS = 20_000  # a long loop would bloat the page

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from graphsink.cpu import roofline
+from graphsink.backends.cpu import roofline
+from graphsink.build.manifest import tasks_of
 from graphsink.errors import InputError
-from graphsink.manifest import tasks_of
 from graphsink.runtime.model import Model
 from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import Array, dtype_named

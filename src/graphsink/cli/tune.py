@@ -17,7 +17,7 @@ def main(arguments: Namespace) -> None:
         raise ModelError(message, hint="tune the source model, then compile it again")
     given = None if arguments.input is None else read_arrays(arguments.input)
     with progress_bar() as report:
-        from graphsink.tuner import Tuner
+        from graphsink.build.tuner import Tuner
 
         source, options = open_source(arguments, given)
         tuner = Tuner(source, Options.parse(options), arguments.threads)

@@ -8,7 +8,7 @@ from typing import Any
 
 from graphsink.errors import FileError, ModelError
 from graphsink.frontends import other_formats
-from graphsink.frontends.source import Source
+from graphsink.frontends.common.source import Source
 from graphsink.runtime.om import is_compiled
 
 BY_SUFFIX = {".pb": "tensorflow", ".pt2": "torch"}  # any other file is taken for ONNX

@@ -51,7 +51,7 @@ class Expr:
         return self is other or (isinstance(other, Expr) and self.key == other.key)
 
     def __repr__(self) -> str:
-        return spell(self, repr)
+        return formula(self, repr)
 
     def __add__(self, other: Dim) -> Dim:
         if not isinstance(other, int | Expr):
@@ -404,10 +404,10 @@ def unflatten(offset: Dim, shape: Shape) -> Shape:
     return ()
 
 
-def spell(dim: Dim, spell_atom: Callable[[Atom], str]) -> str:
+def formula(dim: Dim, atom_text: Callable[[Atom], str]) -> str:
     """The polynomial in the notation that Python and C share."""
     text = ""
     for atoms, c in sorted(terms(dim).items(), key=lambda term: not term[0]):
-        factors = [*map(spell_atom, atoms), *([str(abs(c))] if abs(c) != 1 or not atoms else [])]
+        factors = [*map(atom_text, atoms), *([str(abs(c))] if abs(c) != 1 or not atoms else [])]
         text += (" - " if c < 0 else " + ") + " * ".join(factors)
     return "-" + text[3:] if text.startswith(" -") else text[3:] or "0"

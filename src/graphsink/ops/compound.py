@@ -14,7 +14,7 @@ from graphsink.ops.views import axes_of, axis_of
 
 @dataclass(frozen=True)
 class Compound(Op):
-    def spell(self, *inputs: Value) -> Value:
+    def decompose(self, *inputs: Value) -> Value:
         """The same result from simpler primitives. It is also this op's reference."""
         raise NotImplementedError
 
@@ -36,7 +36,7 @@ class Softmax(Compound):
     def infer(self, x: Value) -> Type:
         return _float_type(x)
 
-    def spell(self, *inputs: Value) -> Value:
+    def decompose(self, *inputs: Value) -> Value:
         [x] = inputs
         peak = reduce(x, "max", [self.axis])
         share = 1 / reduce(exp(x - peak), "add", [self.axis])
@@ -53,7 +53,7 @@ class Normalize(Compound):
     def infer(self, x: Value) -> Type:
         return _float_type(x)
 
-    def spell(self, *inputs: Value) -> Value:
+    def decompose(self, *inputs: Value) -> Value:
         [x] = inputs
         centre = mean(x, self.axes)
         offset = x - centre  # a second pass: E[x^2] - E[x]^2 cancels when the mean is large

@@ -35,7 +35,7 @@ class MatMul(Compound):
         wide = dtypes.FLOAT64 if a.dtype in dtypes.FLOATS else a.dtype
         return np.asarray(a.astype(wide) @ b.astype(wide), a.dtype)
 
-    def spell(self, *inputs: Value) -> Value:
+    def decompose(self, *inputs: Value) -> Value:
         a, b = inputs
         return reduce(unsqueeze(a, -1) * unsqueeze(b, -3), "add", [-2], keep=False)
 
@@ -63,7 +63,7 @@ class Conv(Compound):
     def requirements(self, x: Value, weights: Value) -> list[Requirement]:
         return [views.window_fits(extent, span) for extent, span, _ in self._axes(x, weights)]
 
-    def spell(self, *inputs: Value) -> Value:
+    def decompose(self, *inputs: Value) -> Value:
         x, weights = inputs
         *window, depth, filters = weights.shape
         patches = pad(x, [(0, 0), *self.pads, (0, 0)])
@@ -91,7 +91,7 @@ class Attention(Compound):
     def infer(self, q: Value, kt: Value, v: Value, *extras: Value) -> Type:
         return Type(q.dtype, (*self.score.outputs[0].shape[:-1], v.shape[-1]))
 
-    def spell(self, *inputs: Value) -> Value:
+    def decompose(self, *inputs: Value) -> Value:
         q, kt, v, *extras = inputs
         [scores] = self.score.inline([matmul(q, kt), *extras])
         weights = softmax(scores, -1)

@@ -13,7 +13,7 @@ import numpy as np
 from graphsink.errors import ModelError, RunError, UnsupportedError
 from graphsink.ir import Array, Dim, Node, Op, Parameter, Symbol, Type, Value, dims, dtypes
 from graphsink.ir.graph import ancestors, bodies
-from graphsink.ops import allowance
+from graphsink.ops import fold_budget
 from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import Cast, Elementwise, cast
 from graphsink.ops.indexing import Concat, Pad, Take
@@ -41,7 +41,7 @@ def run_reference(
     if isinstance(op, Compound) and type(op).reference is Op.reference:
         inputs = [Parameter("", value.type)() for value in values]
         results = dict(zip(inputs, arrays, strict=True))
-        spelled = op.spell(*inputs)
+        spelled = op.decompose(*inputs)
         for node in ancestors([spelled]):
             if node.output not in results:
                 given = [results[value] for value in node.inputs]
@@ -66,7 +66,7 @@ def fold(node: Node, arrays: Sequence[Array]) -> Array | None:
         return None
     if any(array.dtype == object for array in arrays):
         return _fold_symbolic(op, node.output.type, [array.astype(object) for array in arrays])
-    if not (budget := allowance.current()).spend(size, arrays):
+    if not (budget := fold_budget.current()).spend(size, arrays):
         return None
     try:
         result = run_reference(op, node.inputs, arrays, {})

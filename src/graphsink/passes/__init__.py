@@ -7,11 +7,11 @@ from graphsink.options import Options, logs
 from graphsink.passes import (
     attention,
     custom,
+    decomposition,
     folding,
     layout,
     patterns,
     simplify,
-    spelling,
     weights,
 )
 from graphsink.passes.rewrite import History, Rule, noting, rewrite
@@ -48,7 +48,7 @@ def optimize(
         merges = "merge_constants" not in off
         graph = rewrite(graph, rules, share_constants=merges, note=noting(history, name))
         logs.note("debug", f"{len(graph.nodes)} nodes after the pass '{name}'")
-    last = spelling.INVARIANT_RULES if options.batch_invariant else spelling.RULES
-    last = spelling.GENERIC_RULES if options.generic_kernels else last
-    last = [*last, spelling.convolve_directly] if "winograd" in off else last
-    return rewrite(graph, [*fold, *last], share=False, note=noting(history, "spelling"))
+    last = decomposition.INVARIANT_RULES if options.batch_invariant else decomposition.RULES
+    last = decomposition.GENERIC_RULES if options.generic_kernels else last
+    last = [*last, decomposition.convolve_directly] if "winograd" in off else last
+    return rewrite(graph, [*fold, *last], share=False, note=noting(history, "decomposition"))

@@ -4,7 +4,7 @@ from graphsink.ir import Module, Node, Value, dtypes
 from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import FAST, Elementwise
 from graphsink.options import Options
-from graphsink.passes import folding, spelling
+from graphsink.passes import decomposition, folding
 from graphsink.passes.rewrite import History, Rule, noting, rewrite, rule
 
 
@@ -12,9 +12,9 @@ def lowered(module: Module, options: Options, history: History | None = None) ->
     """For a module that has been through `optimize`."""
 
     @rule(Compound)
-    def spell_as_loops(node: Node, *inputs: Value) -> Value | None:
+    def decompose_into_loops(node: Node, *inputs: Value) -> Value | None:
         assert isinstance(node.op, Compound)
-        return node.op.spell(*inputs) if module.marks_of(node.origins).loops else None
+        return node.op.decompose(*inputs) if module.marks_of(node.origins).loops else None
 
     @rule(*FAST)
     def approximate(node: Node, x: Value) -> Value | None:
@@ -25,7 +25,7 @@ def lowered(module: Module, options: Options, history: History | None = None) ->
 
     rules: list[Rule] = []
     if any(marks.loops for marks in module.marks.values()):
-        rules += [*folding.rules_for(options), spell_as_loops, *spelling.RULES]
+        rules += [*folding.rules_for(options), decompose_into_loops, *decomposition.RULES]
     if any(marks.fast for marks in module.marks.values()):
         rules.append(approximate)
     if not rules:

@@ -75,7 +75,7 @@ class Member:
 
 
 @dataclass(eq=False)
-class Chain(Task):
+class SuperKernel(Task):
     """A SuperKernel. A thread takes at most `band` of the `units` slices through all members."""
 
     scope: str | None

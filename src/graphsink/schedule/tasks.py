@@ -10,9 +10,9 @@ from graphsink.errors import OptionError
 from graphsink.ir import Module, dims
 from graphsink.options import Options
 from graphsink.schedule import memory, streams
-from graphsink.schedule.chains import Chaining, Link
 from graphsink.schedule.program import Launch, Step, Task
 from graphsink.schedule.scalars import Buffer
+from graphsink.schedule.super_kernels import Chaining, Link
 
 
 class Tasking:

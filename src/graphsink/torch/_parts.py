@@ -11,7 +11,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from graphsink import ops
 from graphsink.compiler import compile_model
-from graphsink.frontends.source import Around, DeclaredInput, Source
+from graphsink.frontends.common.source import Around, DeclaredInput, Source
 from graphsink.frontends.torch.sizes import expression
 from graphsink.frontends.torch.tensors import array_of, borrowed
 from graphsink.frontends.torch.translator import Translator, declare, example, is_number

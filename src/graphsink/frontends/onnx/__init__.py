@@ -9,11 +9,11 @@ from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto as ModelProto
 
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends import limits
+from graphsink.frontends.common import limits
+from graphsink.frontends.common.source import Around, Source, plainly
 from graphsink.frontends.onnx import files, operators  # noqa: F401  (registers them)
 from graphsink.frontends.onnx.boundary import Boundary
 from graphsink.frontends.onnx.translator import Scope, canonical_domain, opsets_of
-from graphsink.frontends.source import Around, Source, plainly
 from graphsink.ir import Value
 
 OLDEST_OPSET = 7

@@ -7,9 +7,9 @@ import onnx
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends.common.source import DeclaredInput
 from graphsink.frontends.onnx.containers import Object, Optional, Ragged, element_of, ragged
 from graphsink.frontends.onnx.tensors import dtype_of
-from graphsink.frontends.source import DeclaredInput
 from graphsink.ir import Value, dtypes
 from graphsink.runtime.containers import Container
 

@@ -13,10 +13,10 @@ from onnx import AttributeProto, defs
 
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
-from graphsink.frontends.limits import DEEPEST_NESTING
+from graphsink.frontends.common.limits import DEEPEST_NESTING
+from graphsink.frontends.common.source import Apply, Around, SourceNode, plainly, stamp
 from graphsink.frontends.onnx import containers, ordering, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
-from graphsink.frontends.source import Apply, Around, SourceNode, plainly, stamp
 from graphsink.ir import Array, Requirement, Value, dims
 from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.sources import Require

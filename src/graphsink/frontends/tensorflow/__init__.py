@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphsink.errors import ModelError
-from graphsink.frontends.source import Around, DeclaredInput, Source, plainly
+from graphsink.frontends.common.source import Around, DeclaredInput, Source, plainly
 from graphsink.frontends.tensorflow import operators, translator  # noqa: F401  (registers them)
 from graphsink.frontends.tensorflow.conditions import Conditions
 from graphsink.frontends.tensorflow.frames import without_cycles

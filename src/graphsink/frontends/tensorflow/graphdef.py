@@ -10,12 +10,12 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import graph_pb2, types_pb2
 
 from graphsink.errors import ModelError
-from graphsink.frontends.limits import DEEPEST_NESTING, check_size
+from graphsink.frontends.common.limits import DEEPEST_NESTING, check_size
 from graphsink.frontends.tensorflow.frames import without_cycles
 from graphsink.frontends.tensorflow.nodes import Function, Node, Port, Unreadable
 from graphsink.frontends.tensorflow.registry import OPERATORS
 from graphsink.ir import Array, DType, dims, dtypes
-from graphsink.ops.allowance import Allowance
+from graphsink.ops.fold_budget import FoldBudget
 
 TYPES: dict[
     int, tuple[DType, str]
@@ -64,7 +64,7 @@ class _Library:
         self.protos = {function.signature.name: function for function in functions}
         self.made: dict[str, Function] = {}
         self.open: list[str] = []
-        self.allowance = Allowance()
+        self.allowance = FoldBudget()
 
     def calls(self, nodes: Any) -> tuple[int, list[str | None]]:
         """The number of these nodes, and the function of each call among them."""
@@ -155,7 +155,7 @@ def _dtype(code: int) -> DType | Unreadable:
     return Unreadable(f"the type {types_pb2.DataType.Name(code) if known else code}")
 
 
-def _array(proto: Any, allowance: Allowance) -> Array | Unreadable:
+def _array(proto: Any, allowance: FoldBudget) -> Array | Unreadable:
     if isinstance(dtype := _dtype(proto.dtype), Unreadable):
         return dtype
     shape = [dim.size for dim in proto.tensor_shape.dim]
@@ -174,6 +174,6 @@ def _array(proto: Any, allowance: Allowance) -> Array | Unreadable:
         return np.broadcast_to(listed[0], shape)
     if listed.size > size:
         raise ValueError(f"{listed.size} numbers do not make a tensor of shape {shape}")
-    if not allowance.spend(size, [listed]):
+    if not fold_budget.spend(size, [listed]):
         raise ValueError(f"{listed.size} listed numbers would grow to {size}; store them all")
     return np.pad(listed, (0, size - listed.size), "edge").reshape(shape)  # the last one repeats

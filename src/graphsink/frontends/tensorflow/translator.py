@@ -12,8 +12,8 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
-from graphsink.frontends.limits import DEEPEST_NESTING
-from graphsink.frontends.source import Apply, Around, SourceNode, stamp
+from graphsink.frontends.common.limits import DEEPEST_NESTING
+from graphsink.frontends.common.source import Apply, Around, SourceNode, stamp
 from graphsink.frontends.tensorflow.conditions import ALWAYS, Condition, Conditions, contradict
 from graphsink.frontends.tensorflow.nodes import Function, Node, Port, Unreadable, in_order
 from graphsink.frontends.tensorflow.registry import Operator, Table

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from graphsink.errors import ModelError
-from graphsink.frontends.source import Source
+from graphsink.frontends.common.source import Source
 from graphsink.frontends.torch.programs import source_of
 
 

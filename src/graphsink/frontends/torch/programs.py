@@ -12,7 +12,7 @@ from torch.utils import _pytree as pytree
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.source import Around, Source, plainly
+from graphsink.frontends.common.source import Around, Source, plainly
 from graphsink.frontends.torch import decompositions, translator
 from graphsink.frontends.torch.conditions import conditions
 from graphsink.frontends.torch.sizes import SYMBOLIC

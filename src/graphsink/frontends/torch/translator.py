@@ -11,7 +11,7 @@ from torch.fx import Node
 
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
-from graphsink.frontends.source import Around, DeclaredInput, SourceNode, plainly, stamp
+from graphsink.frontends.common.source import Around, DeclaredInput, SourceNode, plainly, stamp
 from graphsink.frontends.torch import operators, registry  # noqa: F401  (registers them)
 from graphsink.frontends.torch.sizes import FARTHEST, SYMBOLIC, Sizes, expression, symbols_in
 from graphsink.frontends.torch.tensors import array_of, dtype_of

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends import tensorflow
-from graphsink.frontends.source import Source
+from graphsink.frontends.common.source import Source
 from graphsink.frontends.tensorflow.nodes import Function, Node
 from graphsink.ge.graph.operators import TABLE
 from graphsink.ge.graph.types import Format

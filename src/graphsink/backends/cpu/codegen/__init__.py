@@ -1,0 +1,1 @@
+"""What all emitters write with: functions, expressions and sums."""

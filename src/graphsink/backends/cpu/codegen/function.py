@@ -1,0 +1,105 @@
+"""The C function of one kernel. Its text names buffers by position, so equal kernels read alike."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from graphsink.backends.cpu.plans.targets import Target
+from graphsink.backends.host.writer import Writer, c_type
+from graphsink.ir import Dim, Symbol
+from graphsink.schedule.scalars import Buffer
+
+Plan = TypeVar("Plan")
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """What the runtime must know to share a kernel among threads; see `gs_launch`."""
+
+    engine: str
+    tiles: Dim
+    work: Dim
+    grain: Dim = 1
+    scratch_bytes: Dim = 0
+    flops: Dim = 0
+
+
+class Choice(NamedTuple):
+    """What tuning can vary in a kernel. Banks store these names and plans, so keep them stable."""
+
+    problem: str
+    plans: list[Any]
+
+
+def _as_json(plan: Any) -> Any:
+    return json.loads(json.dumps(plan, default=vars))
+
+
+@dataclass(frozen=True)
+class Emitted:
+    source: str  # defines the function KERNEL
+    buffers: list[Buffer]
+    sizes: list[Dim]
+    messages: list[str]
+    tiling: Tiling
+    choice: Choice | None
+
+
+class Function(Writer):
+    """Its body computes tiles `begin` to `end`, and may use `scratch`."""
+
+    def __init__(
+        self, target: Target, tuned: Mapping[str, Any], invariant: bool, vectors: bool
+    ) -> None:
+        super().__init__()
+        self.tuned = tuned
+        self.invariant = invariant  # the order of a sum must not follow from the batch or layout
+        self.vectors = vectors  # false keeps generated loops scalar
+        self.choice: Choice | None = None
+        self.target, self.lanes = target, target.lanes
+        self.buffers: dict[Buffer, str] = {}
+        self.messages: list[str] = []
+        self.begin, self.end = Symbol("begin", 0, 2**40), Symbol("end", 0, 2**40)
+        self.known |= {self.begin: "begin", self.end: "end"}
+
+    def pointer(self, buffer: Buffer) -> str:
+        return self.buffers.setdefault(buffer.home, f"p{len(self.buffers)}")
+
+    def address(self, buffer: Buffer, offset: Dim) -> str:
+        return f"{self.pointer(buffer)} + ({self.dim(offset)})"
+
+    def choose(self, problem: str, plans: Sequence[Plan]) -> Plan:
+        """The first plan, unless `tuned` names another one of them for this problem."""
+        self.choice = Choice(problem, [_as_json(plan) for plan in plans])
+        wanted, known = self.tuned.get(problem), self.choice.plans
+        return plans[known.index(wanted) if wanted in known else 0]
+
+    def message_number(self, message: str) -> int:
+        self.messages.append(message)
+        return len(self.messages) - 1
+
+    def finish(self, tiling: Tiling, *, aliased: bool = False) -> Emitted:
+        """If `aliased`, several pointers may lead to one buffer."""
+        # Clang honours `restrict` only on parameters, hence the two functions.
+        parameters = ["gs_call *call", "i64 begin", "i64 end", "f32 *restrict scratch"]
+        pointer = "*" if aliased else "*restrict "
+        parameters += [f"{c_type(b.dtype)} {pointer}{name}" for b, name in self.buffers.items()]
+        parameters += [f"i64 {name}" for name in self.sizes.values()]
+        arguments = ["call", "begin", "end", "scratch"]
+        arguments += [f"call->buffers[{i}]" for i in range(len(self.buffers))]
+        arguments += [f"call->sizes[{i}]" for i in range(len(self.sizes))]
+        source = [
+            '#include "kernel.h"\n',
+            f"INLINE void body({', '.join(parameters)}) {{",
+            *self.lines,
+            "}\n",
+            "void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {",
+            f"    body({', '.join(arguments)});",
+            "}\n",
+        ]
+        return Emitted(
+            "\n".join(source), [*self.buffers], [*self.sizes], self.messages, tiling, self.choice
+        )

@@ -1,0 +1,52 @@
+// Everything that a generated kernel can call.
+#pragma once
+
+#include "abi.h"
+#include "casts.h"
+#include "indices.h"
+#include "scalar_math.h"
+#include "sweeps.h"
+#include "vector.h"
+#include "vector_math.h"
+#include "winograd.h"
+
+#define PREFETCH_TO_L2(address) __builtin_prefetch(address, 0, 2)
+#define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1, 3)
+
+OUTLINE __attribute__((cold)) void report_fault(gs_call *call, i64 message, i64 a, i64 b) {
+    gs_int none = 0;
+    if (__atomic_compare_exchange_n(&call->fault, &none, message + 1, 0, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED))
+        call->shown[0] = a, call->shown[1] = b;
+}
+
+// After a fault this gives 0, which is in range: no element is ever taken from an empty axis.
+INLINE i64 wrap_index(gs_call *call, i64 message, i64 index, i64 length) {
+    i64 wrapped = index < 0 ? index + length : index;
+    if (__builtin_expect((u64)wrapped < (u64)length, 1)) return wrapped;
+    return report_fault(call, message, index, length), 0;
+}
+
+#define NONZERO(call, message, divisor) (divisor ? divisor : (report_fault(call, message, 0, 0), 1))
+
+// Softmax without its division, on rows of whole vectors that lie `step` apart. A row's sum is NaN
+// exactly when all of its softmax is; `zero_nan` then gives it weights of 0.
+INLINE void softmax_rows(f32 *scores, const vf *peaks, f32 *shares, int rows, i64 step, i64 vectors,
+                        _Bool zero_nan) {
+    for (int r = 0; r < rows; r++) shares[r] = vf_across_max(peaks[r]);
+    ROLLED for (int r = 0; r < rows; r++, scores += step) {
+        vf sums = 0, peak = shares[r];
+        vd totals = 0;  // a long row is summed in blocks, as in cpu/sums.py
+        for (i64 i = 0; i < vectors; i++) {
+            vf weights = vf_exp_nonpositive(vf_load(scores + i * GS_LANES) - peak);
+            vf_store(scores + i * GS_LANES, weights);
+            sums += weights;
+            if (UNLIKELY(i % 256 == 255)) totals += to_double(sums), sums = 0;
+        }
+        if (vectors > 255) sums = vf_from_double(totals + to_double(sums));
+        f32 sum = vf_across_add(sums);
+        if (zero_nan && sum != sum)
+            for (i64 i = sum = 0; i < vectors; i++) vf_store(scores + i * GS_LANES, 0);
+        shares[r] = sum == 0 ? 0 : 1 / sum;
+    }
+}

@@ -1,0 +1,1 @@
+"""An emitter for each kind of kernel."""

@@ -1,0 +1,141 @@
+"""Attention. A tile is a few queries of one head, whose scores never leave the thread's scratch.
+
+The head's keys and values are packed once for a run of tiles.
+"""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+from graphsink.backends.cpu.codegen.expressions import Lanes
+from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.sums import TileSums
+from graphsink.backends.cpu.kernels import microkernel
+from graphsink.backends.cpu.plans.tiles import ROW_POINTERS, Tile, register_tiles
+from graphsink.ir import Dim, Symbol, dims
+from graphsink.schedule.kernels import Attend
+from graphsink.schedule.scalars import Variable
+
+
+def emit_attention(fn: Function, kernel: Attend) -> Tiling:
+    rows, keys, columns = kernel.row.extent, kernel.key.extent, kernel.column.extent
+    scorings, mixings = (
+        register_tiles(rows, n, fn.target, ROW_POINTERS)[:2] for n in (keys, columns)
+    )
+    plans = [
+        (Tile(height, scoring.width), Tile(height, mixing.width))
+        for scoring, mixing in itertools.product(scorings, mixings)
+        for height in [min(scoring.height, mixing.height)]
+    ]
+    problem = f"attention {rows} by {keys} over {kernel.depth.extent}, giving {columns}"
+    return _Emitter(fn, kernel, *fn.choose(problem, plans)).emit()
+
+
+@dataclass
+class _Emitter:
+    fn: Function
+    kernel: Attend
+    scoring: Tile  # of queries by keys
+    mixing: Tile  # of queries by the columns of the values
+
+    def __post_init__(self) -> None:
+        kernel, lanes = self.kernel, self.fn.lanes
+        self.key_panel = Variable(dims.ceil_div(kernel.key.extent, self.scoring.width * lanes))
+        self.value_panel = Variable(dims.ceil_div(kernel.column.extent, self.mixing.width * lanes))
+        self.score_row = self.key_panel.extent * self.scoring.width * lanes
+        self.key_floats = self.score_row * kernel.depth.extent
+        self.value_floats = self.value_panel.extent * self.mixing.width * lanes * kernel.key.extent
+
+    def emit(self) -> Tiling:
+        fn, kernel, height = self.fn, self.kernel, self.scoring.height
+        heads = dims.product(variable.extent for variable in kernel.batch)
+        per_head = dims.ceil_div(kernel.row.extent, height)
+        fn.line(f"f32 *keys = scratch, *values = keys + {fn.dim(self.key_floats)};")
+        fn.line(f"f32 *scores = values + {fn.dim(self.value_floats)};")
+        number = fn.index(fn.begin, heads * per_head)
+        with fn.block(f"while ({fn.dim(number)} < end)"):
+            fn.declare_all(kernel.batch, number // per_head)
+            first = fn.index(number % per_head)
+            count = fn.index(dims.minimum(per_head - first, fn.end - number))
+            fn.line(f"{fn.dim(number)} += {fn.dim(count)};")
+            self._pack()
+            stop = fn.index(dims.minimum((first + count) * height, kernel.row.extent))
+            rows = microkernel.each_height(
+                fn, self.scoring, kernel.row.extent, first * height, stop
+            )
+            for top, tall in rows:
+                self._score(top, tall)
+                self._softmax(tall)
+                self._mix(top, tall)
+        pairs = heads * kernel.row.extent * kernel.key.extent
+        flops = 2 * pairs * (kernel.depth.extent + kernel.column.extent)
+        scratch = self.key_floats + self.value_floats + height * self.score_row
+        work = flops // (2 * fn.lanes) + heads * (self.key_floats + self.value_floats) // 4
+        return Tiling("AiCore", heads * per_head, work, per_head, scratch * 4, flops)
+
+    def _panel_at(self, base: str, first: Dim, depth: Variable) -> str:
+        return f"{base} + {self.fn.dim(first * self.fn.lanes * depth.extent)}"
+
+    def _pack(self) -> None:
+        fn, kernel = self.fn, self.kernel
+        for base, source, depth, column, number, tile in (
+            ("keys", kernel.k, kernel.depth, kernel.key, self.key_panel, self.scoring),
+            ("values", kernel.v, kernel.key, kernel.column, self.value_panel, self.mixing),
+        ):
+            with fn.loop(number, pragma="ROLLED"):
+                for panel in microkernel.each_panel(fn, number, column.extent, tile.width):
+                    place = self._panel_at(base, panel.first, depth)
+                    microkernel.pack(fn, source, (depth,), (0, depth.extent), column, panel, place)
+
+    def _score(self, top: Symbol, height: int) -> None:
+        fn, kernel, number = self.fn, self.kernel, self.key_panel
+        lanes = Lanes.along(fn, kernel.key)
+        score = lanes.of(kernel.score)
+        fn.line(f"vf peaks[{height}];")
+        fn.line(f"UNROLL for (int r = 0; r < {height}; r++) peaks[r] = -INFINITY;")
+        with fn.loop(number, pragma="ROLLED"):
+            for panel in microkernel.each_panel(fn, number, kernel.key.extent, self.scoring.width):
+                tile = Tile(height, panel.width)
+                sums = TileSums.start(fn, tile, kernel.depth.extent)
+                fn.line(f"const f32 *b = {self._panel_at('keys', panel.first, kernel.depth)};")
+                with sums.blocks(0, sums.depth) as (first, count):
+                    step = microkernel.point_at_rows(
+                        fn, tile, kernel.q, kernel.row, top, kernel.depth, first
+                    )
+                    microkernel.multiply_rows(fn, tile, kernel.q, count, step)
+                sums.finish()
+                for r, result in microkernel.each_result(
+                    fn, tile, panel, lanes, kernel.row, top, score
+                ):
+                    value = f"vf_where(vi_first({result.count}), {result.vector(score)}, -INFINITY)"
+                    value, peak = fn.let("vf", value), f"peaks[{fn.dim(r)}]"
+                    place = fn.dim(r * self.score_row + lanes.block * fn.lanes)
+                    fn.line(f"vf_store(scores + {place}, {value});")
+                    fn.line(f"{peak} = vf_at_least({peak}, {value});")
+
+    def _softmax(self, height: int) -> None:
+        """Leaves exp(score - peak) in `scores`, and 1 / each row's sum in `shares`."""
+        fn, blocks = self.fn, self.fn.dim(dims.ceil_div(self.kernel.key.extent, self.fn.lanes))
+        fn.line(f"f32 shares[{height}];")
+        arguments = f"{height}, {fn.dim(self.score_row)}, {blocks}, {int(self.kernel.zero_nan)}"
+        fn.line(f"softmax_rows(scores, peaks, shares, {arguments});")
+
+    def _mix(self, top: Symbol, height: int) -> None:
+        fn, kernel, number = self.fn, self.kernel, self.value_panel
+        lanes = Lanes.along(fn, kernel.column)
+        store = lanes.of(kernel.store)
+        with fn.loop(number, pragma="ROLLED"):
+            for panel in microkernel.each_panel(
+                fn, number, kernel.column.extent, self.mixing.width
+            ):
+                tile = Tile(height, panel.width)
+                sums = TileSums.start(fn, tile, kernel.key.extent)
+                fn.line(f"const f32 *b = {self._panel_at('values', panel.first, kernel.key)};")
+                microkernel.multiply_scratch(fn, sums, "scores", 0, self.score_row)
+                with microkernel.each_accumulator(fn, tile) as (r, v):
+                    fn.line(f"acc[{fn.dim(r)}][{fn.dim(v)}] *= shares[{fn.dim(r)}];")
+                for _, result in microkernel.each_result(
+                    fn, tile, panel, lanes, kernel.row, top, store
+                ):
+                    result.store(store)

@@ -1,0 +1,243 @@
+"""3x3 convolutions by Winograd's minimal filtering, with up to four times fewer multiplications.
+
+The output is cut into patches. A tile is a block of patches by a panel of filters: the thread
+transforms the block's input, multiplies it point by point, and transforms back, all in its cache.
+
+The transforms mix all the pixels under a patch, so a NaN, an infinity or the rounding error of one
+huge pixel would spread over it. A patch whose results are not finite, or differ vastly in size, is
+therefore computed again directly, from filters recovered out of the transformed ones.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphsink.backends.cpu.codegen.expressions import Lanes
+from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.sums import TileSums
+from graphsink.backends.cpu.kernels import microkernel
+from graphsink.backends.cpu.kernels.microkernel import Panel
+from graphsink.backends.cpu.plans.tiles import Tile, WinogradPlan
+from graphsink.backends.host.weights import Packed
+from graphsink.backends.host.writer import c_type
+from graphsink.ir import Array, Dim, Shape, Symbol, dims
+from graphsink.ir.dtypes import FLOAT32
+from graphsink.schedule.kernels import Stencil, Weights
+from graphsink.schedule.scalars import Variable, substitute
+
+POINTS = {2: (0, 1, -1), 4: (0, 0.625, -0.625, 1.5, -1.5)}  # as in winograd.h
+PREFETCH_BYTES = 1 << 16
+
+
+def _filter_transform(outputs: int) -> Array:
+    points = POINTS[outputs]
+    rows = [np.power(p, range(3)) / math.prod(p - q for q in points if q != p) for p in points]
+    return np.array([*rows, [0, 0, 1]])
+
+
+@dataclass(frozen=True)
+class _Transform:
+    patch: tuple[int, ...]
+
+    def __call__(self, filters: Array) -> Array:
+        """[3, 3, channels, n] to [points, channels, n]."""
+        matrix = np.kron(*map(_filter_transform, self.patch))
+        flat = matrix @ filters.astype(np.float64, order="C").reshape(9, -1)
+        return flat.astype(np.float32).reshape(-1, *filters.shape[2:])
+
+
+@dataclass
+class WinogradEmitter:
+    fn: Function
+    kernel: Stencil
+    plan: WinogradPlan
+
+    def __post_init__(self) -> None:
+        kernel, plan, lanes = self.kernel, self.plan, self.fn.lanes
+        images, height, width = kernel.places
+        self.grid = (images, *map(dims.ceil_div, (height, width), plan.patch))
+        self.patches = dims.product(self.grid)
+        self.window = tuple(outputs + 2 for outputs in plan.patch)
+        self.points = math.prod(self.window)
+        self.channels = dims.fixed(kernel.channel.extent)
+        self.input_type = c_type(microkernel.stored_type(kernel.a))
+        self.panel_columns = plan.tile.width * lanes
+        # Scratch holds two arrays of [point][patch][...]. An odd step spreads them over the cache.
+        self.input_row = -(-self.channels // lanes) * lanes
+        self.input_step = plan.block * self.input_row + 16
+        self.product_step = plan.block * self.panel_columns + 16
+        assert isinstance(kernel.b, Weights)
+        depth, transform = self.points * self.channels, _Transform(plan.patch)
+        self.packed = Packed.of(kernel.b, self.panel_columns, lanes, depth, transform)
+
+    def emit(self) -> Tiling:
+        fn, kernel, plan = self.fn, self.kernel, self.plan
+        panels = dims.ceil_div(kernel.column.extent, self.panel_columns)
+        tile = Variable(dims.ceil_div(self.patches, plan.block) * panels)
+        fn.line(f"static const {self.input_type} zeros[{self.input_row}];")
+        fn.line(f"f32 *inputs = scratch, *products = scratch + {self.points * self.input_step};")
+        with fn.loop(tile, fn.begin, fn.end):
+            first, number = fn.index(tile // panels * plan.block), fn.index(tile % panels, panels)
+            count = fn.index(dims.minimum(self.patches - first, plan.block), plan.block + 1)
+            with fn.block(f"if ({fn.dim(tile)} == begin || {fn.dim(number)} == 0)"):
+                self._transform_inputs(first, count)
+            for panel in microkernel.each_panel(fn, number, kernel.column.extent, plan.tile.width):
+                offset = panel.first * self.points * self.channels * fn.lanes
+                fn.line(f"__auto_type panel = {fn.address(self.packed, offset)};")
+                self._multiply(panel, count)
+                self._transform_outputs(panel, first, count)
+        work = self.patches * self.points * self.channels * panels * plan.tile.width // 2
+        scratch = self.points * (self.input_step + self.product_step) * 4
+        flops = 2 * self.points * self.patches * kernel.column.extent * self.channels
+        return Tiling("AiCore", tile.extent, work, panels, scratch, flops)
+
+    def _corner(self, patch: Dim) -> tuple[Symbol, Symbol, Symbol]:
+        """The image, and the output position at which the patch starts."""
+        image, y, x = dims.unflatten(patch, self.grid)
+        places = image, y * self.plan.patch[0], x * self.plan.patch[1]
+        image, y, x = map(self.fn.index, places, self.kernel.places)
+        return image, y, x
+
+    def _point_at_pixels(self, image: Dim, top: Dim, left: Dim, pragma: str) -> None:
+        """Sets `pixels` to the first channel of each pixel under a patch."""
+        fn, kernel, (height, width) = self.fn, self.kernel, self.window
+        fn.line(f"const {self.input_type} *pixels[{height}][{width}];")
+        with self._each(self.window, pragma) as (y, x, item):
+            place = dict(zip(kernel.pixel, (image, top + y, left + x), strict=True))
+            pixel = substitute(kernel.source, place | {kernel.channel: 0})
+            fn.line(f"pixels{item} = {microkernel.address_or_zeros(fn, pixel)};")
+
+    @contextmanager
+    def _each(self, shape: Shape, pragma: str = "UNROLL") -> Iterator[tuple[Dim, Dim, str]]:
+        """Loops over a square. Gives the row, the column, and the two as C subscripts."""
+        fn, (y, x) = self.fn, map(Variable, shape)
+        with fn.loop(y, pragma=pragma), fn.loop(x, pragma=pragma):
+            yield y, x, f"[{fn.dim(y)}][{fn.dim(x)}]"
+
+    def _both_axes(self, function: str, square: str, rows: int) -> None:
+        """Applies a transform down all the columns of `square`, then along its first `rows`."""
+        fn, (down, across), width = self.fn, self.plan.patch, self.window[1]
+        with fn.loop(x := Variable(width), pragma="UNROLL"):
+            fn.line(f"{function}({down}, &{square}[0][{fn.dim(x)}], {width});")
+        with fn.loop(y := Variable(rows), pragma="UNROLL"):
+            fn.line(f"{function}({across}, {square}[{fn.dim(y)}], 1);")
+
+    def _transform_inputs(self, first: Symbol, count: Symbol) -> None:
+        fn, kernel, (height, width) = self.fn, self.kernel, self.window
+        lanes = Lanes.along(fn, kernel.channel)
+        with fn.loop(patch := Variable(self.plan.block), 0, count, pragma="ROLLED"):
+            image, top, left = self._corner(first + patch)
+            self._point_at_pixels(image, top, left, "UNROLL")
+            with fn.loop(lanes.block, pragma="ROLLED"):
+                at, used = fn.dim(lanes.block * fn.lanes), lanes.clipped().count
+                fn.line(f"vf square[{height}][{width}];")
+                with self._each(self.window) as (y, x, item):
+                    fn.line(f"square{item} = vf_load_part(pixels{item} + {at}, {used});")
+                self._both_axes("winograd_input", "square", height)
+                with self._each(self.window) as (y, x, item):
+                    place = fn.dim((y * width + x) * self.input_step + patch * self.input_row)
+                    fn.line(f"vf_store(inputs + {place} + {at}, square{item});")
+
+    def _multiply(self, panel: Panel, count: Symbol) -> None:
+        fn, plan = self.fn, self.plan
+        floats = self.channels * panel.width * fn.lanes
+        step_bytes = panel.width * fn.lanes * self.packed.dtype.itemsize
+        sharing = -(-plan.block // plan.tile.height)
+        with fn.loop(point := Variable(self.points), pragma="ROLLED"):
+            fn.line(f"__auto_type weights = panel + {fn.dim(point * floats)};")
+            prefetches = 0
+            if plan.streams:
+                distance = max(self.channels * step_bytes, PREFETCH_BYTES)
+                prefetches = microkernel.aim_prefetch(
+                    fn, "weights", distance, step_bytes, sharing, sharing
+                )
+            # Blocks are whole tiles, but for the last one.
+            for top, height in microkernel.each_height(fn, plan.tile, self.patches, 0, count):
+                tile = Tile(height, panel.width)
+                sums = TileSums.start(fn, tile, self.channels)
+                start = point * self.input_step + top * self.input_row
+                fn.line("__auto_type b = weights;")
+                microkernel.multiply_scratch(fn, sums, "inputs", start, self.input_row, prefetches)
+                with microkernel.each_accumulator(fn, tile) as (r, v):
+                    place = (
+                        point * self.product_step + (top + r) * self.panel_columns + v * fn.lanes
+                    )
+                    fn.line(f"vf_store(products + {fn.dim(place)}, acc[{fn.dim(r)}][{fn.dim(v)}]);")
+
+    def _transform_outputs(self, panel: Panel, first: Symbol, count: Symbol) -> None:
+        fn, kernel, (down, across) = self.fn, self.kernel, self.plan.patch
+        lanes, v, (height, width) = (
+            Lanes.along(fn, kernel.column),
+            Variable(panel.width),
+            self.window,
+        )
+        with fn.loop(patch := Variable(self.plan.block), 0, count, pragma="ROLLED"):
+            image, top, left = self._corner(first + patch)
+            inside = tuple(
+                dims.minimum(extent - start, size) if extent % size != 0 else size
+                for extent, start, size in zip(
+                    kernel.places[1:], (top, left), (down, across), strict=True
+                )
+            )
+            with fn.loop(v, pragma="ROLLED"):
+                fn.line(f"vf square[{height}][{width}], results[{down}][{across}];")
+                with self._each(self.window) as (y, x, item):
+                    place = (y * width + x) * self.product_step + patch * self.panel_columns
+                    fn.line(f"square{item} = vf_load(products + {fn.dim(place + v * fn.lanes)});")
+                self._both_axes("winograd_output", "square", down)
+                with self._each(self.plan.patch) as (y, x, item):
+                    fn.line(f"results{item} = square{item};")
+                fn.declare(lanes.block, panel.first + v)
+                clipped = lanes.clipped() if panel.ragged else lanes
+                with fn.block(f"if (UNLIKELY({self._is_extreme(inside, clipped.count)}))"):
+                    self._directly(panel, v, image, top, left)
+                with self._each(inside, "ROLLED") as (y, x, item):
+                    fn.declare(kernel.row, dims.flatten((image, top + y, left + x), kernel.places))
+                    clipped.holding(f"results{item}").store(lanes.of(kernel.store))
+
+    def _is_extreme(self, inside: Shape, filters: str) -> str:
+        """The test of `results`, of which only those `inside` the image are wanted."""
+        fn = self.fn
+        # A result's error is about 2^-18 of the mean size of its filter's results in the patch, or
+        # 2^-10 with float16 weights. One that is not far above that error is suspect. A few are so
+        # by chance; beside an outlier, many are.
+        exact = self.packed.dtype == FLOAT32
+        share, fewest = (2.0**-11, 4) if exact else (2.0**-7, fn.lanes * 3 // 4)
+        share /= math.prod(self.plan.patch)
+        fn.line("vf total = 0;")
+        with self._each(self.plan.patch) as (_, _, item):
+            fn.line(f"total += vf_abs(results{item});")
+        fn.line("vi suspects = 0;")
+        with self._each(self.plan.patch) as (y, x, item):
+            wanted = fn.holds((inside[0] - 1 - y, inside[1] - 1 - x))
+            fn.line(f"if ({wanted}) suspects -= vf_abs(results{item}) < total * {share.hex()}f;")
+        many = f"__builtin_reduce_add(suspects) >= dim_min({filters}, {fewest})"
+        return f"vi_any(total - total != 0) || {many}"
+
+    def _directly(self, panel: Panel, v: Variable, image: Dim, top: Dim, left: Dim) -> None:
+        fn, channel, (height, width) = self.fn, self.kernel.channel, self.window
+        down, across = self.plan.patch
+        self._point_at_pixels(image, top, left, "ROLLED")
+        sums = TileSums.start(fn, Tile(down, across), self.channels * 9)
+        with fn.loop(channel, pragma="ROLLED"):
+            fn.line(f"vf filter[{height}][{width}];")
+            with self._each(self.window) as (y, x, item):
+                place = ((y * width + x) * self.channels + channel) * panel.width + v
+                fn.line(f"filter{item} = vf_load(panel + {fn.dim(place * fn.lanes)});")
+            self._both_axes("winograd_filter", "filter", 3)
+            with (
+                sums.blocks(channel * 9, 9) as (first, count),
+                fn.loop(tap := Variable(9), first, first + count, pragma="ROLLED"),
+                self._each(self.plan.patch) as (y, x, item),
+            ):
+                pixel = f"pixels[{fn.dim(y + tap // 3)}][{fn.dim(x + tap % 3)}][{fn.dim(channel)}]"
+                value = pixel if self.input_type == "f32" else f"float16_decode({pixel})"
+                weights = f"filter[{fn.dim(tap // 3)}][{fn.dim(tap % 3)}]"
+                fn.line(f"acc{item} = vf_fma({value}, {weights}, acc{item});")
+        sums.finish()
+        fn.line("__builtin_memcpy(results, acc, sizeof results);")

@@ -1,0 +1,1 @@
+"""The targets, and the tiles that follow from them."""

@@ -1,0 +1,1 @@
+"""C to machine code, with its cache and its debugging aids."""

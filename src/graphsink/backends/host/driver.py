@@ -1,0 +1,283 @@
+"""The driver: the function that checks the inputs and launches the kernels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
+
+from graphsink.backends.cpu.codegen.function import Emitted
+from graphsink.backends.cpu.plans.targets import Target
+from graphsink.backends.cpu.toolchain.debugging import CHECKER
+from graphsink.backends.host.statements import (
+    ABI_VERSION,
+    BAD_INPUT,
+    EXECUTE,
+    RUN_FAILED,
+    Do,
+    Entry,
+    Listing,
+    Set,
+    Statement,
+    Stop,
+    When,
+    While,
+    Word,
+)
+from graphsink.backends.host.weights import WeightSection
+from graphsink.backends.host.writer import at_node, message
+from graphsink.ir import Dim, Symbol, Type, dims
+from graphsink.schedule.program import (
+    Assign,
+    Branch,
+    Check,
+    Keep,
+    Output,
+    Parallel,
+    Point,
+    Program,
+    ReadSize,
+    Repeat,
+    Reserve,
+    Share,
+    Step,
+    Task,
+)
+from graphsink.schedule.scalars import Buffer
+
+RED_ZONE_BYTES = 64  # between the buffers of checked kernels, so that no overrun hits a neighbour
+
+
+def _allowed(symbol: Symbol) -> str:
+    low, high = symbol.bounds
+    return f"at least {low}" if high >= dims.LARGEST_DIM and low else f"from {low} to {high}"
+
+
+def _joined(name: str, tests: Sequence[Word]) -> Word:
+    """A balanced tree of `and` or `or`."""
+    if len(tests) < 2:
+        return tests[0] if tests else int(name == "and")
+    half = len(tests) // 2
+    return Do(name, _joined(name, tests[:half]), _joined(name, tests[half:]))
+
+
+def _all_equal(pairs: Iterable[tuple[Dim, Dim]]) -> Word:
+    return _joined("and", [Do("equal", a, b) for a, b in pairs])
+
+
+def _outside(symbol: Symbol) -> Word:
+    return Do("or", Do("less", symbol, symbol.low), Do("less", symbol.high, symbol))
+
+
+def _ports(types: Mapping[str, Type]) -> list[Word]:
+    words: list[Word] = []
+    for name, (dtype, shape) in types.items():
+        ranges = [dims.bounds(dim) for dim in shape]
+        words += [name, dtype.name, dtype.itemsize, len(shape), [max(low, 0) for low, _ in ranges]]
+        words.append([high if high < dims.LARGEST_DIM else -1 for _, high in ranges])
+    return words
+
+
+class Driver:
+    """The tasks in `checked` have kernels that check their bounds."""
+
+    def __init__(
+        self,
+        program: Program,
+        kernels: Mapping[Task, tuple[str, Emitted]],
+        weights: WeightSection,
+        checked: Collection[Task],
+    ) -> None:
+        self.program, self.kernels, self.weights, self.checked = program, kernels, weights, checked
+        self.numbers = {launch: number for number, launch in enumerate(program.launches)}
+        self.body: list[Statement] = []
+        self.pointers: dict[Buffer, Word] = {}
+        self.places: dict[Symbol, str] = {}  # the input dim that gives each symbol
+        self.slots: dict[object, int] = {}  # by pointer
+        self.slot_count = 0
+        self.turns: list[Symbol] = []  # of the loops around the current step
+
+    def listing(self, target: Target) -> Listing:
+        self._check_inputs()
+        self._check_gear()
+        self._routines()
+        module, arena = self.program.module, self.program.arena_bytes
+        rows = list(zip(*module.gears.values(), strict=True))
+        descriptor: list[Word] = [ABI_VERSION, target.instruction_set]
+        descriptor += [len(module.inputs), len(module.output_names)]
+        descriptor += [_ports(module.inputs), _ports(module.outputs)]
+        descriptor += [len(rows), len(module.gears), [*chain(*rows)]]
+        descriptor += [len(self.numbers), self.slot_count, -1 if arena is None else arena]
+        descriptor += [EXECUTE, [*chain(*module.facts.items()), 0]]
+        return Listing(descriptor, self.body)
+
+    def _set(self, variable: Word | None, value: Word) -> None:
+        assert variable is None or isinstance(variable, Symbol)
+        self.body.append(Set(variable, value))
+
+    def _let(self, value: Word) -> Symbol:
+        self._set(variable := Symbol("word"), value)
+        return variable
+
+    def _stop_if(self, test: Word) -> None:
+        self.body.append(When(test, [Stop()]))
+
+    def _fail_if(self, test: Word, status: int, text: str, shown: Iterable[Word]) -> None:
+        self.body.append(When(test, [Set(None, Do("fail", status, text, [*shown])), Stop()]))
+
+    def _check_inputs(self) -> None:
+        module, first_seen = self.program.module, self.places
+        for position, (name, value) in enumerate(module.inputs.items()):
+            for axis, dim in enumerate(value.shape):
+                given, place = Do("input_dim", position, axis), f"dim {axis} of input '{name}'"
+                if isinstance(dim, Symbol) and dim not in first_seen:
+                    first_seen[dim] = place
+                    self._set(dim, given)
+                    if dim not in module.gears:
+                        text = message(place, f" is {{}}, but must be {_allowed(dim)}")
+                        self._fail_if(_outside(dim), BAD_INPUT, text, [given])
+                else:
+                    reason = f", like {first_seen[dim]}" if isinstance(dim, Symbol) else ""
+                    text = message(place, " is {}, but must be {}") + message(reason, "")
+                    self._fail_if(Do("differ", given, dim), BAD_INPUT, text, [given, dim])
+
+    def _check_gear(self) -> None:
+        if gears := self.program.module.gears:
+            rows = list(zip(*gears.values(), strict=True))
+            found = _joined("or", [_all_equal(zip(gears, row, strict=True)) for row in rows])
+            given = " and ".join(message(self.places[symbol], " is {}") for symbol in gears)
+            listed = "; ".join(",".join(map(str, row)) for row in rows)
+            text = f"{given}, which is not one of the gears: {listed}"
+            self._fail_if(Do("equal", found, 0), BAD_INPUT, text, gears)
+
+    def _routines(self) -> None:
+        *special, general = variants = self.program.module.variants
+        for symbol, dim in general.assumes.items():
+            text = message(self.places[symbol], " is {}, but must be {}")
+            text += message(f", which is {dim}", "") if dims.symbols(dim) else ""
+            self._fail_if(Do("differ", symbol, dim), BAD_INPUT, text, [symbol, dim])
+        for variant, routine in zip(variants, self.program.routines, strict=True):
+            self.pointers |= {b: Do("input_data", i) for i, b in enumerate(routine.inputs)}
+            self.slots = {}  # only one variant runs, so they share their memory
+            test = _all_equal(variant.assumes.items() if variant in special else ())
+            self.body.append(When(test, [*self._nested(routine.steps), Stop()]))
+            self.slot_count = max(self.slot_count, len(self.slots))
+
+    def _pointer(self, buffer: Buffer) -> Word:
+        if (buffer := buffer.home) not in self.pointers:
+            if buffer.array is not None:
+                self.pointers[buffer] = Do("weight", self.weights.offset(buffer))
+            else:
+                self.pointers[buffer] = Symbol("pointer")
+        return self.pointers[buffer]
+
+    def _point(self, pointer: Word, memory: Word) -> None:
+        self._set(pointer, memory)
+        self._stop_if(Do("equal", pointer, 0))
+
+    def _obtain(self, pointer: Word, size: Word, kept: Dim = 0) -> None:
+        slot = self.slots.setdefault(pointer, len(self.slots))
+        self._point(pointer, Do("reserve", slot, size, kept))
+
+    def _nested(self, steps: Iterable[Step]) -> list[Statement]:
+        outer, self.body = self.body, []
+        for step in steps:
+            self._step(step)
+        inner, self.body = self.body, outer
+        return inner
+
+    def _step(self, step: Step) -> None:
+        match step:
+            case Task():
+                self._stop_if(Do("launch", self._launch(step)))
+            case Parallel():
+                self._parallel(step)
+            case Check(requirement=(margin, template, shown)):
+                text = message(at_node(step.origin), template)
+                self._fail_if(Do("less", margin, 0), RUN_FAILED, text, shown)
+            case ReadSize(symbol=size):
+                self._set(size, Do("word_at", self._pointer(step.source)))
+                text = message(at_node(step.origin), "a size of {} is not from {} to {}")
+                self._fail_if(_outside(size), RUN_FAILED, text, (size, size.low, size.high))
+            case Assign():
+                values = [self._let(value) for value in step.values.values()]
+                for symbol, value in zip(step.values, values, strict=True):
+                    self._set(symbol, value)
+            case Reserve():
+                self._reserve(step)
+            case Output():
+                self._point(self._pointer(step.buffer), Do("output", step.position, [*step.shape]))
+            case Point():
+                self._set(self._pointer(step.buffer), self._pointer(step.target))
+            case Share():
+                self.pointers[step.buffer] = self._pointer(step.owner)
+            case Keep(buffer=buffer, source=source):
+                pointer, kept = self._pointer(buffer), step.position * source.dtype.itemsize
+                if step.grows:
+                    self._obtain(pointer, kept + source.bytes, kept)
+                end = Do("add", pointer, kept)
+                self._set(None, Do("memcpy", end, self._pointer(source), source.bytes))
+            case Branch():
+                test = Do("byte_at", self._pointer(step.condition))
+                self.body.append(When(test, self._nested(step.then), self._nested(step.otherwise)))
+            case Repeat(turn=turn):
+                self.pointers[step.counter] = Do("address", turn)
+                within = Do("less", turn, Do("word_at", self._pointer(step.limit)))
+                test = Do("and", within, Do("byte_at", self._pointer(step.go_on)))
+                self.turns.append(turn)
+                body = [*self._nested(step.body), Set(turn, turn + 1)]
+                self.body += [Set(turn, 0), While(test, body)]
+                self.turns.pop()
+
+    def _reserve(self, step: Reserve) -> None:
+        arena = Symbol("arena")
+        if step.offsets is not None and not self.checked:
+            self._obtain(arena, step.most_bytes or 0)
+            self.pointers |= {b: Do("add", arena, offset) for b, offset in step.offsets.items()}
+            return
+        ends, total = dict[Buffer, Symbol](), self._let(0)
+        for buffer, lower in step.above.items():
+            offset = self._let(0)
+            for other in lower:
+                self._set(offset, Do("max", offset, ends[other]))
+            size = buffer.bytes + RED_ZONE_BYTES * bool(self.checked)
+            ends[buffer] = self._let(Do("end_of", offset, size))
+            self._set(total, Do("max", total, ends[buffer]))
+            self.pointers[buffer] = Do("add", arena, offset)
+        self._obtain(arena, total)
+
+    def _parallel(self, step: Parallel) -> None:
+        """The runtime wants each stream's tasks together, and knows a task by its place."""
+        tasks = sorted(step.tasks, key=lambda task: task.stream)
+        place = {task: number for number, task in enumerate(tasks)}
+        counts = Counter(task.stream for task in tasks).values()
+        words: list[Word] = []
+        for task in tasks:
+            waits = step.waits[task]
+            words += [self._launch(task), len(waits), [place[other] for other in waits]]
+        self._stop_if(Do("streams", words, len(counts), [*counts]))
+
+    def _launch(self, task: Task) -> list[Word]:
+        """A gs_launch."""
+        name, kernel = self.kernels[task]
+        tiling, messages, sizes = (
+            kernel.tiling,
+            list[Word](kernel.messages),
+            list[Word](kernel.sizes),
+        )
+        if task in self.checked:  # its sizes become the `limits` of bounds.h
+            bounds = list[Word](
+                x for b in kernel.buffers for x in (b.bytes, int(b in task.results))
+            )
+            sizes = [Entry(name), sizes, len(sizes), tiling.scratch_bytes, len(messages)]
+            sizes += [len(kernel.buffers), bounds]
+            nodes = ", ".join(f"'{node}'" for launch in task.launches for node in launch.origins)
+            subject = f"kernel {name}" + (f" of {nodes}" if nodes else "")
+            text = ": an access to {} bytes is out of bounds, at byte {} of the nearest buffer"
+            name, messages = CHECKER, [*messages, message(subject, text)]
+        return [
+            *(Entry(name), self.numbers[task.launches[0]]),
+            *(tiling.tiles, tiling.grain, tiling.work, tiling.scratch_bytes),
+            [self._pointer(buffer) for buffer in kernel.buffers],
+            *(sizes, messages, self.turns[-1] % 2 if self.turns else 0),
+        ]

@@ -1,0 +1,1 @@
+"""The pipeline's driver, the manifest, tuning and its banks."""

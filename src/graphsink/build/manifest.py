@@ -1,0 +1,129 @@
+"""The manifest of an `.om` file, which `Model.summary` shows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, groupby
+from typing import Any
+
+from graphsink.backends.cpu import Sources
+from graphsink.backends.cpu.plans.targets import Target
+from graphsink.ir import Dim, Symbol, Type, dims, dtypes
+from graphsink.options import Options
+from graphsink.schedule.program import Launch, Parallel, Program, Reserve, SuperKernel, Task
+from graphsink.schedule.scalars import Buffer, Load, Lookup
+
+
+def describe(
+    program: Program, sources: Sources, target: Target, options: Options
+) -> dict[str, Any]:
+    module = program.module
+    open_dims = [
+        d for value in module.inputs.values() for d in value.shape if isinstance(d, Symbol)
+    ]
+    kernels = list(_kernels(program, sources))
+    return {
+        "target": target.instruction_set,
+        "inputs": _ports(module.inputs),
+        "outputs": _ports(module.outputs),
+        "dims": {
+            s.name: [s.low, s.high if s.high != dims.LARGEST_DIM else None] for s in open_dims
+        },
+        "gears": [
+            {symbol.name: value for symbol, value in zip(module.gears, row, strict=True)}
+            for row in zip(*module.gears.values(), strict=True)
+        ],
+        "kernels": kernels,
+        "streams": len({kernel["stream"] for kernel in kernels}) or 1,
+        "barriers": len(program.tasks) - sum(len(step.tasks) - 1 for step in _sections(program)),
+        "deterministic_level": options.deterministic_level or options.deterministic,
+        "arena_bytes": program.arena_bytes,
+        "live_bytes": program.live_bytes,
+        "weight_bytes": sources.weights.bytes,
+        "facts": dict(module.facts),
+        "containers": module.containers,
+    }
+
+
+def tasks_of(kernels: Sequence[Mapping[str, Any]]) -> list[range]:
+    """The positions of each SuperKernel's members, and of each kernel that stands alone."""
+    runs = groupby(range(len(kernels)), lambda i: kernels[i]["super_kernel"] or i)
+    return [range(first, first + 1 + len(rest)) for _, (first, *rest) in runs]
+
+
+def _sections(program: Program) -> list[Parallel]:
+    return [step for step in program.steps if isinstance(step, Parallel)]
+
+
+def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
+    numbers = {launch: number for number, launch in enumerate(program.launches)}
+    waits = {task: events for step in _sections(program) for task, events in step.waits.items()}
+    streams = sorted({task.stream for task in program.tasks})
+    names, writers = _super_kernel_names(program), dict[Buffer, int]()
+    outermost = (step for routine in program.routines for step in routine.steps)
+    arenas = (step.offsets or {} for step in outermost if isinstance(step, Reserve))
+    offsets = {buffer: offset for arena in arenas for buffer, offset in arena.items()}
+    for task in program.tasks:
+        for position, launch in enumerate(task.launches):
+            name, emitted = sources.launches[launch]
+            flops, dtype = emitted.tiling.flops, launch.kernel.store.buffer.dtype
+            if isinstance(task, SuperKernel):
+                flops = dims.substitute(flops, {task.members[position].count: 1}) * task.units
+            weights = [buffer for buffer in emitted.buffers if buffer.array is not None]
+            awaited = waits.get(task, []) if position == 0 else []
+            result = launch.kernel.store.buffer
+            reads = sorted({writers[b] for b in launch.buffers if b in writers})
+            writers[result] = numbers[launch]
+            yield {
+                "name": name,
+                "nodes": list(launch.origins),
+                "engine": emitted.tiling.engine,
+                "dtype": "float16" if launch.marks.half and dtype == dtypes.FLOAT32 else dtype.name,
+                "stream": streams.index(task.stream),
+                "waits": [numbers[other.launches[-1]] for other in awaited],
+                "super_kernel": names.get(task),
+                "split": launch.apart,
+                "reads": reads,
+                "unfused": launch.unfused,
+                "result_bytes": _fixed(result.bytes),
+                "offset": offsets.get(result.home),
+                "flops": _fixed(flops),
+                "bytes": _fixed(_traffic(launch, emitted.buffers)),
+                "weight_bytes": _fixed(_traffic(launch, weights)),
+            }
+
+
+def _super_kernel_names(program: Program) -> dict[Task, str]:
+    """A SuperKernel has its scope's name. Further ones of that scope are numbered."""
+    names: dict[str, Task] = {}
+    for chain in (task for task in program.tasks if isinstance(task, SuperKernel)):
+        stem = chain.scope or "auto"
+        numbered = (f"{stem}#{number}" if number > 1 else stem for number in count(1))
+        names[next(name for name in numbered if name not in names)] = chain
+    return {chain: name for name, chain in names.items()}
+
+
+def _traffic(launch: Launch, buffers: Sequence[Buffer]) -> Dim:
+    """The bytes of `buffers` that a kernel touches. Of tables it reads about what it writes."""
+    store = launch.kernel.store
+    lookups = (part.body for part in store.walk() if isinstance(part, Lookup))
+    tables = {
+        part.buffer.home for body in lookups for part in body.walk() if isinstance(part, Load)
+    }
+    whole = sum(buffer.bytes for buffer in buffers if buffer not in tables)
+    looked_up = sum(buffer.bytes for buffer in buffers if buffer in tables)
+    return whole + dims.minimum(looked_up, store.buffer.bytes)
+
+
+def _fixed(dim: Dim) -> int | None:
+    return dim if isinstance(dim, int) else None
+
+
+def _ports(types: Mapping[str, Type]) -> list[dict[str, Any]]:
+    """An open dim shows as its name or formula."""
+    return [
+        {
+            "name": name,
+            "dtype": value.dtype.name,
+            "shape": [dim if isinstance(dim, int) else str(dim) for dim in value.shape],
+        }
+        for name, value in types.items()
+    ]

@@ -1,0 +1,66 @@
+"""Spells out the compound operators that have no kernel of their own. Scheduling needs this."""
+
+from dataclasses import replace
+
+from graphsink import ops
+from graphsink.ir import Node, Value, dtypes
+from graphsink.ops.compound import Compound
+from graphsink.ops.products import Attention, Conv, MatMul
+from graphsink.ops.sources import Constant
+from graphsink.passes.rewrite import rule
+
+
+@rule(Conv)
+def repeat_channels(node: Node, x: Value, weights: Value) -> Value | None:
+    """Several filters on each single channel are a depthwise convolution on repeated channels."""
+    assert isinstance(node.op, Conv)
+    groups, filters = node.op.groups, weights.shape[-1]
+    if weights.shape[-2] != 1 or groups in (1, filters) or not isinstance(filters, int):
+        return None
+    repeated = ops.broadcast(ops.unsqueeze(x, -1), (*x.shape, filters // groups))
+    return replace(node.op, groups=filters)(
+        ops.reshape(repeated, (*x.shape[:-1], filters)), weights
+    )
+
+
+@rule(Conv)
+def convolve_directly(node: Node, x: Value, weights: Value) -> Value | None:
+    """Rules out Winograd's algorithm, which rounds differently."""
+    assert isinstance(node.op, Conv)
+    return None if node.op.exact else replace(node.op, exact=True)(x, weights)
+
+
+@rule(Compound)
+def decompose(node: Node, *inputs: Value) -> Value | None:
+    """Only float32 products are tiled, and a product with one column is faster as a sum."""
+    assert isinstance(node.op, Compound)
+    tiled = isinstance(node.op, MatMul | Conv | Attention) and node.output.dtype == dtypes.FLOAT32
+    if tiled and not (isinstance(node.op, MatMul) and node.output.shape[-1] == 1):
+        return None
+    return node.op.decompose(*inputs)
+
+
+@rule(Compound)
+def decompose_for_any_batch(node: Node, *inputs: Value) -> Value | None:
+    """One column that is not a weight may be a batch of one, which must sum as any other does."""
+    tiled = isinstance(node.op, MatMul) and node.output.dtype == dtypes.FLOAT32
+    if tiled and not isinstance(inputs[1].op, Constant):
+        return None
+    return decompose.replace(node, *inputs)
+
+
+@rule(Compound)
+def decompose_for_generic_kernels(node: Node, *inputs: Value) -> Value | None:
+    """Leaves only the products that have a generic kernel, whatever their shapes."""
+    op = node.op
+    assert isinstance(op, Compound)
+    if not isinstance(op, MatMul | Conv) or node.output.dtype != dtypes.FLOAT32:
+        return op.decompose(*inputs)
+    if isinstance(op, Conv) and (bare := replace(op, pads=((0, 0),) * len(op.pads))) != op:
+        return bare(ops.pad(inputs[0], [(0, 0), *op.pads, (0, 0)]), inputs[1])
+    return None
+
+
+RULES = [repeat_channels, decompose]
+INVARIANT_RULES = [repeat_channels, decompose_for_any_batch]
+GENERIC_RULES = [repeat_channels, decompose_for_generic_kernels]

@@ -1,0 +1,40 @@
+"""Finds the source nodes that `op_debug_list` names."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphsink.frontends.common.source import Apply, Around, Source, SourceNode
+from graphsink.options import logs
+from graphsink.prepare.placement.names import plain, types_of
+
+BY_TYPE = "OpType::"
+
+
+class DebugScope:
+    """Watches the nodes that are built from `self.source`."""
+
+    def __init__(self, source: Source) -> None:
+        self.nodes: dict[str, SourceNode] = {}
+
+        def wrap(around: Around) -> Around:
+            def watching(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
+                self.nodes[node.name] = node
+                return around(node, operands, apply)
+
+            return watching
+
+        self.source = source.watched(wrap)
+
+    def names(self, items: Sequence[str]) -> tuple[str, ...]:
+        found: list[str] = []
+        for item in items:
+            matches = [name for name, node in self.nodes.items() if self._matches(item, node)]
+            if not matches:
+                logs.note("warning", f"op_debug_list: no node matches '{item}'")
+            found += matches
+        return tuple(found)
+
+    def _matches(self, item: str, node: SourceNode) -> bool:
+        if not item.startswith(BY_TYPE):
+            return item == node.name
+        return plain(item.removeprefix(BY_TYPE)) in types_of(self.source.framework, node.type)

@@ -1,0 +1,206 @@
+"""Changes a model's inputs, outputs and operator names, whatever its front end."""
+
+import difflib
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphsink import ops
+from graphsink.errors import Error, OptionError
+from graphsink.frontends.common.source import Apply, Around, Source, SourceNode, stamp
+from graphsink.ir import DType, Parameter, Requirement, Value, dims, dtypes
+from graphsink.ir.graph import traced_ancestors
+from graphsink.ops.sources import require
+from graphsink.options import Options
+from graphsink.options.ports import OutputTypes
+from graphsink.options.precision_files import read_name_map
+
+
+class _Result(NamedTuple):
+    node: str
+    position: int
+    value: Any
+    assumptions: tuple[Requirement, ...]
+
+    @property
+    def label(self) -> str:
+        return f"{self.node}:{self.position}"
+
+
+class _Walk:
+    """An `Around` that renames operators and keeps the results of one build."""
+
+    def __init__(self, around: Around, renames: Mapping[str, str]) -> None:
+        self.around, self.renames = around, renames
+        self.types: set[str] = set()
+        self.owners: dict[str, str | None] = {}  # of each node, the one that it lies inside
+        self.results: dict[str, list[_Result]] = {}  # by `node:index`
+        self.tensors: dict[str, _Result] = {}
+        self.owner: str | None = None
+
+    def __call__(self, node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
+        self.types.add(node.type)
+        if type_ := self.renames.get(node.type):
+            if node.retyped is None:
+                raise OptionError("op_name_map cannot rename the operators of this framework")
+            apply, node = node.retyped(type_), replace(node, type=type_)
+        owner = self.owner
+        if owner is None or node.name not in self.owners:
+            self.owners[node.name] = owner
+        self.owner = owner or node.name
+        try:
+            values = self.around(node, inputs, apply)
+        finally:
+            self.owner = owner
+        for position, value in enumerate(values if owner is None else ()):
+            result = _Result(node.name, position, value, tuple(node.assumptions))
+            self.results.setdefault(result.label, []).append(result)
+            if position < len(node.outputs):
+                self.tensors[node.outputs[position]] = result
+        return values
+
+    def label(self, name: str, value: Value) -> str:
+        """What AscendCL calls the model's output `name`."""
+        if name in self.tensors:
+            return f"{self.tensors[name].label}:{name}"
+        labels = [label for label in (name, f"{name}:0") if label in self.results]
+        labels += [label for label, [x, *_] in reversed(self.results.items()) if x.value is value]
+        return next(iter(labels), name)
+
+
+def adapted(source: Source, options: Options) -> Source:
+    """The source as input_fp16_nodes, out_nodes, output_type and op_name_map want it."""
+    halved, renames = options.input_fp16_nodes or (), read_name_map(options.op_name_map)
+    containers = {} if options.out_nodes else source.output_containers
+    structure = {c.get(role) for c in containers.values() for role in ("shapes", "present")}
+    facts: dict[str, str] = {}
+    unmatched = dict(renames)
+
+    def build(values: Sequence[Value], around: Around) -> dict[str, Value]:
+        walk = _Walk(around, renames)
+        own = [
+            _converted(x, declared.dtype, f"{declared.name}/Cast", around)
+            for x, declared in zip(values, source.inputs, strict=True)
+        ]
+        if options.out_nodes:
+            outputs = _cut(source, own, walk, options.out_nodes)
+            _check_reachable(outputs, values)
+        else:
+            outputs = dict(source.build(own, walk))
+        _check_fp16_inputs(source, halved, walk)
+        for type_ in [type_ for type_ in unmatched if type_ not in walk.types]:
+            del unmatched[type_]
+            logging.getLogger("graphsink").warning("op_name_map: no node is a '%s'", type_)
+        labels = {f"output.{k}.name": walk.label(*item) for k, item in enumerate(outputs.items())}
+        replaced = "output." if options.out_nodes else ()
+        facts.update(labels | {k: v for k, v in source.facts.items() if not k.startswith(replaced)})
+        for name, dtype in _output_dtypes(options.output_type or {}, outputs).items():
+            if name not in structure:
+                outputs[name] = _converted(outputs[name], dtype, f"{name}/Cast", around)
+        return outputs
+
+    inputs = [replace(x, dtype=dtypes.FLOAT16) if x.name in halved else x for x in source.inputs]
+    return replace(source, inputs=inputs, build=build, output_containers=containers, facts=facts)
+
+
+def _check_fp16_inputs(source: Source, names: Sequence[str], walk: _Walk) -> None:
+    inputs = {x.name: x.dtype for x in source.inputs}
+    for name in names:
+        if name not in inputs:
+            known = name in walk.owners or name in walk.tensors
+            raise OptionError(
+                f"input_fp16_nodes names '{name}', which is not "
+                + ("an input" if known else "in the model"),
+                hint=f"the inputs are {', '.join(map(repr, inputs)) or 'none'}",
+                code="E10017" if known else "E10016",
+            )
+        if not dtypes.is_float(inputs[name]):
+            message = f"input_fp16_nodes names '{name}', which holds {inputs[name]}"
+            raise OptionError(message, hint="list only floating-point inputs", code="E10001")
+
+
+def _cut(
+    source: Source, inputs: Sequence[Value], walk: _Walk, items: Sequence[str]
+) -> dict[str, Value]:
+    """An error after the wanted results, or beside them, does not matter."""
+    whole: Mapping[str, Value] = {}
+    failure = None
+    try:
+        whole = source.build(inputs, walk)
+    except Error as error:
+        failure = error
+    named = {name: [result] for name, result in walk.tensors.items()}
+    named |= {name: [_Result(name, 0, value, ())] for name, value in whole.items()}
+    found = max(walk.results, named, key=lambda form: sum(item in form for item in items))
+    outputs = {}
+    for item in items:
+        if item not in found:
+            raise failure or _unknown_output(item, walk, named)
+        result, *namesakes = found[item]
+        if not isinstance(value := result.value, Value):
+            raise failure or _refusal(item, "which is not a tensor")
+        if namesakes:
+            raise _refusal(item, "but several nodes have that name", "name their tensors instead")
+        for assumption in result.assumptions:
+            value = require(value, assumption)
+        outputs[item] = value
+    return outputs
+
+
+def _unknown_output(item: str, walk: _Walk, tensors: Iterable[str]) -> OptionError:
+    node, _, index = item.rpartition(":")
+    if item in walk.results or item in tensors:
+        return _refusal(item, "but node:index and tensor names cannot mix", "use one form")
+    if owner := walk.owners.get(node):
+        return _refusal(item, f"which lies inside the node '{owner}'", f"name '{owner}:0'")
+    if node in walk.owners:
+        return _refusal(item, f"but '{node}' has no output {index}", "outputs count from 0")
+    near = difflib.get_close_matches(item, [*walk.results, *tensors], 1)
+    hint = f"did you mean '{near[0]}'?" if near else "write node:index, or the name of an output"
+    return _refusal(item, "which is not in the model", hint, "E10016")
+
+
+def _refusal(item: str, cause: str, hint: str | None = None, code: str = "E10001") -> OptionError:
+    return OptionError(f"out_nodes names '{item}', {cause}", hint=hint, code=code)
+
+
+def _check_reachable(outputs: Mapping[str, Value], inputs: Sequence[Value]) -> None:
+    for item, value in outputs.items():
+        sources = (n.output for n in traced_ancestors([value]) if isinstance(n.op, Parameter))
+        if not set(sources) <= set(inputs):
+            raise _refusal(item, "which lies inside a loop", "name a node after the loop")
+
+
+def _output_dtypes(wanted: OutputTypes, outputs: Mapping[str, Value]) -> dict[str, DType]:
+    if unknown := [name for name in wanted if name is not None and name not in outputs]:
+        raise OptionError(
+            f"output_type names '{unknown[0]}', which is not an output",
+            hint=f"list it in out_nodes; the outputs are {', '.join(map(repr, outputs))}",
+            code="E10001",
+        )
+    chosen = {name: wanted.get(name, wanted.get(None)) for name in outputs}
+    return {name: np.dtype(dtype) for name, dtype in chosen.items() if dtype}
+
+
+def _converted(x: Value, dtype: DType, name: str, around: Around) -> Value:
+    """Adds a node like any other, so that it is placed on an engine and shows in profiles."""
+    if x.dtype == dtype:
+        return x
+    start = next(dims.serials)
+    [result] = around(SourceNode(name, "Cast"), [x], lambda given: [_saturating(given[0], dtype)])
+    stamp([result], start, name)
+    assert isinstance(result, Value)
+    return result
+
+
+def _saturating(x: Value, dtype: DType) -> Value:
+    """A pixel of 256.2 must become 255 and not 0."""
+    if not dtypes.is_integer(dtype) or x.dtype == dtypes.BOOL:
+        return ops.cast(x, dtype)
+    if dtypes.is_float(x.dtype):
+        x = ops.cast(x, dtypes.UINT64 if dtype == dtypes.UINT64 else dtypes.INT64)
+    lows, highs = zip(dtypes.finite_range(x.dtype), dtypes.finite_range(dtype), strict=True)
+    return ops.cast(ops.clamp(x, max(lows), min(highs)), dtype)

@@ -1,0 +1,74 @@
+"""Builds a model's graph, and finds the open input dims that are really one dim.
+
+A decoder's mask, say, is declared with a length of its own, yet it is as long as the cache plus the
+new tokens. Knowing that lets kernels fuse and index simply. Where the model demands an equality, it
+becomes a check on the inputs. Where two dims only broadcast, one of them might be 1 instead, so a
+second, general variant of the graph is kept for that case.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from graphsink.errors import ModelError
+from graphsink.frontends.common.source import Around, Source
+from graphsink.ir import Dim, Graph, Parameter, Requirement, Symbol, Type, dims
+from graphsink.ir.module import Variant
+from graphsink.ops.sources import Require
+
+
+def trace(
+    source: Source, inputs: Mapping[str, Type], around: Around
+) -> tuple[tuple[Variant, ...], tuple[str, ...]]:
+    """The variants of the graph, and the names of its outputs."""
+    open_dims = dims.symbols(*(dim for type_ in inputs.values() for dim in type_.shape))
+    names: list[str] = []
+
+    def build(assumes: Mapping[Symbol, Dim]) -> Variant:
+        values = [
+            Parameter(name, Type(dtype, tuple(dims.substitute(dim, assumes) for dim in shape)))()
+            for name, (dtype, shape) in inputs.items()
+        ]
+        outputs = source.build(values, around)
+        names[:] = outputs
+        return Variant(assumes, Graph.trace(values, list(outputs.values())))
+
+    def refine(variant: Variant, *, broadcasts: bool) -> Variant:
+        while open_dims:
+            assumes = dict(variant.assumes)
+            for a, b in _equalities(variant.graph, broadcasts=broadcasts):
+                if solved := _solve(dims.substitute(a - b, assumes), open_dims):
+                    assumes = {
+                        s: dims.substitute(dim, solved) for s, dim in assumes.items()
+                    } | solved
+            if assumes == variant.assumes:
+                break
+            variant = build(assumes)
+        return variant
+
+    general = refine(build({}), broadcasts=False)
+    try:
+        special = refine(general, broadcasts=True)
+    except ModelError:  # those dims cannot all be equal
+        special = general
+    return (general,) if special is general else (special, general), tuple(names)
+
+
+def _equalities(graph: Graph, *, broadcasts: bool) -> Iterator[tuple[Dim, Dim]]:
+    for node in graph.nodes:
+        match node.op:
+            case Require(margin, _, (a, b)) if margin == Requirement.equal(a, b, "").margin:
+                yield a, b
+    for node in graph.walk() if broadcasts else ():
+        for dim in (dim for value in node.outputs for dim in value.shape):
+            if isinstance(dim, dims.Call) and dim.name == "either":
+                yield dim.a, dim.b
+
+
+def _solve(zero: Dim, open_dims: frozenset[Symbol]) -> dict[Symbol, Dim]:
+    """One input dim as a sum of the others, if `zero == 0` says as much."""
+    if dims.symbols(zero) <= open_dims:
+        for symbol in sorted(dims.symbols(zero), key=dims.sort_key, reverse=True):
+            if (sign := dims.slope(zero, symbol)) in (1, -1):
+                value = symbol - zero * sign
+                if dims.at_most(0, value):
+                    return {symbol: value}
+    return {}

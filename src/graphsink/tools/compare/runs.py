@@ -1,0 +1,138 @@
+"""The two sides of a comparison: the source graph interpreted, and the build watched as it runs."""
+
+import ctypes
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from graphsink import compiler
+from graphsink.frontends.common.source import Source
+from graphsink.ir import Array, Graph, Module, Value, dims, dtypes
+from graphsink.ops.interpreter import Sizes, sizes_of
+from graphsink.options import Options, logs
+from graphsink.options.precision import PrecisionOptions
+from graphsink.passes.rewrite import History
+from graphsink.runtime.containers import pack_feeds
+from graphsink.runtime.probe import Probe
+from graphsink.schedule.halves import LARGEST, SURELY_A_MASK
+from graphsink.schedule.program import Launch
+from graphsink.tools.compare.distance import distance
+from graphsink.tools.compare.names import Names
+from graphsink.tools.compare.stages import Stage
+
+# op_info_dir stays, since a model may need its Cast rules to be read at all.
+_PRECISION = {field.name for field in fields(PrecisionOptions)} - {"op_info_dir"}
+
+
+def _entered(module: Module, feeds: Mapping[str, Array]) -> tuple[Graph, list[Array], Sizes]:
+    """The variant that these feeds run, with its inputs and their sizes."""
+    feeds = pack_feeds(module.containers["inputs"], feeds)
+    arrays = [np.asarray(feeds[name], dtype) for name, (dtype, _) in module.inputs.items()]
+    sizes = sizes_of((shape for _, shape in module.inputs.values()), arrays)
+    fitting = (
+        variant.graph
+        for variant in module.variants
+        if all(sizes[s] == dims.evaluate(dim, sizes) for s, dim in variant.assumes.items())
+    )
+    return next(fitting), arrays, sizes
+
+
+class Reference:
+    """The source graph in its own dtypes, with no pass applied."""
+
+    def __init__(self, source: Source, keywords: Mapping[str, Any], feeds: Mapping[str, Array]):
+        names, plain = Names(source), {k: v for k, v in keywords.items() if k not in _PRECISION}
+        with logs.shown_from("null"):  # the build has said it all
+            module, _ = compiler.read(names.source, Options.parse(plain | {"log": "null"}))
+        self.graph, arrays, sizes = _entered(module, feeds)
+        self.tensors, self.stage = names.of(self.graph), Stage(self.graph, [], arrays, sizes)
+        self.outputs = dict(zip(module.output_names, self.graph.outputs, strict=True))
+
+    def array(self, name: str) -> Array | None:
+        return self.stage.array(self.tensors[name].value)
+
+
+class Build:
+    """The same bytes that `compile` makes. The runtime shows what each task has stored."""
+
+    def __init__(
+        self,
+        source: Source,
+        keywords: Mapping[str, Any],
+        feeds: Mapping[str, Array],
+        threads: int | None,
+    ) -> None:
+        names, options, history = Names(source), Options.parse(keywords), History()
+        self.model, self.sources = compiler.in_memory(
+            lambda file: compiler.build(names.source, options, file, history=history), threads
+        )
+        self.model._containers["outputs"].clear()  # sequences are compared as their tensors
+        self._feeds, self.outputs = feeds, self.model.run(feeds)
+        self.source, self._arrays, self._sizes = _entered(self.sources.program.module, feeds)
+        self.passes: History = []
+        for name, trail in reversed(history):  # which also holds those of other variants
+            if trail.after is self.source:
+                self.source, self.passes = trail.before, [(name, trail), *self.passes]
+        self.tensors = names.of(self.source)
+        self.launches = {x.value: x for x in self.sources.program.launches if x.value}
+        self.strays: dict[Launch, float] = {}  # from NumPy on the same operands, set by `run`
+
+    @property
+    def is_half(self) -> bool:
+        return any(kernel["dtype"] == "float16" for kernel in self.model.summary()["kernels"])
+
+    def after(self, count: int) -> Stage:
+        """The graph after the first `count` passes, interpreted."""
+        trails = [trail for _, trail in self.passes[:count]]
+        return Stage(self.source, trails, self._arrays, self._sizes)
+
+    def array(self, name: str) -> Array | None:
+        return self.run.array(self.tensors[name].value) if name in self.tensors else None
+
+    @cached_property
+    def run(self) -> Stage:
+        """What the machine code stored. The rest is computed from that."""
+        trails, stored = [trail for _, trail in self.passes], self._stored()
+        stored |= zip(trails[-1].after.outputs, self.outputs.values(), strict=True)
+
+        def settle(value: Value, computed: Array) -> Array:
+            launch = self.launches.get(value)
+            if value in stored:
+                if launch:
+                    self.strays[launch] = distance(stored[value], computed)
+                return stored[value]
+            if launch and launch.kernel.store.buffer.dtype == dtypes.FLOAT16:
+                return _as_stored_in_half(computed)
+            return computed
+
+        return Stage(self.source, trails, self._arrays, self._sizes, settle)
+
+    def _stored(self) -> dict[Value, Array]:
+        """Not seen are a SuperKernel's scratch, and results whose size depends on data."""
+        numbers = {launch: n for n, launch in enumerate(self.sources.program.launches)}
+        tasks = {numbers[task.launches[0]]: task for task in self.sources.tasks}
+        stored: dict[Value, Array] = {}
+
+        def finished(number: int, addresses: Sequence[int]) -> None:
+            places = [buffer.home for buffer in self.sources.tasks[tasks[number]][1].buffers]
+            for launch in tasks[number].launches:
+                value, buffer = launch.value, launch.kernel.store.buffer
+                shown = buffer.home in places
+                if value and shown and dims.symbols(*value.shape) <= self._sizes.keys():
+                    length = dims.evaluate(buffer.bytes, self._sizes)
+                    data = ctypes.string_at(addresses[places.index(buffer.home)], length)
+                    shape = [dims.evaluate(dim, self._sizes) for dim in value.shape]
+                    array = np.frombuffer(data, buffer.dtype).reshape(shape)
+                    stored[value] = array.astype(value.dtype, copy=False)
+
+        self.model._run(self._feeds, Probe(len(numbers), finished=finished))
+        return stored
+
+
+def _as_stored_in_half(array: Array) -> Array:
+    with np.errstate(over="ignore"):
+        masks = np.isfinite(array) & (array <= -SURELY_A_MASK)
+        return np.where(masks, -LARGEST, array).astype(dtypes.FLOAT16).astype(array.dtype)
