@@ -5,9 +5,10 @@ import random
 from contextlib import suppress
 
 import graphsink
-from graphsink import compiler, passes
+from graphsink import passes
 from graphsink.backends import cpu
 from graphsink.backends.cpu.plans.targets import find_target
+from graphsink.build import pipeline
 from graphsink.options import Options
 from graphsink.schedule import schedule
 
@@ -48,7 +49,7 @@ WORDS = [
 
 def generate(source, **keywords):
     """Every stage but the C compiler."""
-    module, options = compiler.read(source, Options.parse(keywords))
+    module, options = pipeline.read(source, Options.parse(keywords))
     module = module.transformed(lambda graph: passes.optimize(graph, options))
     target = find_target(options.target)
     cpu.generate(schedule(module, options, target.l2_bytes), target, options, {})

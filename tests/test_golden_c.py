@@ -12,7 +12,7 @@ import onnx
 import pytest
 from cpu.formulas import feed, op, to_onnx, weight
 
-from graphsink import compiler
+from graphsink.build import pipeline
 from graphsink.options import Options
 
 FOLDER = Path(__file__).with_name("golden")
@@ -78,7 +78,7 @@ MODELS = {  # each with its options
 def test_golden_c(name):
     source, keywords = MODELS[name]
     proto = source if isinstance(source, onnx.ModelProto) else to_onnx({"y": source})
-    sources = compiler.build(proto, Options.parse({"target": "x86-64-v4"} | keywords), io.BytesIO())
+    sources = pipeline.build(proto, Options.parse({"target": "x86-64-v4"} | keywords), io.BytesIO())
     files = sources.functions | ({"driver": sources.driver} if type(sources.driver) is str else {})
     text = "\n".join(f"// ---- {title}\n{code}" for title, code in files.items())
     if os.environ.get("UPDATE_GOLDEN"):

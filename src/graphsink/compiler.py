@@ -1,53 +1,17 @@
-"""The pipeline, from a source model to an `.om` file."""
+"""The compiler's entrance: a source model to a loaded model, or to a file."""
 
-import copy
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
-from graphsink import frontends, passes, prepare
-from graphsink.backends import cpu
-from graphsink.backends.cpu.plans.targets import Target, find_target
-from graphsink.backends.cpu.toolchain import debugging
-from graphsink.backends.cpu.toolchain.cache import KernelCache
-from graphsink.backends.cpu.toolchain.clang import build_library
-from graphsink.build import banks
-from graphsink.build.manifest import describe
-from graphsink.errors import BuildError
-from graphsink.ir import Module, dims
-from graphsink.ops import control, fold_budget
-from graphsink.options import Options, logs
-from graphsink.passes import engines
-from graphsink.passes.rewrite import History
-from graphsink.prepare.debug_scope import DebugScope
-from graphsink.runtime.float_mode import default_float_mode
+from graphsink.build.pipeline import Progress, build, in_memory, silent
+from graphsink.options import Options
 from graphsink.runtime.model import Model, check_threads
-from graphsink.runtime.om import replacing, write_container
-from graphsink.runtime.temporaries import memory_file
-from graphsink.schedule import schedule
-
-Progress = Callable[[str, float], None]  # the stage, and the share of the work that is done
-Result = TypeVar("Result")
-SUPER_KERNELS = "super_kernels"
-OPTIONAL = (*passes.OPTIONAL, SUPER_KERNELS)  # what a model can be faster without; banks name these
-
-
-def _silent(stage: str, share: float) -> None:
-    pass
-
-
-@dataclass(frozen=True)
-class Choices:
-    """Where a build departs from the defaults because tuning measured a gain."""
-
-    skipped: tuple[str, ...] = ()  # optional passes
-    plans: Mapping[str, Any] = field(default_factory=dict)  # by problem
+from graphsink.runtime.om import replacing
 
 
 def compile_model(
-    source: Any, threads: int | None, keywords: Mapping[str, Any], report: Progress = _silent
+    source: Any, threads: int | None, keywords: Mapping[str, Any], report: Progress = silent
 ) -> Model:
     check_threads(threads)
     options = Options.parse(keywords)
@@ -55,7 +19,7 @@ def compile_model(
 
 
 def compile_to_file(
-    source: Any, options: Options, path: str | os.PathLike[str], report: Progress = _silent
+    source: Any, options: Options, path: str | os.PathLike[str], report: Progress = silent
 ) -> None:
     """If the build fails, an existing file stays as it was."""
     if options.external_weight:
@@ -63,130 +27,3 @@ def compile_to_file(
         return
     with replacing(path) as file:
         build(source, options, file, report)
-
-
-def in_memory(write: Callable[[BinaryIO], Result], threads: int | None) -> tuple[Model, Result]:
-    """Opens the `.om` that `write` makes, with no file on disk."""
-    try:
-        with memory_file() as file:
-            result = write(file)
-            return Model(file.fileno(), threads, "the model"), result
-    except OSError as error:
-        raise BuildError(f"the build failed: {error}") from None
-
-
-@default_float_mode()
-def build(
-    source: Any,
-    options: Options,
-    file: BinaryIO,
-    report: Progress = _silent,
-    history: History | None = None,
-) -> cpu.Sources:
-    with logs.shown_from(options.log):
-        logs.note("event", "the build started")
-        report("reading the model", 0)
-        module, options = read(source, options)
-        sources = assemble(module, options, _banked_choices(module, options), file, report, history)
-        logs.note("event", "the build finished")
-    return sources
-
-
-@default_float_mode()
-@fold_budget.renewed()
-def read(source: Any, options: Options) -> tuple[Module, Options]:
-    """Also settles the options whose meaning depends on the model."""
-    config, settled = options.op_debug_config, copy.copy(options)  # a new one would warn again
-    scope = DebugScope(frontends.open_source(source)) if config and config.scope else None
-    with control.dead_branches(kept="dead_code_elimination" in options.optimizations_off):
-        module = prepare.read(scope.source if scope else source, options)
-    logs.note("info", f"read a model with the inputs {dict(module.inputs)}")
-    if scope and config and config.scope:
-        vars(settled)["op_debug_config"] = config._replace(scope=scope.names(config.scope))
-    if options.jit_compile == 2:
-        open_dims = dims.symbols(*(dim for _, shape in module.inputs.values() for dim in shape))
-        vars(settled)["jit_compile"] = int(open_dims <= module.gears.keys())
-    return module, settled
-
-
-@default_float_mode()
-@fold_budget.renewed()
-def assemble(
-    module: Module,
-    options: Options,
-    choices: Choices,
-    file: BinaryIO,
-    report: Progress = _silent,
-    history: History | None = None,
-) -> cpu.Sources:
-    """For what `read` gives. `history` collects what each pass did."""
-    target, off = find_target(options.target), options.optimizations_off
-    report("optimising", 0.15)
-    module = module.transformed(
-        lambda graph: passes.optimize(graph, options, choices.skipped, history)
-    )
-    module = engines.lowered(module, options, history)
-    # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
-    chains = SUPER_KERNELS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
-    program = schedule(module, options, target.l2_bytes, chains=chains)
-    logs.note("info", f"scheduled {len(program.launches)} kernels for {target.instruction_set}")
-    report("writing kernels", 0.25)
-    sources = cpu.generate(program, target, options, choices.plans)
-    code = _machine_code(sources, target, options, report)
-    report("packing weights", 0.85)
-    manifest = describe(program, sources, target, options)
-    for launch, kernel in zip(program.launches, manifest["kernels"], strict=True):
-        kernel["generic"] = launch in sources.generic
-    manifest |= {"optimizations_off": sorted(off), "debug_flags": sorted(options.debug_flags)}
-    if options.external_weight:
-        readers = (
-            (buffer, "".join(launch.origins[:1]))
-            for launch, (_, emitted) in sources.launches.items()
-            for buffer in emitted.buffers
-        )
-        manifest["external_weights"] = sources.weights.parts(readers)
-    write_container(file, target.instruction_set, manifest, code, sources.weights)
-    report("done", 1)
-    return sources
-
-
-def _machine_code(
-    sources: cpu.Sources, target: Target, options: Options, report: Progress
-) -> bytes:
-    done, objects = iter(range(len(sources.functions) + 1)), dict[str, bytes]()
-
-    def compiled_one() -> None:
-        report("compiling kernels", 0.3 + 0.55 * next(done) / (len(sources.functions) or 1))
-
-    cache, keep = _kernel_cache(options, target.instruction_set), objects.__setitem__
-    code = build_library(
-        sources.functions, sources.driver, target, compiled_one, cache, sources.flags, keep
-    )
-    if options.debug_flags:
-        folder = options.debug_dir or os.environ.get("ASCEND_WORK_PATH") or "."
-        debugging.write_files(Path(folder, "kernel_meta"), sources.uses, options, objects)
-    return code
-
-
-def _banked_choices(module: Module, options: Options) -> Choices:
-    target = find_target(options.target)
-    plans, bank = (
-        banks.Bank.of_operators(options, target).read(),
-        banks.Bank.of_models(options, target),
-    )
-    # Leaving a pass out changes rounding, and the bank knows each batch size as its own model.
-    models = bank.read() if bank and not options.batch_invariant else {}
-    match models and models.get(banks.model_key(module)):
-        case {"skip": list(names)}:
-            return Choices(tuple(names), plans)
-    return Choices((), plans)
-
-
-def _kernel_cache(options: Options, instruction_set: str) -> KernelCache | None:
-    if options.op_compiler_cache_mode == "disable" or options.debug_flags:
-        return None
-    folder = options.op_compiler_cache_dir or os.environ.get("ASCEND_CACHE_PATH") or "~/atc_data"
-    cache = KernelCache(Path(os.path.expanduser(folder)), instruction_set)
-    if options.op_compiler_cache_mode == "force":
-        cache.clear()
-    return cache

@@ -6,7 +6,7 @@ import pytest
 from passes.graphs import scheduled
 from support import assert_close, check, node, random, run_compiled
 
-from graphsink import frontends, ir, ops
+from graphsink import ir, ops, prepare
 from graphsink.errors import InputError, ModelError, RunError, UnsupportedError
 from graphsink.frontends.onnx import translate
 from graphsink.frontends.onnx.translator import Subgraph
@@ -315,7 +315,7 @@ def test_nested_loops_are_not_traced_exponentially_often(build, monkeypatch):
     monkeypatch.setattr(
         Subgraph, "__call__", lambda body, *x: traced.update([body.scope.depth]) or call(body, *x)
     )
-    frontends.read(build(8), Options())
+    prepare.read(build(8), Options())
     assert len(traced) == 8
     assert max(traced.values()) <= 4 * 8
     proto = build(3)

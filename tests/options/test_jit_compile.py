@@ -9,8 +9,8 @@ from passes.graphs import parse
 from support import assert_close, random, run_onnxruntime
 
 import graphsink
-from graphsink import compiler
 from graphsink.backends.cpu.toolchain import clang
+from graphsink.build import pipeline
 
 
 @pytest.fixture
@@ -159,8 +159,8 @@ def test_both_drivers_describe_a_model_alike(monkeypatch, tmp_path):
         (tmp_path / f"{len(built)}.so").write_bytes(code)
         write(file, instruction_set, manifest, code, *rest)
 
-    write, built = compiler.write_container, []
-    monkeypatch.setattr(compiler, "write_container", keep)
+    write, built = pipeline.write_container, []
+    monkeypatch.setattr(pipeline, "write_container", keep)
     proto = parse("y = Tanh(x)", {"x": random(3, 5)}, shapes={"x": ("n", 5)})
     for mode in (0, 1):
         built.append(graphsink.compile(proto, dynamic_batch_size="2,3", jit_compile=mode))

@@ -55,7 +55,7 @@ def test_no_cgroups_no_quota(tmp_path):
 def test_a_build_starts_no_more_compilers_than_the_quota_allows(tmp_path):
     onnx.save(layer(), tmp_path / "m.onnx")
     script = """import threading
-from graphsink.cpu import toolchain
+from graphsink.backends.cpu.toolchain import clang
 graphsink.runtime.cores.within_quota = lambda count: 1
 zig, starters = clang.zig, set()
 def noted(tool, *arguments, **keywords):

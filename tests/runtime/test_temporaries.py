@@ -25,7 +25,7 @@ def scratch(tmp_path, monkeypatch):
 
 def test_the_next_build_removes_the_folder_of_a_killed_one(tmp_path, scratch):
     onnx.save(layer(), tmp_path / "m.onnx")
-    script = """from graphsink.cpu import toolchain
+    script = """from graphsink.backends.cpu.toolchain import clang
 clang.zig = lambda *_, **__: os.killpg(0, signal.SIGKILL)
 graphsink.compile("m.onnx", op_compiler_cache_mode="disable")"""
     with python(script, tmp_path) as process:

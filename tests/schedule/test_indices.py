@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import model, node
 
 import graphsink
-from graphsink import compiler
+from graphsink.build import pipeline
 from graphsink.ir import dims
 from graphsink.ops.views import Reshape
 from graphsink.options import Options
@@ -26,7 +26,7 @@ def shuffled(x, times, *shape):
 
 def c_sources(outputs):
     options = Options.parse({})
-    _, sources = compiler.in_memory(lambda file: compiler.build(to_onnx(outputs), options, file), 1)
+    _, sources = pipeline.in_memory(lambda file: pipeline.build(to_onnx(outputs), options, file), 1)
     return list(sources.functions.values())
 
 

@@ -17,7 +17,7 @@ from graphsink.backends.cpu import Sources
 from graphsink.backends.cpu.plans.targets import find_target
 from graphsink.build import banks
 from graphsink.build.manifest import tasks_of
-from graphsink.compiler import OPTIONAL, Choices, Progress, assemble, in_memory, read
+from graphsink.build.pipeline import OPTIONAL, Choices, Progress, assemble, in_memory, read
 from graphsink.errors import BuildError, OptionError
 from graphsink.options import Options, logs
 from graphsink.runtime.model import Model

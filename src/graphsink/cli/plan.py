@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from graphsink import compiler
+from graphsink.build import pipeline
 from graphsink.cli.display import facts_of, ports_of
 from graphsink.cli.models import check_output, obtain, open_source, progress_bar
 from graphsink.cli.process import interruptible
@@ -51,8 +51,8 @@ def _model_and_code(
         return obtain(arguments), None
     with progress_bar() as report:
         source, keywords = open_source(arguments, feeds)
-        model, sources = compiler.in_memory(
-            lambda file: compiler.build(source, Options.parse(keywords), file, report), None
+        model, sources = pipeline.in_memory(
+            lambda file: pipeline.build(source, Options.parse(keywords), file, report), None
         )
     return model, sources.functions
 

@@ -64,7 +64,7 @@ class _Library:
         self.protos = {function.signature.name: function for function in functions}
         self.made: dict[str, Function] = {}
         self.open: list[str] = []
-        self.allowance = FoldBudget()
+        self.fold_budget = FoldBudget()
 
     def calls(self, nodes: Any) -> tuple[int, list[str | None]]:
         """The number of these nodes, and the function of each call among them."""
@@ -140,7 +140,7 @@ class _Library:
             case "shape":
                 return None if item.unknown_rank else tuple(dim.size for dim in item.dim)
             case "tensor":
-                return _array(item, self.allowance)
+                return _array(item, self.fold_budget)
             case "func":
                 return self._function(item.name)
             case "placeholder":
@@ -155,7 +155,7 @@ def _dtype(code: int) -> DType | Unreadable:
     return Unreadable(f"the type {types_pb2.DataType.Name(code) if known else code}")
 
 
-def _array(proto: Any, allowance: FoldBudget) -> Array | Unreadable:
+def _array(proto: Any, fold_budget: FoldBudget) -> Array | Unreadable:
     if isinstance(dtype := _dtype(proto.dtype), Unreadable):
         return dtype
     shape = [dim.size for dim in proto.tensor_shape.dim]

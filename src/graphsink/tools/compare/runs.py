@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphsink import compiler
+from graphsink.build import pipeline
 from graphsink.frontends.common.source import Source
 from graphsink.ir import Array, Graph, Module, Value, dims, dtypes
 from graphsink.ops.interpreter import Sizes, sizes_of
@@ -46,7 +46,7 @@ class Reference:
     def __init__(self, source: Source, keywords: Mapping[str, Any], feeds: Mapping[str, Array]):
         names, plain = Names(source), {k: v for k, v in keywords.items() if k not in _PRECISION}
         with logs.shown_from("null"):  # the build has said it all
-            module, _ = compiler.read(names.source, Options.parse(plain | {"log": "null"}))
+            module, _ = pipeline.read(names.source, Options.parse(plain | {"log": "null"}))
         self.graph, arrays, sizes = _entered(module, feeds)
         self.tensors, self.stage = names.of(self.graph), Stage(self.graph, [], arrays, sizes)
         self.outputs = dict(zip(module.output_names, self.graph.outputs, strict=True))
@@ -66,8 +66,8 @@ class Build:
         threads: int | None,
     ) -> None:
         names, options, history = Names(source), Options.parse(keywords), History()
-        self.model, self.sources = compiler.in_memory(
-            lambda file: compiler.build(names.source, options, file, history=history), threads
+        self.model, self.sources = pipeline.in_memory(
+            lambda file: pipeline.build(names.source, options, file, history=history), threads
         )
         self.model._containers["outputs"].clear()  # sequences are compared as their tensors
         self._feeds, self.outputs = feeds, self.model.run(feeds)
