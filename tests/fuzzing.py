@@ -6,8 +6,7 @@ from contextlib import suppress
 
 import graphsink
 from graphsink import passes
-from graphsink.backends import cpu
-from graphsink.backends.cpu.plans.targets import find_target
+from graphsink.backends.selection import backend_for
 from graphsink.build import pipeline
 from graphsink.options import Options
 from graphsink.schedule import schedule
@@ -51,8 +50,8 @@ def generate(source, **keywords):
     """Every stage but the C compiler."""
     module, options = pipeline.read(source, Options.parse(keywords))
     module = module.transformed(lambda graph: passes.optimize(graph, options))
-    target = find_target(options.target)
-    cpu.generate(schedule(module, options, target.l2_bytes), target, options, {})
+    backend = backend_for(options.target)
+    backend.generate(schedule(module, options, backend.machine), options, {})
 
 
 def survives(attempt, mutate, original, count):

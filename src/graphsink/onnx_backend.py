@@ -16,10 +16,10 @@ from onnx.backend import base
 
 from graphsink.compiler import compile_model
 from graphsink.errors import Error, InputError, ModelError, OptionError, UnsupportedError
-from graphsink.frontends import read
 from graphsink.frontends.onnx import check_operators
 from graphsink.frontends.onnx.specialization import Needs, as_feed, type_of
 from graphsink.options import Options
+from graphsink.prepare import read
 from graphsink.runtime.model import Model, check_threads
 
 __all__ = [

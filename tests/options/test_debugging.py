@@ -9,7 +9,7 @@ from passes.graphs import parse
 from support import assert_close, random, run_onnxruntime
 
 import graphsink
-from graphsink.backends import cpu
+from graphsink.backends.cpu import generation
 from graphsink.errors import RunError
 from graphsink.schedule.kernels import Map
 from graphsink.schedule.scalars import Load, Store, transform
@@ -157,7 +157,7 @@ def test_a_bad_config(config, text, complaint):
 @pytest.mark.parametrize("columns", [16, 13])  # whole vectors, and masked ones
 def test_oom_catches_a_planted_fault(config, monkeypatch, kind, distance, columns):
     """The faulty kernel lies between two products, so both of its buffers are in the arena."""
-    emit = cpu.EMITTERS[Map]
+    emit = generation.EMITTERS[Map]
 
     def shifted(part):
         return replace(part, offset=part.offset + distance) if type(part) is kind else part
@@ -165,7 +165,7 @@ def test_oom_catches_a_planted_fault(config, monkeypatch, kind, distance, column
     def faulty(fn, kernel):
         return emit(fn, kernel.map(lambda scalar: transform(scalar, shifted)))
 
-    monkeypatch.setitem(cpu.EMITTERS, Map, faulty)
+    monkeypatch.setitem(generation.EMITTERS, Map, faulty)
     weights = {"v": random(32, columns), "w": random(columns, 8)}
     proto = parse("a = MatMul(x, v) soft = LogSoftmax(a) y = MatMul(soft, w)", X, weights)
     built = graphsink.compile(proto, **config("op_debug_config=oom\nop_debug_list=soft"))

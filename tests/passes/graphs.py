@@ -7,6 +7,7 @@ import onnx.parser
 from support import model
 
 from graphsink import passes, prepare
+from graphsink.backends.selection import backend_for
 from graphsink.ir.verifier import verify
 from graphsink.ops.interpreter import interpret
 from graphsink.options import Options
@@ -27,10 +28,11 @@ def read(proto):
     return prepare.read(proto, Options.parse({}))
 
 
-def scheduled(proto, *, chains=False, **keywords):
+def scheduled(proto, *, super_kernels=False, **keywords):
     options = Options.parse(keywords)
     module = prepare.read(proto, options).transformed(lambda g: passes.optimize(g, options))
-    return schedule(module, options, 1 << 20, chains=chains)
+    machine = backend_for("x86-64-v4").machine
+    return schedule(module, options, machine, super_kernels=super_kernels)
 
 
 def optimized(text, feeds, weights=None, outputs="y", *, exact=False, **keywords):

@@ -7,10 +7,10 @@ import time
 
 import onnx
 import pytest
-from graphsink.backends.cpu.clang.cache import KernelCache
 from survival import PATIENCE, assert_layer, layer, next_line, output, python
 
 import graphsink
+from graphsink.backends.cpu.toolchain.cache import KernelCache
 from graphsink.runtime.om import replacing
 from graphsink.runtime.temporaries import scratch_folder
 

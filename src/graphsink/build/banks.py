@@ -1,4 +1,4 @@
-"""Tuning banks: what `graphsink tune` found, in one JSON file for each CPU and instruction set.
+"""Tuning banks: what `graphsink tune` found, in a JSON file per processor and instruction set.
 
 The operator bank maps a kernel's problem to its plan. The model bank maps a graph to the optional
 passes that it is better without. docs/tuning.md describes the format.
@@ -8,13 +8,12 @@ import fcntl
 import hashlib
 import json
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from graphsink.backends.cpu.plans.targets import Target
+from graphsink.backends.interface import Backend
 from graphsink.errors import FileError
 from graphsink.ir import Module
 from graphsink.ir.printer import show
@@ -23,14 +22,6 @@ from graphsink.runtime.om import replacing
 
 FORMAT_VERSION = 1
 HOME_BANKS = "~/Ascend/latest/data/aoe/custom"
-CPU_FIELDS = ("vendor_id", "cpu family", "model", "CPU implementer", "CPU part")
-
-
-def host_cpu() -> str:
-    """The make and model, by number: virtual machines often hide the marketing name."""
-    first_core = Path("/proc/cpuinfo").read_text().split("\n\n")[0]
-    fields = dict(re.findall(r"^(.*?)\s*: (.*)$", first_core, re.MULTILINE))
-    return re.sub(r"[^\w-]", "", "-".join(fields[name] for name in CPU_FIELDS if name in fields))
 
 
 def model_key(module: Module) -> str:
@@ -43,20 +34,20 @@ class Bank:
     path: Path
 
     @classmethod
-    def of_operators(cls, options: Options, target: Target) -> "Bank":
+    def of_operators(cls, options: Options, backend: Backend) -> "Bank":
         folder = options.op_bank_path or os.environ.get("TUNE_BANK_PATH") or f"{HOME_BANKS}/op"
-        return cls._inside(folder, "operators", target)
+        return cls._inside(folder, "operators", backend)
 
     @classmethod
-    def of_models(cls, options: Options, target: Target) -> "Bank | None":
+    def of_models(cls, options: Options, backend: Backend) -> "Bank | None":
         """None while buffer optimisation is off, as in GE."""
         if options.buffer_optimize != "l2_optimize":
             return None
-        return cls._inside(options.mdl_bank_path or f"{HOME_BANKS}/graph", "models", target)
+        return cls._inside(options.mdl_bank_path or f"{HOME_BANKS}/graph", "models", backend)
 
     @classmethod
-    def _inside(cls, folder: str | Path, kind: str, target: Target) -> "Bank":
-        name = f"graphsink-{kind}-{host_cpu()}-{target.instruction_set}.json"
+    def _inside(cls, folder: str | Path, kind: str, backend: Backend) -> "Bank":
+        name = f"graphsink-{kind}-{backend.processor()}-{backend.name}.json"
         return cls(Path(os.path.expanduser(folder), name))
 
     def read(self) -> dict[str, Any]:

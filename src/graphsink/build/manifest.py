@@ -4,24 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, groupby
 from typing import Any
 
-from graphsink.backends.cpu import Sources
-from graphsink.backends.cpu.plans.targets import Target
+from graphsink.backends.interface import Sources
 from graphsink.ir import Dim, Symbol, Type, dims, dtypes
 from graphsink.options import Options
 from graphsink.schedule.program import Launch, Parallel, Program, Reserve, SuperKernel, Task
 from graphsink.schedule.scalars import Buffer, Load, Lookup
 
 
-def describe(
-    program: Program, sources: Sources, target: Target, options: Options
-) -> dict[str, Any]:
-    module = program.module
+def describe(sources: Sources, target: str, options: Options) -> dict[str, Any]:
+    program, module = sources.program, sources.program.module
     open_dims = [
         d for value in module.inputs.values() for d in value.shape if isinstance(d, Symbol)
     ]
     kernels = list(_kernels(program, sources))
-    return {
-        "target": target.instruction_set,
+    manifest = {
+        "target": target,
         "inputs": _ports(module.inputs),
         "outputs": _ports(module.outputs),
         "dims": {
@@ -40,7 +37,16 @@ def describe(
         "weight_bytes": sources.weights.bytes,
         "facts": dict(module.facts),
         "containers": module.containers,
+        "optimizations_off": sorted(options.optimizations_off),
+        "debug_flags": sorted(options.debug_flags),
     }
+    if options.external_weight:
+        manifest["external_weights"] = sources.weights.parts(
+            (buffer, "".join(launch.origins[:1]))
+            for launch, (_, emitted) in sources.launches.items()
+            for buffer in emitted.buffers
+        )
+    return manifest
 
 
 def tasks_of(kernels: Sequence[Mapping[str, Any]]) -> list[range]:
@@ -88,17 +94,18 @@ def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
                 "flops": _fixed(flops),
                 "bytes": _fixed(_traffic(launch, emitted.buffers)),
                 "weight_bytes": _fixed(_traffic(launch, weights)),
+                "generic": launch in sources.generic,
             }
 
 
 def _super_kernel_names(program: Program) -> dict[Task, str]:
     """A SuperKernel has its scope's name. Further ones of that scope are numbered."""
     names: dict[str, Task] = {}
-    for chain in (task for task in program.tasks if isinstance(task, SuperKernel)):
-        stem = chain.scope or "auto"
+    for task in (task for task in program.tasks if isinstance(task, SuperKernel)):
+        stem = task.scope or "auto"
         numbered = (f"{stem}#{number}" if number > 1 else stem for number in count(1))
-        names[next(name for name in numbered if name not in names)] = chain
-    return {chain: name for name, chain in names.items()}
+        names[next(name for name in numbered if name not in names)] = task
+    return {task: name for name, task in names.items()}
 
 
 def _traffic(launch: Launch, buffers: Sequence[Buffer]) -> Dim:

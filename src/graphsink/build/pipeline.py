@@ -1,18 +1,13 @@
 """The pipeline, from a source model to an `.om` file."""
 
 import copy
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from graphsink import frontends, passes, prepare
-from graphsink.backends import cpu
-from graphsink.backends.cpu.plans.targets import Target, find_target
-from graphsink.backends.cpu.toolchain import debugging
-from graphsink.backends.cpu.toolchain.cache import KernelCache
-from graphsink.backends.cpu.toolchain.clang import build_library
+from graphsink.backends.interface import Sources
+from graphsink.backends.selection import backend_for
 from graphsink.build import banks
 from graphsink.build.manifest import describe
 from graphsink.errors import BuildError
@@ -63,7 +58,7 @@ def build(
     file: BinaryIO,
     report: Progress = silent,
     history: History | None = None,
-) -> cpu.Sources:
+) -> Sources:
     with logs.shown_from(options.log):
         logs.note("event", "the build started")
         report("reading the model", 0)
@@ -99,75 +94,37 @@ def assemble(
     file: BinaryIO,
     report: Progress = silent,
     history: History | None = None,
-) -> cpu.Sources:
+) -> Sources:
     """For what `read` gives. `history` collects what each pass did."""
-    target, off = find_target(options.target), options.optimizations_off
+    backend, off = backend_for(options.target), options.optimizations_off
     report("optimising", 0.15)
     module = module.transformed(
         lambda graph: passes.optimize(graph, options, choices.skipped, history)
     )
     module = engines.lowered(module, options, history)
     # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
-    chains = SUPER_KERNELS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
-    program = schedule(module, options, target.l2_bytes, chains=chains)
-    logs.note("info", f"scheduled {len(program.launches)} kernels for {target.instruction_set}")
+    joins = SUPER_KERNELS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
+    program = schedule(module, options, backend.machine, super_kernels=joins)
+    logs.note("info", f"scheduled {len(program.launches)} kernels for {backend.name}")
     report("writing kernels", 0.25)
-    sources = cpu.generate(program, target, options, choices.plans)
-    code = _machine_code(sources, target, options, report)
+    sources = backend.generate(program, options, choices.plans)
+    code = backend.compile(
+        sources, options, lambda share: report("compiling kernels", 0.3 + 0.55 * share)
+    )
     report("packing weights", 0.85)
-    manifest = describe(program, sources, target, options)
-    for launch, kernel in zip(program.launches, manifest["kernels"], strict=True):
-        kernel["generic"] = launch in sources.generic
-    manifest |= {"optimizations_off": sorted(off), "debug_flags": sorted(options.debug_flags)}
-    if options.external_weight:
-        readers = (
-            (buffer, "".join(launch.origins[:1]))
-            for launch, (_, emitted) in sources.launches.items()
-            for buffer in emitted.buffers
-        )
-        manifest["external_weights"] = sources.weights.parts(readers)
-    write_container(file, target.instruction_set, manifest, code, sources.weights)
+    manifest = describe(sources, backend.name, options)
+    write_container(file, backend.name, manifest, code, sources.weights)
     report("done", 1)
     return sources
 
 
-def _machine_code(
-    sources: cpu.Sources, target: Target, options: Options, report: Progress
-) -> bytes:
-    done, objects = iter(range(len(sources.functions) + 1)), dict[str, bytes]()
-
-    def compiled_one() -> None:
-        report("compiling kernels", 0.3 + 0.55 * next(done) / (len(sources.functions) or 1))
-
-    cache, keep = _kernel_cache(options, target.instruction_set), objects.__setitem__
-    code = build_library(
-        sources.functions, sources.driver, target, compiled_one, cache, sources.flags, keep
-    )
-    if options.debug_flags:
-        folder = options.debug_dir or os.environ.get("ASCEND_WORK_PATH") or "."
-        debugging.write_files(Path(folder, "kernel_meta"), sources.uses, options, objects)
-    return code
-
-
 def _banked_choices(module: Module, options: Options) -> Choices:
-    target = find_target(options.target)
-    plans, bank = (
-        banks.Bank.of_operators(options, target).read(),
-        banks.Bank.of_models(options, target),
-    )
+    backend = backend_for(options.target)
+    plans = banks.Bank.of_operators(options, backend).read()
+    bank = banks.Bank.of_models(options, backend)
     # Leaving a pass out changes rounding, and the bank knows each batch size as its own model.
     models = bank.read() if bank and not options.batch_invariant else {}
     match models and models.get(banks.model_key(module)):
         case {"skip": list(names)}:
             return Choices(tuple(names), plans)
     return Choices((), plans)
-
-
-def _kernel_cache(options: Options, instruction_set: str) -> KernelCache | None:
-    if options.op_compiler_cache_mode == "disable" or options.debug_flags:
-        return None
-    folder = options.op_compiler_cache_dir or os.environ.get("ASCEND_CACHE_PATH") or "~/atc_data"
-    cache = KernelCache(Path(os.path.expanduser(folder)), instruction_set)
-    if options.op_compiler_cache_mode == "force":
-        cache.clear()
-    return cache

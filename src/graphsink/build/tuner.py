@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from graphsink.backends.cpu import Sources
-from graphsink.backends.cpu.plans.targets import find_target
+from graphsink.backends.interface import Sources
+from graphsink.backends.selection import backend_for
 from graphsink.build import banks
 from graphsink.build.manifest import tasks_of
 from graphsink.build.pipeline import OPTIONAL, Choices, Progress, assemble, in_memory, read
@@ -70,9 +70,9 @@ class Tuner:
             self.module, self.options = read(source, options)
         if self.options.generic_kernels:
             raise OptionError("generic kernels have no plans to tune", hint="use jit_compile=1")
-        target = find_target(options.target)
-        self.operator_bank = banks.Bank.of_operators(options, target)
-        self.model_bank = banks.Bank.of_models(options, target)
+        backend = backend_for(options.target)
+        self.operator_bank = banks.Bank.of_operators(options, backend)
+        self.model_bank = banks.Bank.of_models(options, backend)
         for bank in filter(None, (self.operator_bank, self.model_bank)):
             bank.update({})  # a bank that cannot be written should not cost the whole budget
 

@@ -112,7 +112,7 @@ def _build(request: Request) -> None:
 
 
 def _check(request: Request) -> None:
-    from graphsink.frontends import read
+    from graphsink.prepare import read
 
     options = Options.parse(request.keywords)
     report = request.flags.get("check_report", USUAL_REPORT)

@@ -1,19 +1,22 @@
-"""Graph to program: fusion, SuperKernels, streams, the memory plan. Knows no instruction set."""
+"""Graph to program: fusion, SuperKernels, streams, the memory plan. Assumes no machine."""
 
 from graphsink.ir import Graph, Module
 from graphsink.options import Options
 from graphsink.schedule.blocks import Block, Context
 from graphsink.schedule.boundaries import Boundaries
+from graphsink.schedule.machine import Machine
 from graphsink.schedule.program import Program, Routine
 from graphsink.schedule.scalars import Buffer
 from graphsink.schedule.tasks import Tasking
 from graphsink.schedule.verifier import verify
 
 
-def schedule(module: Module, options: Options, cache_bytes: int, *, chains: bool = True) -> Program:
-    """`cache_bytes` is what a core has to itself. Without `chains`, only scopes are joined."""
-    tasking = Tasking(module, options, cache_bytes, chains)
-    context = Context(module, options, Boundaries(module, options), tasking)
+def schedule(
+    module: Module, options: Options, machine: Machine, *, super_kernels: bool = True
+) -> Program:
+    """Without `super_kernels`, the only ones are those that a scope asks for."""
+    tasking = Tasking(module, options, machine, super_kernels)
+    context = Context(module, options, machine, Boundaries(module, options), tasking)
     program = Program(module, [_routine(variant.graph, context) for variant in module.variants])
     verify(program)
     return program

@@ -28,6 +28,7 @@ from graphsink.schedule import memory
 from graphsink.schedule.boundaries import Boundaries
 from graphsink.schedule.fusion import Fusion, storage
 from graphsink.schedule.kernels import Map
+from graphsink.schedule.machine import Machine
 from graphsink.schedule.program import (
     Assign,
     Branch,
@@ -52,6 +53,7 @@ class Context:
 
     module: Module
     options: Options
+    machine: Machine
     boundaries: Boundaries
     tasking: Tasking
 
@@ -76,7 +78,8 @@ class Block:
         self.given = {storage(graph.outputs[position]) for position in given}
         self.in_place = plan = InPlace(graph, {y: graph.inputs[x] for y, x in owned.items()})
         buffers = dict(zip(graph.inputs, inputs, strict=True))
-        self.fusion = Fusion(graph, buffers, context.boundaries, plan.stored, plan.previous)
+        lanes = context.machine.lanes
+        self.fusion = Fusion(graph, buffers, context.boundaries, lanes, plan.stored, plan.previous)
         self.definers = graph.definers
         self.steps: list[Step] = []
         self.early: list[tuple[frozenset[Symbol], Step]] = []  # run once their sizes are set

@@ -44,7 +44,6 @@ from graphsink.schedule.whole_buffers import (
 
 MOST_FUSED = 48  # computed nodes in one kernel; bounds the time to compile it
 MOST_DIVISIONS = 16  # in one index, where each reshape after a transpose can double them
-RUN = 16  # an epilogue must store at least this many neighbouring results side by side
 GENERIC = "jit_compile=0 keeps kernels generic"
 
 
@@ -87,29 +86,31 @@ class Fusion:
         graph: Graph,
         buffers: dict[Value, Buffer],
         bounds: Boundaries,
+        lanes: int,
         stored: Iterable[Value],
         in_place: Container[Value],
     ) -> None:
-        self.buffers, self.bounds, self.in_place = buffers, bounds, in_place
+        self.buffers, self.bounds, self.lanes, self.in_place = buffers, bounds, lanes, in_place
         self.generic = bounds.options.generic_kernels  # kernels must then not vary with the shapes
         self.stored = {storage(value) for value in (*graph.outputs, *stored)}
         self.uses: dict[Value, dict[tuple[Group, Shape], Use]] = defaultdict(dict)
-        self.riders: set[Value] = set()  # values that could be part of a product's epilogue
-        statistics: set[Value] = set()  # what uses these belongs with their reduction instead
+        self.epilogue_candidates: set[Value] = set()  # products, and what follows them one to one
+        statistics: set[Value] = set()  # one number a row; their readers fuse with the reduction
         for node in graph.nodes:
             if anchors.is_anchor(node):
-                self.riders.add(node.output)
+                self.epilogue_candidates.add(node.output)
             elif isinstance(node.op, Reduce) or any(x in statistics for x in node.inputs):
                 statistics.update(node.outputs if _is_smaller(node, statistics) else ())
-            elif any(x in self.riders for x in _one_to_one_inputs(node)):
-                self.riders.add(node.output)
+            elif any(x in self.epilogue_candidates for x in _one_to_one_inputs(node)):
+                self.epilogue_candidates.add(node.output)
             if isinstance(node.op, Control | Size):
                 self.stored.update(map(storage, node.inputs))
             elif needs_whole_buffers(node):
                 self.stored.update(map(storage, (*node.inputs, node.output)))
-        self.shown = set(self.stored)  # to the caller or to control flow, so in their own dtype
-        self.handed_on = halves.handed_on(graph, bounds.module) - statistics
-        self.twins: dict[Buffer, Buffer] = {}
+        # The caller and control flow read these, so they keep their own dtype.
+        self.external = set(self.stored)
+        self.narrowable = halves.narrowable(graph, bounds.module) - statistics
+        self.half_copies: dict[Buffer, Buffer] = {}
         self.groups: dict[Node, Group] = {}
         for node in reversed(graph.nodes):
             self._place(node)
@@ -132,7 +133,9 @@ class Fusion:
         if value in self.in_place and not sweeps.is_sweep(node):
             return
         if value in self.stored:
-            reason = None if value in self.shown else "a product reads it many times, from memory"
+            reason = (
+                None if value in self.external else "a product reads it many times, from memory"
+            )
         elif not (reason := self._against_inlining(node, uses)):
             for (group, index), use in uses.items():
                 self._inline(node, group, index, use)
@@ -173,7 +176,7 @@ class Fusion:
             return f"the kernel that reads it would choose among over {MOST_FUSED_PARTS} parts"
         if isinstance(op, Pad):
             return None
-        if value in self.riders and use.path is None and not self.generic:
+        if value in self.epilogue_candidates and use.path is None and not self.generic:
             return "it is free in its product's epilogue, which cannot take the reader too"
         if isinstance(op, Reduce):
             if not use.hoists or not isinstance(group.kernels[0], Map):
@@ -234,9 +237,8 @@ class Fusion:
             variables, index = loops_over(value.shape)
             scalar = element(node, index)
             group.kernels = [Map(_store(out, dims.flatten(index, value.shape), scalar), variables)]
-            self._want_inputs(
-                node, group, scalar, Use(variables, times, value not in self.riders, ())
-            )
+            hoists = value not in self.epilogue_candidates
+            self._want_inputs(node, group, scalar, Use(variables, times, hoists, ()))
 
     def _against_epilogue(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> str | None:
         """Why the kernel that wants a product cannot become that product's epilogue."""
@@ -251,7 +253,8 @@ class Fusion:
             return reason
         # Operands are fetched only once it is settled which kernel reads them.
         trial = anchors.anchor(node, lambda value, index, suits: self._load(read(value, index)))
-        if not _stores_runs(_root_index(trial.index, use.path), group.root.shape, trial.lane):
+        offset = dims.flatten(_root_index(trial.index, use.path), group.root.shape)
+        if not _stores_vectors(offset, trial.lane, self.lanes):
             return "its reader would scatter the lanes of a vector"
         return None
 
@@ -303,7 +306,7 @@ class Fusion:
         marks = self.bounds.module.marks_of(group.root.node.origins)
         half = group.traits.setdefault("half", marks.half)
         # What is stored differs with the batch, so rounding must not depend on that.
-        rounds = self.handed_on if half and self.bounds.options.batch_invariant else set()
+        rounds = self.narrowable if half and self.bounds.options.batch_invariant else set()
 
         def resolve(scalar: Scalar) -> Scalar:
             if not isinstance(scalar, Read):
@@ -317,9 +320,11 @@ class Fusion:
 
         kernel = kernel.map(lambda part: substitute(resolve(part), group.renamed))
         if half:
-            kernel = halves.with_half_constants(kernel, self.twins, exactly=marks.rounds_itself)
-        if half and group.root in self.handed_on:
-            if group.root not in self.shown:
+            kernel = halves.with_half_constants(
+                kernel, self.half_copies, exactly=marks.rounds_itself
+            )
+        if half and group.root in self.narrowable:
+            if group.root not in self.external:
                 kernel.store.buffer.dtype = FLOAT16
             kernel = halves.with_half_result(kernel)
         return halves.with_converting_access(kernel)
@@ -394,7 +399,8 @@ def _root_index(index: Shape, path: tuple[Node, ...]) -> Shape:
     return index
 
 
-def _stores_runs(index: Shape, shape: Shape, variable: Variable) -> bool:
-    run, lane = Variable(dims.ceil_div(variable.extent, RUN)), Variable(RUN)
-    offset = dims.substitute(dims.flatten(index, shape), {variable: run * RUN + lane})
+def _stores_vectors(offset: Dim, variable: Variable, lanes: int) -> bool:
+    """Whether each `lanes` steps of `variable` store side by side."""
+    vector, lane = Variable(dims.ceil_div(variable.extent, lanes)), Variable(lanes)
+    offset = dims.substitute(offset, {variable: vector * lanes + lane})
     return variable.extent == 1 or dims.slope(offset, lane) == 1

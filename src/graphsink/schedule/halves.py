@@ -22,8 +22,8 @@ LARGEST = 65504
 SURELY_A_MASK = 1e9
 
 
-def handed_on(graph: Graph, module: Module) -> set[Value]:
-    """The float32 values that leave their source node. Its inner steps keep their precision."""
+def narrowable(graph: Graph, module: Module) -> set[Value]:
+    """The float32 values that pass between source nodes. Steps within a node are never rounded."""
     if not any(marks.half for marks in module.marks.values()):
         return set()
     values = set(graph.outputs)
@@ -70,16 +70,16 @@ def rounded(value: Scalar) -> Scalar:
     return Apply(FLOAT32, Cast(FLOAT32), (half,), "")
 
 
-def with_half_constants(kernel: Kernel, twins: dict[Buffer, Buffer], *, exactly: bool) -> Kernel:
-    """`twins` remembers the float16 copy of each constant, which float32 kernels may read too."""
+def with_half_constants(kernel: Kernel, copies: dict[Buffer, Buffer], *, exactly: bool) -> Kernel:
+    """`copies` remembers the float16 copy of each constant, which float32 kernels may read too."""
 
     def redirect(part: Scalar) -> Scalar:
         if not isinstance(part, Load) or part.buffer.array is None or part.dtype != FLOAT32:
             return part
         if not fits(part.buffer.array, exactly=exactly):
             return part
-        twin = twins.setdefault(part.buffer, replace(part.buffer, dtype=FLOAT16))
-        return replace(part, buffer=twin)
+        copy = copies.setdefault(part.buffer, replace(part.buffer, dtype=FLOAT16))
+        return replace(part, buffer=copy)
 
     if isinstance(kernel, Product) and isinstance(b := kernel.b, Weights):
         dtype = FLOAT16 if fits(b.array, exactly=exactly) else FLOAT32

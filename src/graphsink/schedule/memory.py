@@ -16,7 +16,7 @@ from graphsink.schedule.kernels import Sweep
 from graphsink.schedule.program import Launch, Parallel, Reserve, Step
 from graphsink.schedule.scalars import Buffer, Fold, Load
 
-ALIGNMENT = 64
+ALIGNMENT = 64  # of every buffer, as the ABI promises to kernels
 Lifetimes = dict[Buffer, tuple[int, int]]
 
 

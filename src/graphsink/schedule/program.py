@@ -66,7 +66,7 @@ class Launch(Task):
 
 @dataclass(frozen=True)
 class Member:
-    """A kernel that computes `count` slices from `first` on: its chain's band, and `halo` more."""
+    """A kernel that computes `count` slices from `first` on: the current band, and `halo` more."""
 
     launch: Launch
     first: Symbol

@@ -13,10 +13,10 @@ from itertools import accumulate
 from graphsink.errors import OptionError
 from graphsink.options.execution import MOST_STREAMS, StreamMode
 from graphsink.schedule import costs
+from graphsink.schedule.machine import Machine
 from graphsink.schedule.program import Parallel, Step, Task
 from graphsink.schedule.scalars import Buffer
 
-EVENT_CYCLES = 300
 LONGEST_SECTION = 1024  # bounds the time to plan its memory
 
 
@@ -54,8 +54,8 @@ def within(needs: Sequence[set[int]], part: range) -> list[set[int]]:
 class Streams:
     """Labelled tasks get a stream for each label, numbered after those of the mode."""
 
-    def __init__(self, mode: StreamMode | None) -> None:
-        self.mode = mode or StreamMode("LoadBalance", 1)
+    def __init__(self, mode: StreamMode | None, machine: Machine) -> None:
+        self.mode, self.machine = mode or StreamMode("LoadBalance", 1), machine
         self.labels: dict[str, int] = {}
 
     def arrange(self, tasks: Sequence[Task]) -> list[Step]:
@@ -71,13 +71,13 @@ class Streams:
 
     def _assign(self, tasks: Sequence[Task], needs: Sequence[set[int]]) -> None:
         """Each task goes to the allowed stream on which it can start soonest."""
-        work = list(map(_cycles, tasks))
+        work, event = _cycles(tasks, self.machine), self.machine.event_cycles
         critical = _critical_path(work, needs)
         free, ends = defaultdict[int, float](float), list[float]()
         for position, task in enumerate(tasks):
             ready = [(ends[other], tasks[other].stream) for other in needs[position]]
             starts = {
-                stream: max([free[stream], *(t + EVENT_CYCLES * (s != stream) for t, s in ready)])
+                stream: max([free[stream], *(t + event * (s != stream) for t, s in ready)])
                 for stream in self._allowed(task, position in critical)
             }
             task.stream = min(starts, key=starts.__getitem__)
@@ -98,14 +98,14 @@ class Streams:
         return range(count)
 
 
-def is_nearly_serial(tasks: Sequence[Task], needs: Sequence[set[int]]) -> bool:
+def is_nearly_serial(tasks: Sequence[Task], needs: Sequence[set[int]], machine: Machine) -> bool:
     """Whether streams could take next to nothing off the time of these tasks."""
-    work = list(map(_cycles, tasks))
+    work = _cycles(tasks, machine)
     return sum(work[position] for position in _critical_path(work, needs)) > 0.97 * sum(work)
 
 
-def _cycles(task: Task) -> float:
-    return sum(costs.cycles(launch.kernel) for launch in task.launches)
+def _cycles(tasks: Sequence[Task], machine: Machine) -> list[float]:
+    return [sum(costs.cycles(x.kernel, machine) for x in task.launches) for task in tasks]
 
 
 def _critical_path(work: Sequence[float], needs: Sequence[set[int]]) -> set[int]:

@@ -15,17 +15,13 @@ from operator import mul
 
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule import costs, memory
+from graphsink.schedule.machine import Machine
 from graphsink.schedule.program import Launch, Member, SuperKernel, Task
 from graphsink.schedule.scalars import Buffer
 from graphsink.schedule.slices import Cut, Halo, slice_length
 
 LONGEST = 24  # kernels, unless a scope asks for more
-FEWEST_UNITS = 7  # fewer would leave the cores of a larger machine idle
-THREADS = 2  # that the estimates assume
-BARRIER_CYCLES = 20_000  # over all threads, with the wait for the slowest
 UNBALANCED = 0.03  # the share that is lost because threads can seldom steal from a band
-FAR_BYTES_PER_CYCLE = 16  # from beyond a core's own caches
-
 
 Link = Callable[[Launch, Launch], bool]
 
@@ -41,15 +37,15 @@ class _Candidate:
     frugal: bool = True  # whether its halos repeat only a small part of the work
 
 
-class Chaining:
+class Joiner:
     """`read_until` gives the last launch that reads a buffer, or none if it outlives them all."""
 
     def __init__(
-        self, launches: Sequence[Launch], read_until: Mapping[Buffer, int], cache_bytes: int
+        self, launches: Sequence[Launch], read_until: Mapping[Buffer, int], machine: Machine
     ) -> None:
-        self.launches, self.read_until, self.cache_bytes = launches, read_until, cache_bytes
+        self.launches, self.read_until, self.machine = launches, read_until, machine
         self.cut = cache(lambda position, units: Cut.of(launches[position].kernel, units))
-        self.cycles = cache(lambda position: costs.cycles(launches[position].kernel))
+        self.cycles = cache(lambda position: costs.cycles(launches[position].kernel, machine))
 
     def by_gain(self, linked: Link) -> list[Task]:
         """The best split into SuperKernels and lone kernels. Neighbours must be `linked`."""
@@ -57,21 +53,19 @@ class Chaining:
         start = 0
         for stop, launch in enumerate(self.launches, 1):
             pair = self.launches[max(0, stop - 2)], launch
-            if (
-                not linked(*pair)
-                or max(costs.weight_bytes(x.kernel) for x in pair) > self.cache_bytes
-            ):
+            weights = max(costs.weight_bytes(x.kernel) for x in pair)
+            if not linked(*pair) or weights > self.machine.cache_bytes:
                 start = stop - 1
             best.append((best[-1][0], None))
             for units in self._units(launch):
-                if dims.bounds(units)[0] >= FEWEST_UNITS:
+                if dims.bounds(units)[0] >= self.machine.most_threads:
                     for found in self._ending_at(stop, units, max(start, stop - LONGEST)):
                         if (total := best[found.start][0] + found.gain) > best[stop][0]:
                             best[stop] = total, found
         chosen, stop = [], len(self.launches)
         while stop:
             if last := best[stop][1]:
-                chosen.append(self._chain(last, None))
+                chosen.append(self._join(last, None))
             else:
                 chosen.append(self.launches[stop - 1])
             stop = last.start if last else stop - 1
@@ -101,7 +95,7 @@ class Chaining:
             wasteful, found = found, [each for each in found if each.frugal]
             found += self._on_one_thread(start, stop)
             if longest := max(found, key=lambda c: (-c.start, c.gain), default=None):
-                tasks.append(self._chain(longest, name))
+                tasks.append(self._join(longest, name))
                 stop = longest.start
             else:
                 tasks.append(last)
@@ -126,7 +120,7 @@ class Chaining:
     def _on_one_thread(self, start: int, stop: int) -> list[_Candidate]:
         """Kernels that are too small to share can be joined whatever they read."""
         first = stop
-        while first > start and self.cycles(first - 1) < BARRIER_CYCLES / 2:
+        while first > start and self.cycles(first - 1) < self.machine.barrier_cycles / 2:
             if dims.symbols(*(buffer.size for buffer in self.launches[first - 1].buffers)):
                 break
             first -= 1
@@ -139,7 +133,7 @@ class Chaining:
         return self.read_until.get(buffer, stop) < stop
 
     def _ending_at(self, stop: int, units: Dim, earliest: int) -> Iterator[_Candidate]:
-        """The chains that end before `stop`, from the shortest to the longest."""
+        """The candidates that end before `stop`, from the shortest to the longest."""
         needs: dict[Buffer, Halo | None] = {}
         halos: dict[Buffer, Halo] = {}
         for start in reversed(range(earliest, stop)):
@@ -159,30 +153,32 @@ class Chaining:
     def _weighed(self, start: int, stop: int, units: Dim, halos: dict[Buffer, Halo]) -> _Candidate:
         kernels = [launch.kernel for launch in self.launches[start:stop]]
         results = [kernel.store.buffer for kernel in kernels]
-        total, room = max(1, dims.typical(units)), self.cache_bytes // 2
+        threads, far_rate = self.machine.threads, self.machine.far_bytes_per_cycle
+        total, room = max(1, dims.typical(units)), self.machine.cache_bytes // 2
         sizes = [dims.typical(buffer.bytes) / total for buffer in results]
         extra = [sum(halos.get(buffer, ())) for buffer in results]
         # A band's operand and result stay in cache together.
         pairs = zip(pairwise(sizes), pairwise(extra), strict=True)
         most = max(1, int(min((room - a * x - b * y) / (a + b) for (a, b), (x, y) in pairs)))
-        share = -(-total // THREADS)
+        share = -(-total // threads)
         band = -(-share // -(-share // most))
-        bands = THREADS * -(-share // band)
+        bands = threads * -(-share // band)
 
         work = [self.cycles(position) for position in range(start, stop)]
         repeated = sum(w * x * (bands - 1) / total for w, x in zip(work, extra, strict=True))
-        idle = sum(work) * (share * THREADS / total - 1 + UNBALANCED)
+        idle = sum(work) * (share * threads / total - 1 + UNBALANCED)
         weights = sum(map(costs.weight_bytes, kernels))
         # Each thread reads all the weights, which is free while the arithmetic hides it.
-        fetching = weights * (bands if weights > room else THREADS) / FAR_BYTES_PER_CYCLE
+        fetching = weights * (bands if weights > room else threads) / far_rate
         stalled = max(0, fetching - sum(work))
         spilled = sum(size for b in halos if (size := dims.typical(b.bytes)) > room)
-        crossing = sum(sizes[:-1]) * total / THREADS  # would have gone from core to core
-        saved = BARRIER_CYCLES * (stop - start - 1) + (2 * spilled + crossing) / FAR_BYTES_PER_CYCLE
+        crossing = sum(sizes[:-1]) * total / threads  # would have gone from core to core
+        barriers = self.machine.barrier_cycles * (stop - start - 1)
+        saved = barriers + (2 * spilled + crossing) / far_rate
         gain = saved - repeated - idle - stalled
         return _Candidate(start, stop, units, halos, band, gain, repeated < sum(work) / 2)
 
-    def _chain(self, found: _Candidate, scope: str | None) -> Task:
+    def _join(self, found: _Candidate, scope: str | None) -> Task:
         units, members, parts = found.units, [], {}
         for position in range(found.start, found.stop):
             launch = self.launches[position]

@@ -10,21 +10,22 @@ from graphsink.errors import OptionError
 from graphsink.ir import Module, dims
 from graphsink.options import Options
 from graphsink.schedule import memory, streams
+from graphsink.schedule.machine import Machine
 from graphsink.schedule.program import Launch, Step, Task
 from graphsink.schedule.scalars import Buffer
-from graphsink.schedule.super_kernels import Chaining, Link
+from graphsink.schedule.super_kernels import Joiner, Link
 
 
 class Tasking:
-    """`chains` says whether to form SuperKernels that no scope asks for."""
+    """`joins` says whether to form SuperKernels that no scope asks for."""
 
-    def __init__(self, module: Module, options: Options, cache_bytes: int, chains: bool) -> None:
+    def __init__(self, module: Module, options: Options, machine: Machine, joins: bool) -> None:
         mode, marks = options.multi_stream_parallel_mode, module.marks.values()
-        self.cache_bytes = cache_bytes
-        self.chains = chains and options.fuses and not options.disable_reuse_memory
+        self.machine = machine
+        self.joins = joins and options.fuses and not options.disable_reuse_memory
         self.scoped = any(each.scopes for each in marks)
         labelled = any(each.stream is not None for each in marks)
-        self.streams = streams.Streams(mode) if mode or labelled else None
+        self.streams = streams.Streams(mode, machine) if mode or labelled else None
         for name, (_, shape) in module.inputs.items() if mode else ():
             if not dims.symbols(*shape) <= module.gears.keys():
                 raise OptionError(
@@ -39,28 +40,30 @@ class Tasking:
             if joinable:
                 touched = (buffer for launch in run for buffer in launch.buffers)
                 ends = {b: spans[b][1] - times[0] for b in touched if b in spans}
-                tasks = self._chained(run, ends)
+                tasks = self._joined(run, ends)
                 arranged += self.streams.arrange(tasks) if self.streams else tasks
             else:
                 arranged += run
         return arranged
 
-    def _chained(self, launches: Sequence[Launch], ends: dict[Buffer, int]) -> Sequence[Task]:
-        chaining = Chaining(launches, ends, self.cache_bytes)
+    def _joined(self, launches: Sequence[Launch], ends: dict[Buffer, int]) -> Sequence[Task]:
+        joiner = Joiner(launches, ends, self.machine)
         if self.scoped:
-            return chaining.by_scope()
-        if not self.chains:
+            return joiner.by_scope()
+        if not self.joins:
             return launches
-        return chaining.by_gain(_serial_pairs(launches) if self.streams else lambda a, b: True)
+        linked = _serial_pairs(launches, self.machine) if self.streams else lambda a, b: True
+        return joiner.by_gain(linked)
 
 
-def _serial_pairs(launches: Sequence[Launch]) -> Link:
+def _serial_pairs(launches: Sequence[Launch], machine: Machine) -> Link:
     """Links only the neighbours whose joining takes no parallelism from the streams."""
     needs = streams.dependencies(launches)
     users = Counter(other for direct in needs for other in direct)
     alone: set[int] = set()
     for part in streams.sections(needs):
-        if streams.is_nearly_serial(launches[part.start : part.stop], streams.within(needs, part)):
+        tasks = launches[part.start : part.stop]
+        if streams.is_nearly_serial(tasks, streams.within(needs, part), machine):
             alone.update(part)
     pairs = {
         (launches[a], launches[b])

@@ -1,108 +1,63 @@
-"""Program to machine code. Only this package knows the instruction set."""
+"""The back end for x86-64 and Arm CPUs. Only this package knows the instruction sets."""
 
-import hashlib
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from graphsink.backends.cpu.codegen.function import Emitted, Function, Tiling
-from graphsink.backends.cpu.codegen.generic import generalised
-from graphsink.backends.cpu.kernels.attention import emit_attention
-from graphsink.backends.cpu.kernels.concat import emit_concat
-from graphsink.backends.cpu.kernels.depthwise import emit_depthwise
-from graphsink.backends.cpu.kernels.foreign import emit_foreign
-from graphsink.backends.cpu.kernels.loops import emit_map
-from graphsink.backends.cpu.kernels.product import emit_product
-from graphsink.backends.cpu.kernels.super_kernels import emit_super_kernel
-from graphsink.backends.cpu.kernels.sweeps import (
-    emit_accumulate,
-    emit_sort,
-    emit_suppress,
-    emit_update,
-)
+from graphsink.backends.cpu.generation import generate
 from graphsink.backends.cpu.plans.targets import Target
 from graphsink.backends.cpu.toolchain import debugging
-from graphsink.backends.host.driver import Driver
-from graphsink.backends.host.driver_data import DriverData, as_data
-from graphsink.backends.host.driver_source import as_source
-from graphsink.backends.host.weights import WeightSection
+from graphsink.backends.cpu.toolchain.cache import open_cache
+from graphsink.backends.cpu.toolchain.clang import build_library
+from graphsink.backends.interface import Sources
 from graphsink.options import Options
-from graphsink.schedule import kernels
-from graphsink.schedule.program import Launch, Program, SuperKernel, Task
-from graphsink.schedule.whole_buffers import ForeignCall, WideConcat
+from graphsink.schedule.machine import Machine
+from graphsink.schedule.program import Program
 
-EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
-    kernels.Map: emit_map,
-    kernels.Product: emit_product,
-    kernels.Stencil: emit_product,
-    kernels.Depthwise: emit_depthwise,
-    kernels.Attend: emit_attention,
-    kernels.Accumulate: emit_accumulate,
-    kernels.Sort: emit_sort,
-    kernels.Suppress: emit_suppress,
-    kernels.Update: emit_update,
-    ForeignCall: emit_foreign,
-    WideConcat: emit_concat,
-}
+CPU_FIELDS = ("vendor_id", "cpu family", "model", "CPU implementer", "CPU part")
 
 
 @dataclass(frozen=True)
-class Sources:
-    launches: dict[Launch, tuple[str, Emitted]]  # each with the name of its function
-    tasks: dict[Task, tuple[str, Emitted]]
-    functions: dict[str, str]
-    flags: dict[str, tuple[str, ...]]  # each function's own, for the compiler
-    generic: set[Launch]
-    driver: str | DriverData
-    weights: WeightSection
-    program: Program
+class CpuBackend:
+    target: Target
 
     @property
-    def uses(self) -> list[debugging.Use]:
-        """Of every function: the kernels, then the SuperKernels that call them."""
-        kernels = [(*self.launches[x], x, task) for task in self.tasks for x in task.launches]
-        chains = [
-            (*use, task, task) for task, use in self.tasks.items() if type(task) is SuperKernel
-        ]
-        return [debugging.Use(*each) for each in (*kernels, *chains)]
+    def name(self) -> str:
+        return self.target.instruction_set
 
+    @property
+    def machine(self) -> Machine:
+        """But for the cache, the figures are those of two cores with AVX-512, for every target."""
+        return Machine(
+            threads=2,
+            most_threads=7,
+            lanes=16,
+            operations_per_cycle=32,
+            products_per_cycle=32,
+            cache_bytes=self.target.l2_bytes,
+            near_bytes_per_cycle=32,
+            far_bytes_per_cycle=16,
+            launch_cycles=100,
+            barrier_cycles=20_000,
+            event_cycles=300,
+        )
 
-def generate(
-    program: Program, target: Target, options: Options, tuned: Mapping[str, Any]
-) -> Sources:
-    """`tuned` gives the plan to use for some problems; see `Function.choose`."""
-    functions = {}  # named by their source, so that equal kernels are compiled once, and cached
-    flags, generic = dict[str, tuple[str, ...]](), set[Launch]()
+    def processor(self) -> str:
+        """By number, since virtual machines often hide the marketing name."""
+        first_core = Path("/proc/cpuinfo").read_text().split("\n\n")[0]
+        fields = dict(re.findall(r"^(.*?)\s*: (.*)$", first_core, re.MULTILINE))
+        return re.sub(r"[^\w-]", "", "-".join(fields[key] for key in CPU_FIELDS if key in fields))
 
-    def start(engine: str | None = None) -> Function:
-        return Function(target, tuned, options.batch_invariant, vectors=engine != "AiCpu")
+    def generate(self, program: Program, options: Options, tuned: Mapping[str, Any]) -> Sources:
+        return generate(program, self.target, options, tuned)
 
-    def named(kind: object, emitted: Emitted, task: Task) -> tuple[str, Emitted]:
-        own = debugging.compiler_flags(debugging.flags_of(task, options))
-        digest = hashlib.sha256("".join((emitted.source, *own)).encode()).hexdigest()
-        name = f"{type(kind).__name__.lower()}_{digest[:12]}"
-        functions[name], flags[name] = emitted.source, own
-        return name, emitted
-
-    def emit(launch: Launch, task: Task) -> tuple[str, Emitted]:
-        form = generalised(launch.kernel) if options.generic_kernels and task is launch else None
-        fn, kernel = start(launch.marks.engine), form.kernel if form else launch.kernel
-        emitted = fn.finish(EMITTERS[type(kernel)](fn, kernel), aliased=bool(form))
-        generic.update([launch] if form else [])
-        return named(kernel, form.bound(emitted) if form else emitted, task)
-
-    launches = {x: emit(x, task) for task in program.tasks for x in task.launches}
-    tasks: dict[Task, tuple[str, Emitted]] = {}
-    for task in program.tasks:
-        if isinstance(task, SuperKernel):
-            tasks[task] = named(
-                task, (fn := start()).finish(emit_super_kernel(fn, task, launches)), task
-            )
-        else:
-            tasks[task] = launches[task.launches[0]]
-    if checked := {task for task in tasks if "oom" in debugging.flags_of(task, options)}:
-        functions[debugging.CHECKER] = '#include "bounds.h"\n'
-    weights = WeightSection(merges="merge_constants" not in options.optimizations_off)
-    listing = Driver(program, tasks, weights, checked).listing(target)
-    driver = as_data(listing) if options.generic_kernels else as_source(listing)
-    return Sources(launches, tasks, functions, flags, generic, driver, weights, program)
+    def compile(self, sources: Sources, options: Options, report: Callable[[float], None]) -> bytes:
+        uses, cache = debugging.uses(sources), open_cache(options, self.name)
+        flags = {use.name: debugging.compiler_flags(use.task, options) for use in uses}
+        code, objects = build_library(
+            sources.functions, sources.driver, self.target, report, cache, flags
+        )
+        debugging.write_files(uses, options, objects)
+        return code

@@ -34,7 +34,7 @@ class Roofline:
 
 def measure(instruction_set: str, threads: int, weight_bytes: int) -> Roofline:
     target = TARGETS[instruction_set]
-    code = build_library({"probes": '#include "probes.h"'}, "", target, lambda: None)
+    code, _ = build_library({"probes": '#include "probes.h"'}, "", target)
     with scratch_folder() as folder:
         (path := folder / "probes.so").write_bytes(code)
         probes = ctypes.CDLL(str(path))

@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
-from graphsink.backends.cpu.codegen.function import Emitted
-from graphsink.backends.cpu.plans.targets import Target
-from graphsink.backends.cpu.toolchain.debugging import CHECKER
+from graphsink.backends.host.emitted import Emitted
 from graphsink.backends.host.statements import (
     ABI_VERSION,
     BAD_INPUT,
@@ -45,6 +43,7 @@ from graphsink.schedule.program import (
 )
 from graphsink.schedule.scalars import Buffer
 
+CHECKER = "check_bounds"  # the kernel in bounds.h, through which checked kernels run
 RED_ZONE_BYTES = 64  # between the buffers of checked kernels, so that no overrun hits a neighbour
 
 
@@ -97,13 +96,13 @@ class Driver:
         self.slot_count = 0
         self.turns: list[Symbol] = []  # of the loops around the current step
 
-    def listing(self, target: Target) -> Listing:
+    def listing(self, instruction_set: str) -> Listing:
         self._check_inputs()
         self._check_gear()
         self._routines()
         module, arena = self.program.module, self.program.arena_bytes
         rows = list(zip(*module.gears.values(), strict=True))
-        descriptor: list[Word] = [ABI_VERSION, target.instruction_set]
+        descriptor: list[Word] = [ABI_VERSION, instruction_set]
         descriptor += [len(module.inputs), len(module.output_names)]
         descriptor += [_ports(module.inputs), _ports(module.outputs)]
         descriptor += [len(rows), len(module.gears), [*chain(*rows)]]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from graphsink.backends.cpu.plans.targets import Target
+from graphsink.backends.host.emitted import Choice, Emitted, Tiling
 from graphsink.backends.host.writer import Writer, c_type
 from graphsink.ir import Dim, Symbol
 from graphsink.schedule.scalars import Buffer
@@ -15,37 +15,8 @@ from graphsink.schedule.scalars import Buffer
 Plan = TypeVar("Plan")
 
 
-@dataclass(frozen=True)
-class Tiling:
-    """What the runtime must know to share a kernel among threads; see `gs_launch`."""
-
-    engine: str
-    tiles: Dim
-    work: Dim
-    grain: Dim = 1
-    scratch_bytes: Dim = 0
-    flops: Dim = 0
-
-
-class Choice(NamedTuple):
-    """What tuning can vary in a kernel. Banks store these names and plans, so keep them stable."""
-
-    problem: str
-    plans: list[Any]
-
-
 def _as_json(plan: Any) -> Any:
     return json.loads(json.dumps(plan, default=vars))
-
-
-@dataclass(frozen=True)
-class Emitted:
-    source: str  # defines the function KERNEL
-    buffers: list[Buffer]
-    sizes: list[Dim]
-    messages: list[str]
-    tiling: Tiling
-    choice: Choice | None
 
 
 class Function(Writer):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from graphsink.backends.cpu.codegen.function import Emitted
+from graphsink.backends.host.emitted import Emitted
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.anchors import Pixel, is_affine

@@ -9,10 +9,11 @@ import itertools
 from dataclasses import dataclass
 
 from graphsink.backends.cpu.codegen.expressions import Lanes
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.plans.tiles import ROW_POINTERS, Tile, register_tiles
+from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import Attend
 from graphsink.schedule.scalars import Variable

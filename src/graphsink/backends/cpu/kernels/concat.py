@@ -1,6 +1,7 @@
 """A concatenation of many tensors. A table of them keeps its code short, however many they are."""
 
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.writer import c_type
 from graphsink.schedule.scalars import Variable
 from graphsink.schedule.whole_buffers import WideConcat

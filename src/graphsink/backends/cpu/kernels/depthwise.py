@@ -9,11 +9,12 @@ from contextlib import ExitStack
 import numpy as np
 
 from graphsink.backends.cpu.codegen.expressions import Lanes
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums, is_deep
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.microkernel import Panel
 from graphsink.backends.cpu.plans.tiles import Tile
+from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import Dim, Shape, dims
 from graphsink.schedule.elements import ZERO
 from graphsink.schedule.kernels import Depthwise

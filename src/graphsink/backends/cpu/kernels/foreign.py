@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.writer import c_literal, c_type
 from graphsink.schedule.whole_buffers import ForeignCall
 

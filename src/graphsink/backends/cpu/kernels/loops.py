@@ -3,8 +3,9 @@
 from contextlib import ExitStack
 
 from graphsink.backends.cpu.codegen.expressions import Lanes, hoist, is_contiguous, scalar
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels.transposes import crossing, emit_transposing
+from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import Dim, dims
 from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.kernels import Map

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from graphsink.backends.cpu.codegen.expressions import Lanes
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums, is_deep
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.microkernel import Panel
@@ -23,6 +23,7 @@ from graphsink.backends.cpu.plans.tiles import (
     product_plans,
     winograd_plans,
 )
+from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import Packed
 from graphsink.backends.host.writer import c_type
 from graphsink.ir import Dim, Symbol, dims

@@ -6,7 +6,8 @@ have, so they index it like any other.
 
 from collections.abc import Mapping
 
-from graphsink.backends.cpu.codegen.function import Emitted, Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.host.emitted import Emitted, Tiling
 from graphsink.ir import Dim, dims
 from graphsink.schedule.program import Launch, Member, SuperKernel
 from graphsink.schedule.scalars import Buffer, Variable
@@ -14,27 +15,27 @@ from graphsink.schedule.slices import slice_length
 
 
 def emit_super_kernel(
-    fn: Function, chain: SuperKernel, kernels: Mapping[Launch, tuple[str, Emitted]]
+    fn: Function, task: SuperKernel, kernels: Mapping[Launch, tuple[str, Emitted]]
 ) -> Tiling:
     starts: dict[Buffer, Dim] = {}  # the first slice that each scratch buffer holds
-    fn.line(f"gs_kernel {', '.join(dict.fromkeys(kernels[x][0] for x in chain.launches))};")
+    fn.line(f"gs_kernel {', '.join(dict.fromkeys(kernels[x][0] for x in task.launches))};")
     length = fn.index(fn.end - fn.begin)
-    bands = fn.index(dims.ceil_div(length, chain.band))
+    bands = fn.index(dims.ceil_div(length, task.band))
     with fn.loop(band := Variable(bands), pragma="ROLLED"):
         low, high = (fn.index(fn.begin + length * (band + i) // bands) for i in (0, 1))
-        for member in chain.members:
+        for member in task.members:
             fn.declare(member.first, dims.maximum(low - member.halo.before, 0))
-            end = dims.minimum(high + member.halo.after, chain.units)
+            end = dims.minimum(high + member.halo.after, task.units)
             fn.declare(member.count, end - member.first)
             starts[member.launch.kernel.store.buffer] = member.first
-            _call(fn, chain, *kernels[member.launch], starts)
+            _call(fn, task, *kernels[member.launch], starts)
 
-    tilings = [(member, kernels[member.launch][1].tiling) for member in chain.members]
+    tilings = [(member, kernels[member.launch][1].tiling) for member in task.members]
     scratch: Dim = 0
     for member, tiling in tilings:
         scratch = dims.maximum(scratch, _at_largest(member, tiling.scratch_bytes))
-    work = sum(_at_largest(m, t.work) * chain.units // m.count.high for m, t in tilings)
-    return Tiling("", chain.units, work, chain.band, chain.scratch_bytes + scratch)
+    work = sum(_at_largest(m, t.work) * task.units // m.count.high for m, t in tilings)
+    return Tiling("", task.units, work, task.band, task.scratch_bytes + scratch)
 
 
 def _at_largest(member: Member, dim: Dim) -> Dim:
@@ -42,20 +43,20 @@ def _at_largest(member: Member, dim: Dim) -> Dim:
 
 
 def _call(
-    fn: Function, chain: SuperKernel, name: str, kernel: Emitted, starts: Mapping[Buffer, Dim]
+    fn: Function, task: SuperKernel, name: str, kernel: Emitted, starts: Mapping[Buffer, Dim]
 ) -> None:
     def pointer(buffer: Buffer) -> str:
-        if buffer not in chain.offsets:
+        if buffer not in task.offsets:
             return fn.pointer(buffer)
-        slice_bytes = (slice_length(buffer, chain.units) or 0) * buffer.dtype.itemsize
-        offset = fn.dim(chain.offsets[buffer] - starts[buffer] * slice_bytes)
+        slice_bytes = (slice_length(buffer, task.units) or 0) * buffer.dtype.itemsize
+        offset = fn.dim(task.offsets[buffer] - starts[buffer] * slice_bytes)
         return f"(void *)((u64)scratch + ({offset}))"
 
     with fn.block():
         fn.line(f"void *buffers[] = {{{', '.join(map(pointer, kernel.buffers))}}};")
         fn.line(f"i64 sizes[] = {{{', '.join(map(fn.dim, kernel.sizes)) or 0}}};")
         fn.line("gs_call part = {buffers, sizes};")
-        own_scratch = f"(char *)scratch + {chain.scratch_bytes}"
+        own_scratch = f"(char *)scratch + {task.scratch_bytes}"
         tiles = fn.let("i64", fn.dim(kernel.tiling.tiles))
         fn.line(f"if ({tiles} > 0) {name}(&part, 0, {tiles}, {own_scratch});")
         if kernel.messages:

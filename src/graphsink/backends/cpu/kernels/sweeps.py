@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphsink.backends.cpu.codegen.expressions import assign, scalar
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.writer import c_literal, c_type
 from graphsink.ir import Dim, dims, dtypes
 from graphsink.ops.reductions import identity_of, total_type

@@ -4,7 +4,8 @@ Squares of the operand are loaded along its own rows and transposed in registers
 """
 
 from graphsink.backends.cpu.codegen.expressions import BYTES, Lanes
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import dims
 from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.scalars import Apply, Fold, Load, Scalar, Store, Variable, cost

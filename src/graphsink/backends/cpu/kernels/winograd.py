@@ -18,11 +18,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphsink.backends.cpu.codegen.expressions import Lanes
-from graphsink.backends.cpu.codegen.function import Function, Tiling
+from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.microkernel import Panel
 from graphsink.backends.cpu.plans.tiles import Tile, WinogradPlan
+from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import Packed
 from graphsink.backends.host.writer import c_type
 from graphsink.ir import Array, Dim, Shape, Symbol, dims

@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from graphsink.options import Options
 from graphsink.options.cache_limits import cache_limits
 from graphsink.runtime.temporaries import partial_path
 
@@ -67,6 +68,16 @@ class KernelCache:
                     total -= size
                     with suppress(OSError):
                         path.unlink()
+
+
+def open_cache(options: Options, instruction_set: str) -> KernelCache | None:
+    if options.op_compiler_cache_mode == "disable" or options.debug_flags:
+        return None
+    folder = options.op_compiler_cache_dir or os.environ.get("ASCEND_CACHE_PATH") or "~/atc_data"
+    cache = KernelCache(Path(os.path.expanduser(folder)), instruction_set)
+    if options.op_compiler_cache_mode == "force":
+        cache.clear()
+    return cache
 
 
 def _digest(key: str, code: bytes) -> bytes:

@@ -49,15 +49,15 @@ def build_library(
     kernels: Mapping[str, str],
     driver: str | DriverData,
     target: Target,
-    advance: Callable[[], None],
+    report: Callable[[float], None] = lambda share: None,
     cached: KernelCache | None = None,
     own_flags: Mapping[str, tuple[str, ...]] = {},
-    keep: Callable[[str, bytes], None] = lambda name, code: None,
-) -> bytes:
+) -> tuple[bytes, dict[str, bytes]]:
     """Compiles each kernel's source, under its name, and links them with the driver.
 
-    `keep` is shown each object file.
+    Gives the library and each object file.
     """
+    objects: dict[str, bytes] = {}
 
     def compile_one(name: str, source: str, *more: str) -> bool:
         """Says whether it took the compiler."""
@@ -73,7 +73,7 @@ def build_library(
             zig("clang", "-c", "-xc", f"{name}.cce", *flags, *includes, folder=folder)
             if cached:
                 cached.put(key, path.read_bytes())
-        keep(name, stored or path.read_bytes())
+        objects[name] = stored or path.read_bytes()
         logs.note("debug", f"{name} {'came from the kernel cache' if stored else 'was compiled'}")
         return not stored
 
@@ -87,9 +87,9 @@ def build_library(
         pool, compiled = thread_pool(), 0
         try:
             jobs = [pool.submit(copy_context().run, unit) for unit in units]
-            for job in as_completed(jobs):
+            for done, job in enumerate(as_completed(jobs), 1):
                 compiled += job.result()
-                advance()
+                report(done / len(jobs))
         finally:
             pool.shutdown(cancel_futures=True)
         logs.note("info", f"compiled {compiled} of {len(jobs)} C files; the others were cached")
@@ -101,4 +101,4 @@ def build_library(
             Path(folder, "entries.ld").write_text(driver.linker_script)
             inputs += ["-T", "entries.ld", "-b", "binary", "driver.bin"]
         zig("ld.lld", "-shared", "-z", "defs", "-o", "model.so", *inputs, folder=folder)
-        return Path(folder, "model.so").read_bytes()
+        return Path(folder, "model.so").read_bytes(), objects

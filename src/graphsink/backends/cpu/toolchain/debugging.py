@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphsink.backends.cpu.codegen.function import Emitted
+from graphsink.backends.host.emitted import Emitted
+from graphsink.backends.interface import Sources
 from graphsink.errors import FileError
 from graphsink.ir import Expr, Symbol, dims
 from graphsink.options import Options
 from graphsink.options.debugging import FLAGS_OF_LEVEL
 from graphsink.schedule.kernels import Kernel, Weights
-from graphsink.schedule.program import Task
+from graphsink.schedule.program import SuperKernel, Task
 from graphsink.schedule.scalars import Buffer, Scalar
 
-CHECKER = "check_bounds"  # the kernel in bounds.h, through which checked kernels run
 _SANITIZER = ("instrumentation-with-call-threshold=0", "stack=0", "globals=0", "opt=0")
 COMPILER_FLAGS = {
     "oom": (
@@ -36,7 +37,8 @@ def flags_of(task: Task, options: Options) -> frozenset[str]:
     return flags | config.flags if config and applies else flags
 
 
-def compiler_flags(flags: frozenset[str]) -> tuple[str, ...]:
+def compiler_flags(task: Task, options: Options) -> tuple[str, ...]:
+    flags = flags_of(task, options)
     return tuple(each for name, own in COMPILER_FLAGS.items() if name in flags for each in own)
 
 
@@ -47,10 +49,16 @@ class Use(NamedTuple):
     task: Task  # the same, or the SuperKernel that it is a member of
 
 
-def write_files(
-    folder: Path, uses: Iterable[Use], options: Options, objects: Mapping[str, bytes]
-) -> None:
+def uses(sources: Sources) -> list[Use]:
+    """Of every function: the kernels, then the SuperKernels that call them."""
+    kernels = [Use(*sources.launches[x], x, task) for task in sources.tasks for x in task.launches]
+    joined = (task for task in sources.tasks if isinstance(task, SuperKernel))
+    return kernels + [Use(*sources.tasks[task], task, task) for task in joined]
+
+
+def write_files(uses: Iterable[Use], options: Options, objects: Mapping[str, bytes]) -> None:
     """Equal kernels share their files, which list each use."""
+    folder = Path(options.debug_dir or os.environ.get("ASCEND_WORK_PATH") or ".", "kernel_meta")
     by_name: dict[str, list[Use]] = {}
     for use in uses:
         by_name.setdefault(use.name, []).append(use)

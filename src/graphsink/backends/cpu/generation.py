@@ -1,0 +1,86 @@
+"""Program to C. Each kind of kernel has its emitter."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.cpu.codegen.generic import generalised
+from graphsink.backends.cpu.kernels.attention import emit_attention
+from graphsink.backends.cpu.kernels.concat import emit_concat
+from graphsink.backends.cpu.kernels.depthwise import emit_depthwise
+from graphsink.backends.cpu.kernels.foreign import emit_foreign
+from graphsink.backends.cpu.kernels.loops import emit_map
+from graphsink.backends.cpu.kernels.product import emit_product
+from graphsink.backends.cpu.kernels.super_kernels import emit_super_kernel
+from graphsink.backends.cpu.kernels.sweeps import (
+    emit_accumulate,
+    emit_sort,
+    emit_suppress,
+    emit_update,
+)
+from graphsink.backends.cpu.plans.targets import Target
+from graphsink.backends.cpu.toolchain import debugging
+from graphsink.backends.host.driver import CHECKER, Driver
+from graphsink.backends.host.driver_data import as_data
+from graphsink.backends.host.driver_source import as_source
+from graphsink.backends.host.emitted import Emitted, Tiling
+from graphsink.backends.host.weights import WeightSection
+from graphsink.backends.interface import Sources
+from graphsink.options import Options
+from graphsink.schedule import kernels
+from graphsink.schedule.program import Launch, Program, SuperKernel, Task
+from graphsink.schedule.whole_buffers import ForeignCall, WideConcat
+
+EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
+    kernels.Map: emit_map,
+    kernels.Product: emit_product,
+    kernels.Stencil: emit_product,
+    kernels.Depthwise: emit_depthwise,
+    kernels.Attend: emit_attention,
+    kernels.Accumulate: emit_accumulate,
+    kernels.Sort: emit_sort,
+    kernels.Suppress: emit_suppress,
+    kernels.Update: emit_update,
+    ForeignCall: emit_foreign,
+    WideConcat: emit_concat,
+}
+
+
+def generate(
+    program: Program, target: Target, options: Options, tuned: Mapping[str, Any]
+) -> Sources:
+    functions = {}  # named by their source, so that equal kernels are compiled once, and cached
+    generic = set[Launch]()
+
+    def start(engine: str | None = None) -> Function:
+        return Function(target, tuned, options.batch_invariant, vectors=engine != "AiCpu")
+
+    def named(kind: object, emitted: Emitted, task: Task) -> tuple[str, Emitted]:
+        own = debugging.compiler_flags(task, options)
+        digest = hashlib.sha256("".join((emitted.source, *own)).encode()).hexdigest()
+        name = f"{type(kind).__name__.lower()}_{digest[:12]}"
+        functions[name] = emitted.source
+        return name, emitted
+
+    def emit(launch: Launch, task: Task) -> tuple[str, Emitted]:
+        form = generalised(launch.kernel) if options.generic_kernels and task is launch else None
+        fn, kernel = start(launch.marks.engine), form.kernel if form else launch.kernel
+        emitted = fn.finish(EMITTERS[type(kernel)](fn, kernel), aliased=bool(form))
+        generic.update([launch] if form else [])
+        return named(kernel, form.bound(emitted) if form else emitted, task)
+
+    launches = {x: emit(x, task) for task in program.tasks for x in task.launches}
+    tasks: dict[Task, tuple[str, Emitted]] = {}
+    for task in program.tasks:
+        if isinstance(task, SuperKernel):
+            fn = start()
+            tasks[task] = named(task, fn.finish(emit_super_kernel(fn, task, launches)), task)
+        else:
+            tasks[task] = launches[task.launches[0]]
+    if checked := {task for task in tasks if "oom" in debugging.flags_of(task, options)}:
+        functions[CHECKER] = '#include "bounds.h"\n'
+    weights = WeightSection(merges="merge_constants" not in options.optimizations_off)
+    listing = Driver(program, tasks, weights, checked).listing(target.instruction_set)
+    driver = as_data(listing) if options.generic_kernels else as_source(listing)
+    return Sources(program, launches, tasks, functions, generic, driver, weights)

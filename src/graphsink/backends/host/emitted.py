@@ -1,0 +1,36 @@
+"""What a back end tells the driver and the tuner about one kernel."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from graphsink.ir import Dim
+from graphsink.schedule.scalars import Buffer
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """What the runtime must know to share a kernel among threads; see `gs_launch`."""
+
+    engine: str
+    tiles: Dim
+    work: Dim
+    grain: Dim = 1
+    scratch_bytes: Dim = 0
+    flops: Dim = 0
+
+
+class Choice(NamedTuple):
+    """What tuning can vary in a kernel. Banks store these names and plans, so keep them stable."""
+
+    problem: str
+    plans: list[Any]
+
+
+@dataclass(frozen=True)
+class Emitted:
+    source: str  # defines the function KERNEL
+    buffers: list[Buffer]
+    sizes: list[Dim]
+    messages: list[str]
+    tiling: Tiling
+    choice: Choice | None
