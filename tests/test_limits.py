@@ -8,7 +8,7 @@ from support import model, node
 
 import graphsink
 from graphsink.frontends.common import limits
-from graphsink.ops import fold_budget
+from graphsink.ir import context
 
 X = {"x": np.ones(1, np.float32)}
 
@@ -82,7 +82,7 @@ def fanning_out():
 
 @pytest.mark.parametrize("case", [doubling, fanning_out])
 def test_folding_stops_at_its_budget_and_kernels_do_the_rest(monkeypatch, case):
-    monkeypatch.setattr(fold_budget, "FREE_ELEMENTS", 30_000)
+    monkeypatch.setattr(context, "FREE_ELEMENTS", 30_000)
     monkeypatch.setattr("graphsink.ops.static.FREELY_FOLDED", 5000)
     nodes, expected = case()
     one = np.float32([1] if case is doubling else 1)
@@ -92,7 +92,7 @@ def test_folding_stops_at_its_budget_and_kernels_do_the_rest(monkeypatch, case):
 
 
 def test_stored_weights_always_fold(monkeypatch, tmp_path):
-    monkeypatch.setattr(fold_budget, "FREE_ELEMENTS", 0)
+    monkeypatch.setattr(context, "FREE_ELEMENTS", 0)
     nodes = [node("Cast", "w", "a", to=1), node("Sqrt", "a", "b"), node("Add", "b x")]
     nodes[1].name = "folded"
     onnx.save(model(nodes, X, {"w": np.arange(5000, dtype=np.int16)}), tmp_path / "m.onnx")

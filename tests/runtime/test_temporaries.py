@@ -11,6 +11,7 @@ from survival import PATIENCE, assert_layer, layer, next_line, output, python
 
 import graphsink
 from graphsink.backends.cpu.toolchain.cache import KernelCache
+from graphsink.options import logs
 from graphsink.runtime.om import replacing
 from graphsink.runtime.temporaries import scratch_folder
 
@@ -65,7 +66,7 @@ for child in children[::-1]:
 
 @pytest.mark.parametrize("in_cache", [False, True])
 def test_a_write_removes_partial_files_of_days_ago(tmp_path, in_cache):
-    cache = KernelCache(tmp_path, "aarch64")
+    cache = KernelCache(tmp_path, "aarch64", logs.SHARED)
     cache.folder.mkdir(parents=True)
     hours = {".graphsink-00000000000a.partial": 25, ".graphsink-00000000000b.partial": 23, "a": 25}
     for name, age in hours.items():

@@ -1,8 +1,7 @@
 """The pipeline, from a source model to an `.om` file."""
 
-import copy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO, TypeVar
 
 from graphsink import frontends, passes, prepare
@@ -12,7 +11,7 @@ from graphsink.build import banks
 from graphsink.build.manifest import describe
 from graphsink.errors import BuildError
 from graphsink.ir import Module, dims
-from graphsink.ops import control, fold_budget
+from graphsink.ir.context import BuildContext
 from graphsink.options import Options, logs
 from graphsink.passes import engines
 from graphsink.passes.rewrite import History
@@ -59,34 +58,32 @@ def build(
     report: Progress = silent,
     history: History | None = None,
 ) -> Sources:
-    with logs.shown_from(options.log):
-        logs.note("event", "the build started")
+    with logs.logging_errors(options.logger):
+        logs.event(options.logger, "the build started")
         report("reading the model", 0)
         module, options = read(source, options)
         sources = assemble(module, options, _banked_choices(module, options), file, report, history)
-        logs.note("event", "the build finished")
+        logs.event(options.logger, "the build finished")
     return sources
 
 
 @default_float_mode()
-@fold_budget.renewed()
 def read(source: Any, options: Options) -> tuple[Module, Options]:
     """Also settles the options whose meaning depends on the model."""
-    config, settled = options.op_debug_config, copy.copy(options)  # a new one would warn again
+    config = options.op_debug_config
     scope = DebugScope(frontends.open_source(source)) if config and config.scope else None
-    with control.dead_branches(kept="dead_code_elimination" in options.optimizations_off):
-        module = prepare.read(scope.source if scope else source, options)
-    logs.note("info", f"read a model with the inputs {dict(module.inputs)}")
+    module = prepare.read(scope.source if scope else source, options)
+    options.logger.info(f"read a model with the inputs {dict(module.inputs)}")
     if scope and config and config.scope:
-        vars(settled)["op_debug_config"] = config._replace(scope=scope.names(config.scope))
+        names = scope.names(config.scope, options.logger)
+        options = replace(options, op_debug_config=config._replace(scope=names))
     if options.jit_compile == 2:
         open_dims = dims.symbols(*(dim for _, shape in module.inputs.values() for dim in shape))
-        vars(settled)["jit_compile"] = int(open_dims <= module.gears.keys())
-    return module, settled
+        options = replace(options, jit_compile=int(open_dims <= module.gears.keys()))
+    return module, options
 
 
 @default_float_mode()
-@fold_budget.renewed()
 def assemble(
     module: Module,
     options: Options,
@@ -98,14 +95,15 @@ def assemble(
     """For what `read` gives. `history` collects what each pass did."""
     backend, off = backend_for(options.target), options.optimizations_off
     report("optimising", 0.15)
+    context = BuildContext()  # a new one, since the tuner assembles one module many times
     module = module.transformed(
-        lambda graph: passes.optimize(graph, options, choices.skipped, history)
+        lambda g: passes.optimize(replace(g, context=context), options, choices.skipped, history)
     )
     module = engines.lowered(module, options, history)
     # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
     joins = SUPER_KERNELS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
     program = schedule(module, options, backend.machine, super_kernels=joins)
-    logs.note("info", f"scheduled {len(program.launches)} kernels for {backend.name}")
+    options.logger.info(f"scheduled {len(program.launches)} kernels for {backend.name}")
     report("writing kernels", 0.25)
     sources = backend.generate(program, options, choices.plans)
     code = backend.compile(

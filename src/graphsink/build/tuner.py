@@ -66,7 +66,7 @@ class _Build:
 class Tuner:
     def __init__(self, source: Any, options: Options, threads: int | None) -> None:
         self.threads = threads
-        with logs.shown_from(options.log):
+        with logs.logging_errors(options.logger):
             self.module, self.options = read(source, options)
         if self.options.generic_kernels:
             raise OptionError("generic kernels have no plans to tune", hint="use jit_compile=1")
@@ -127,7 +127,7 @@ class Tuner:
                     )
 
     def _build(self, choices: Choices) -> _Build:
-        with logs.shown_from(self.options.log):
+        with logs.logging_errors(self.options.logger):
             write = partial(assemble, self.module, self.options, choices)
             return _Build(*in_memory(write, self.threads))
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from graphsink.errors import ModelError
 from graphsink.ir import dims
+from graphsink.ir.context import BuildContext
 from graphsink.ir.dims import Dim, Expr, Shape, Symbol
 from graphsink.ir.dtypes import DType
 
@@ -120,6 +121,10 @@ class Node:
         self.outputs = tuple(Value(self, *type_) for type_ in types)
         self.origins: tuple[str, ...] = ()  # the source nodes that this one stands for
         self.serial = next(dims.serials)
+        # Inherited from the inputs. A constant has none until a source node or a pass takes it up.
+        self.context: BuildContext | None = None
+        for value in inputs:
+            self.context = self.context or value.node.context
 
     @property
     def output(self) -> Value:
@@ -223,6 +228,7 @@ class Graph:
     inputs: tuple[Value, ...]
     outputs: tuple[Value, ...]
     definers: Mapping[Symbol, Value] = field(default_factory=dict)
+    context: BuildContext | None = None  # a pass gives it to every node that it makes
 
     @classmethod
     def trace(cls, inputs: Iterable[Value], outputs: Sequence[Value]) -> Graph:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -58,19 +56,6 @@ class Undecided(Size):
     """Reads a constant condition at run time, so that both of its branches stay in the model."""
 
 
-_keeps_dead_branches = ContextVar("keeps_dead_branches", default=False)
-
-
-@contextmanager
-def dead_branches(*, kept: bool) -> Iterator[None]:
-    """Says what a constant condition does to the branches that this thread builds meanwhile."""
-    token = _keeps_dead_branches.set(kept)
-    try:
-        yield
-    finally:
-        _keeps_dead_branches.reset(token)
-
-
 class _Trace(NamedTuple):
     inputs: Sequence[Value]
     outputs: Sequence[Value]
@@ -114,7 +99,8 @@ def _as_scalar(condition: Value | bool) -> Value:
 def flag(condition: Value | bool) -> Value:
     """A branch's condition of one element as a bool scalar."""
     scalar = _as_scalar(condition)
-    if _keeps_dead_branches.get() and known_or_none(scalar) is not None:
+    context = scalar.node.context
+    if context and context.keeps_dead_branches and known_or_none(scalar) is not None:
         return cast(Undecided(Symbol("taken", 0, 1))(cast(scalar, dtypes.INT64)), dtypes.BOOL)
     return scalar
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from graphsink.errors import ModelError, RunError, UnsupportedError
 from graphsink.ir import Array, Dim, Node, Op, Parameter, Symbol, Type, Value, dims, dtypes
+from graphsink.ir.context import BuildContext, FoldBudget
 from graphsink.ir.graph import ancestors, bodies
-from graphsink.ops import fold_budget
 from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import Cast, Elementwise, cast
 from graphsink.ops.indexing import Concat, Pad, Take
@@ -51,7 +51,11 @@ def run_reference(
         return np.asarray(op.substitute(sizes).reference(*arrays))
 
 
-def fold(node: Node, arrays: Sequence[Array]) -> Array | None:
+def budget_of(node: Node) -> FoldBudget:
+    return (node.context or BuildContext()).fold_budget
+
+
+def fold(node: Node, arrays: Sequence[Array], budget: FoldBudget) -> Array | None:
     """The result of `node` on known inputs, or None if it must wait for run time.
 
     An array of dtype object holds symbolic dims.
@@ -66,13 +70,13 @@ def fold(node: Node, arrays: Sequence[Array]) -> Array | None:
         return None
     if any(array.dtype == object for array in arrays):
         return _fold_symbolic(op, node.output.type, [array.astype(object) for array in arrays])
-    if not (budget := fold_budget.current()).spend(size, arrays):
+    if not budget.spend(size, arrays):
         return None
     try:
         result = run_reference(op, node.inputs, arrays, {})
     except RunError:
         return None  # it may lie in a branch that never runs
-    budget.count(result)  # so that it pays nothing in
+    budget.mark_seen(result)  # or a later fold would take it for a weight, and raise the budget
     return result
 
 
@@ -138,7 +142,7 @@ def _fold_symbolic(op: Op, result: Type, arrays: list[Array]) -> Array | None:
 
 
 def known_or_none(value: Value) -> Array | None:
-    pending = [value]
+    pending, budget = [value], budget_of(value.node)
     while pending:
         node = pending[-1].node
         arrays = [_known[x] for x in node.inputs if x in _known]
@@ -146,9 +150,8 @@ def known_or_none(value: Value) -> Array | None:
             _known[pending.pop()] = None
         elif len(arrays) < len(node.inputs):
             pending.append(next(x for x in node.inputs if x not in _known))
-        else:
-            top = pending.pop()
-            _known[top] = _known[top] if top in _known else fold(node, arrays)  # type: ignore[arg-type]
+        elif (top := pending.pop()) not in _known:
+            _known[top] = fold(node, arrays, budget)  # type: ignore[arg-type]
     return _known[value]
 
 

@@ -39,15 +39,19 @@ class Options(
         if unknown := [name for name in keywords if name not in DECLARED]:
             hint = suggestion(unknown[0], DECLARED) or f"the options are {', '.join(DECLARED)}"
             raise OptionError(f"there is no option '{unknown[0]}'", hint=hint)
-        with logs.shown_from(keywords.get("log")):
-            return cls(**{name: parsed(name, x) for name, x in keywords.items() if not absent(x)})
+        with logs.logging_errors(logs.logger_for(keywords.get("log"))):
+            options = cls(**{key: parsed(key, x) for key, x in keywords.items() if not absent(x)})
+        for topic in _TOPICS:
+            for message in topic.warnings(options):
+                options.logger.warning(message)
+        return options
 
     def __post_init__(self) -> None:
-        for topic in reversed(Options.__bases__):
-            assert issubclass(topic, Topic)
+        for topic in _TOPICS:
             topic.check(self)
 
 
+_TOPICS: tuple[type[Topic], ...] = Options.__bases__[::-1]
 DECLARED = {option.name: Declaration(**option.metadata) for option in fields(Options)}
 
 

@@ -1,6 +1,6 @@
 """The options that steer the build itself: its target, its cache and its tuning banks."""
 
-import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from graphsink.options.declaration import Topic, choice, folder, option
@@ -39,7 +39,6 @@ class BuildingOptions(Topic):
         key="ge.bufferOptimize",
     )
 
-    def check(self) -> None:
+    def warnings(self) -> Iterator[str]:
         if self.mdl_bank_path and self.buffer_optimize != "l2_optimize":
-            message = "mdl_bank_path has no effect under buffer_optimize=%s"
-            logging.getLogger("graphsink").warning(message, self.buffer_optimize)
+            yield f"mdl_bank_path has no effect under buffer_optimize={self.buffer_optimize}"

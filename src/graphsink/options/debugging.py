@@ -1,6 +1,8 @@
 """The options on logs and on debugging kernels."""
 
+import logging
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -78,6 +80,11 @@ class DebuggingOptions(Topic):
         own = self.op_debug_config.flags if self.op_debug_config else frozenset()
         return own.union(FLAGS_OF_LEVEL[self.op_debug_level])
 
-    def check(self) -> None:
+    @property
+    def logger(self) -> logging.Logger:
+        """Takes every message of a build."""
+        return logs.logger_for(self.log)
+
+    def warnings(self) -> Iterator[str]:
         if "check_flag" in self.debug_flags:
-            logs.note("warning", "check_flag adds nothing: every build checks its streams' events")
+            yield "check_flag adds nothing: every build checks its streams' events"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +15,10 @@ class Topic:
 
     def check(self) -> None:
         """Applies the rules between this topic's options."""
+
+    def warnings(self) -> Iterable[str]:
+        """What is allowed, but has no effect."""
+        return ()
 
 
 class InvalidValue(ValueError):

@@ -4,48 +4,53 @@ Without the option they go to the logger "graphsink", as any library's do.
 """
 
 import logging
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 
 from graphsink.errors import Error
 
-# Events mark the start and the end of a build, and show at every level but null.
-RANKS = {"debug": 10, "info": 20, "warning": 30, "error": 40, "event": 50, "null": 60}
+EVENT = logging.CRITICAL  # the start and the end of a build show at every level but null
+LEVELS = {
+    "debug": logging.DEBUG,
+    "info": logging.INFO,
+    "warning": logging.WARNING,
+    "error": logging.ERROR,
+    "null": EVENT + 1,
+}
+SHARED = logging.getLogger("graphsink")
 
-_logger = logging.getLogger("graphsink")
-_lowest: ContextVar[int | None] = ContextVar("lowest", default=None)  # other threads keep theirs
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"[{'EVENT' if record.levelno == EVENT else record.levelname}] {record.getMessage()}"
+
+
+class _BuildLogger(logging.Logger):
+    """Outside the tree of named loggers, so other builds and the application are not affected."""
+
+    def isEnabledFor(self, level: int) -> bool:
+        return level >= self.level  # the option overrules `logging.disable`
+
+
+def logger_for(level: object) -> logging.Logger:
+    if not isinstance(level, str) or level not in LEVELS:
+        return SHARED
+    logger, handler = _BuildLogger(SHARED.name, LEVELS[level]), logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    logger.addHandler(handler)
+    return logger
+
+
+def event(logger: logging.Logger, text: str) -> None:
+    logger.log(logging.INFO if logger is SHARED else EVENT, text)
 
 
 @contextmanager
-def shown_from(level: object) -> Iterator[None]:
-    """Anything but the name of a level changes nothing. An error that passes through is logged."""
-    if not isinstance(level, str) or level not in RANKS or _lowest.get() is not None:
-        yield
-        return
-    token = _lowest.set(RANKS[level])
+def logging_errors(logger: logging.Logger) -> Iterator[None]:
+    """Under the option, an error that passes through is also logged."""
     try:
         yield
     except Error as error:
-        note("error", error.message)
+        if logger is not SHARED:
+            logger.error(error.message)
         raise
-    finally:
-        _lowest.reset(token)
-
-
-def note(level: str, text: str) -> None:
-    if (lowest := _lowest.get()) is None:
-        _logger.log(logging.INFO if level == "event" else RANKS[level], "%s", text)
-    elif RANKS[level] >= lowest:
-        print(f"[{level.upper()}] {text}", file=sys.stderr)
-
-
-def _divert(record: logging.LogRecord) -> bool:
-    if diverted := _lowest.get() is not None:
-        level = record.levelname.lower()
-        note(level if level in RANKS else "error", record.getMessage())
-    return not diverted
-
-
-_logger.addFilter(_divert)

@@ -1,9 +1,10 @@
 """The options that switch optimisations off."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from graphsink.options import logs, switches
+from graphsink.options import switches
 from graphsink.options.declaration import GLOBAL, GRAPH, SESSION, Topic, choice, option
 from graphsink.options.switches import GROUPS, Switches
 
@@ -108,11 +109,10 @@ class OptimisationOptions(Topic):
         """Whether any kernel or SuperKernel may compute several source nodes unasked."""
         return not self.optimizations_off.issuperset(GROUPS["UBFusion"])
 
-    def check(self) -> None:
+    def warnings(self) -> Iterator[str]:
         for name in self.disable_optimizations or ():
             if name not in DISABLED_BY:
-                known = ", ".join(DISABLED_BY)
-                logs.note("warning", f"disable_optimizations ignores '{name}'; it knows {known}")
+                yield f"disable_optimizations ignores '{name}'; it knows {', '.join(DISABLED_BY)}"
         for keyword in ("fusion_switch_file", "optimization_switch"):
             for name in switches.unknown(getattr(self, keyword) or {}):
-                logs.note("warning", f"{keyword} names '{name}', which is no fusion of graphsink's")
+                yield f"{keyword} names '{name}', which is no fusion of graphsink's"

@@ -1,7 +1,6 @@
 """The options on precision and on the engines that run each operator."""
 
-import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -126,12 +125,13 @@ class PrecisionOptions(Topic):
         if self.modify_mixlist and self.precision != MIXED:
             message = f"modify_mixlist needs precision_mode={MIXED}"
             raise OptionError(message, hint="set that, or leave the file out", code="E10001")
-        if self.op_precision_mode and (self.op_select_implmode or self.optypelist_for_implmode):
-            message = "op_precision_mode overrides op_select_implmode and optypelist_for_implmode"
-            logging.getLogger("graphsink").warning(message)
-        elif self.optypelist_for_implmode and not self.op_select_implmode:
+        if self.optypelist_for_implmode and not (self.op_select_implmode or self.op_precision_mode):
             raise OptionError(
                 "optypelist_for_implmode needs op_select_implmode",
                 hint="add op_select_implmode=high_performance",
                 code="E10003",
             )
+
+    def warnings(self) -> Iterator[str]:
+        if self.op_precision_mode and (self.op_select_implmode or self.optypelist_for_implmode):
+            yield "op_precision_mode overrides op_select_implmode and optypelist_for_implmode"

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from graphsink.ir import Graph
-from graphsink.options import Options, logs
+from graphsink.options import Options
 from graphsink.passes import (
     attention,
     custom,
@@ -47,7 +47,7 @@ def optimize(
             rules = [*fold, *(rule for rule in PASSES[name] if rule.name not in off)]
         merges = "merge_constants" not in off
         graph = rewrite(graph, rules, share_constants=merges, note=noting(history, name))
-        logs.note("debug", f"{len(graph.nodes)} nodes after the pass '{name}'")
+        options.logger.debug(f"{len(graph.nodes)} nodes after the pass '{name}'")
     last = decomposition.INVARIANT_RULES if options.batch_invariant else decomposition.RULES
     last = decomposition.GENERIC_RULES if options.generic_kernels else last
     last = [*last, decomposition.convolve_directly] if "winograd" in off else last

@@ -6,7 +6,7 @@ from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import Elementwise
 from graphsink.ops.reductions import Cumulative, Reduce
 from graphsink.ops.sources import Constant, Dims
-from graphsink.ops.static import FREELY_FOLDED, fold
+from graphsink.ops.static import FREELY_FOLDED, budget_of, fold
 from graphsink.ops.views import Broadcast
 from graphsink.options import Options
 from graphsink.passes.rewrite import Rule, rule
@@ -23,7 +23,7 @@ def fold_constants(node: Node, *inputs: Value) -> Value | None:
         return None
     if isinstance(node.op, Broadcast) and not dims.at_most(node.output.size, FREELY_FOLDED):
         return None
-    array = fold(node, [value.op.reference() for value in inputs])
+    array = fold(node, [value.op.reference() for value in inputs], budget_of(node))
     if array is None or (array.dtype == object and node.output.dtype != dtypes.INT64):
         return None
     return ops.constant(array)

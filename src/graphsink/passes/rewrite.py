@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from graphsink.ir import Graph, Node, Op, Parameter, Value, dims
+from graphsink.ir.context import BuildContext
 from graphsink.ir.graph import ancestors, bodies, definers_of
 from graphsink.ops.control import Control, Loop
 from graphsink.ops.sources import Constant
@@ -58,7 +59,7 @@ def rewrite(
     note: Callable[[Trail], None] | None = None,
 ) -> Graph:
     """Applies `rules` to every node, also to those they make. `share` merges equal nodes."""
-    trail = _Rewriter(rules, share, share_constants).graph(graph, {})
+    trail = _Rewriter(rules, share, share_constants, graph.context).graph(graph, {})
     if note:
         note(trail)
     return trail.after
@@ -72,9 +73,14 @@ def _count_uses(nodes: Iterable[Node], outputs: Iterable[Value]) -> Counter[Valu
     return Counter([*(value for node in nodes for value in set(node.inputs)), *outputs])
 
 
+@dataclass
 class _Rewriter:
-    def __init__(self, rules: Sequence[Rule], share: bool, share_constants: bool) -> None:
-        self.rules, self.share, self.share_constants = rules, share, share_constants
+    rules: Sequence[Rule]
+    share: bool
+    share_constants: bool
+    context: BuildContext | None
+
+    def __post_init__(self) -> None:
         self.rules_by_root: dict[object, list[Rule]] = {}
         self.made: dict[Hashable, tuple[Value, ...]] = {}
         self.defining: list[Node] = []
@@ -86,7 +92,7 @@ class _Rewriter:
         copies = dict(zip(graph.inputs, inputs, strict=True))
         copies |= {value: op() for value, op in constants.items()}
         outputs = self._copy(graph.nodes, graph.outputs, copies)
-        after = Graph(inputs, outputs, definers_of(self.defining))
+        after = Graph(inputs, outputs, definers_of(self.defining), self.context)
         return Trail(graph, after, copies, self.rules_by_node)
 
     def _copy(
@@ -109,6 +115,7 @@ class _Rewriter:
                 _credit(value.node, old.origins)
             return results
         node = old.clone(inputs, self._rewrite_bodies(old.op, inputs))
+        node.context = self.context
         results = self._replace(node) or node.outputs
         for value, original in zip(results, old.outputs, strict=True):
             value.uses += uses[original] - 1
@@ -126,7 +133,7 @@ class _Rewriter:
         for name, body in bodies(op).items():
             outer = zip(reversed(body.inputs[own:]), reversed(inputs), strict=False)
             constants = {inner: x.op for inner, x in outer if isinstance(x.op, Constant)}
-            rewriter = _Rewriter(self.rules, self.share, self.share_constants)
+            rewriter = replace(self)  # the same settings, but no node to share
             changed[name] = rewriter.graph(body, constants).after
             self.applied += rewriter.applied
         return replace(op, **changed)

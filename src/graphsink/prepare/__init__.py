@@ -9,7 +9,8 @@ from graphsink.errors import UnsupportedError
 from graphsink.frontends.common.limits import Guard
 from graphsink.frontends.common.source import Apply, SourceNode
 from graphsink.frontends.formats import open_source
-from graphsink.ir import Module, Type
+from graphsink.ir import Module, Type, Value
+from graphsink.ir.context import BuildContext
 from graphsink.options import Options
 from graphsink.prepare import aipp, ports
 from graphsink.prepare import inputs as inputs
@@ -26,10 +27,16 @@ def read(model: Any, options: Options) -> Module:
     pairs = zip(source.inputs, shapes, strict=True)
     types = {x.name: Type(x.dtype, shape) for x, shape in pairs}
     marker, placer, guard = Marker(options), Placer(source.framework, options), Guard()
+    context = BuildContext(keeps_dead_branches="dead_code_elimination" in options.optimizations_off)
+
+    def adopted(items: Sequence[Any]) -> list[Any]:
+        for value in (x for x in items if isinstance(x, Value)):
+            value.node.context = context
+        return list(items)
 
     def around(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
-        guarded = partial(guard, node, apply=apply)
-        return marker(node, operands, lambda given: placer(node, given, guarded))
+        guarded = partial(guard, node, apply=lambda given: adopted(apply(given)))
+        return marker(node, adopted(operands), lambda given: placer(node, given, guarded))
 
     variants, names = trace(source, types, around)
     marks = placer.marks(marker.marks(), (variant.graph for variant in variants))

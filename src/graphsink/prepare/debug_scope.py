@@ -1,10 +1,10 @@
 """Finds the source nodes that `op_debug_list` names."""
 
 from collections.abc import Sequence
+from logging import Logger
 from typing import Any
 
 from graphsink.frontends.common.source import Apply, Around, Source, SourceNode
-from graphsink.options import logs
 from graphsink.prepare.placement.names import plain, types_of
 
 BY_TYPE = "OpType::"
@@ -25,12 +25,12 @@ class DebugScope:
 
         self.source = source.watched(wrap)
 
-    def names(self, items: Sequence[str]) -> tuple[str, ...]:
+    def names(self, items: Sequence[str], logger: Logger) -> tuple[str, ...]:
         found: list[str] = []
         for item in items:
             matches = [name for name, node in self.nodes.items() if self._matches(item, node)]
             if not matches:
-                logs.note("warning", f"op_debug_list: no node matches '{item}'")
+                logger.warning(f"op_debug_list: no node matches '{item}'")
             found += matches
         return tuple(found)
 

@@ -6,7 +6,6 @@ open dims with a list of allowed values: one set of kernels serves them all.
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -99,7 +98,7 @@ def _given_shapes(inputs: Sequence[DeclaredInput], options: Options) -> dict[str
     option = "input_shape_range" if options.input_shape_range else "input_shape"
     shapes: Shapes = getattr(options, option) or {}
     if options.input_shape_range and options.input_shape:
-        logging.getLogger("graphsink").warning("input_shape_range overrides input_shape")
+        options.logger.warning("input_shape_range overrides input_shape")
     if any(isinstance(key, int) for key in shapes):
         if option == "input_shape" and all(type(d) is int for s in shapes.values() for d in s):
             message = "input_shape needs names, as in name:1,3,224,224"

@@ -1,6 +1,5 @@
 """Gives each source node its SuperKernel scopes, its stream label and its control edges."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -20,6 +19,7 @@ class Marker:
 
     def __init__(self, options: Options) -> None:
         self.scopes = options.super_kernel_scopes or {}
+        self.warn = options.logger.warning
         self.nodes: dict[str, SourceNode] = {}
 
     def __call__(self, node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
@@ -34,10 +34,12 @@ class Marker:
                 for name in names:
                     marks[name] = replace(marks[name], scopes=marks[name].scopes | {scope})
                 if not names:
-                    _warn(f"super_kernel_scopes: no node matches '{pattern}'")
+                    self.warn(f"super_kernel_scopes: no node matches '{pattern}'")
         named = dict.fromkeys(s for m in marks.values() for s in sorted(filter(None, m.scopes)))
         if excess := list(named)[MOST_SCOPES:]:
-            _warn(f"there are over {MOST_SCOPES} scopes; those from '{excess[0]}' on are ignored")
+            self.warn(
+                f"there are over {MOST_SCOPES} scopes; those from '{excess[0]}' on are ignored"
+            )
         return {name: replace(m, scopes=m.scopes.difference(excess)) for name, m in marks.items()}
 
     def _own_marks(self, node: SourceNode) -> Marks:
@@ -52,7 +54,3 @@ class Marker:
         label = node.hints.get("_user_stream_label")
         stream = None if label in (None, "") else str(label)
         return Marks(scopes=scopes, stream=stream, after=frozenset(node.after))
-
-
-def _warn(message: str) -> None:
-    logging.getLogger("graphsink").warning("%s", message)

@@ -1,7 +1,6 @@
 """Changes a model's inputs, outputs and operator names, whatever its front end."""
 
 import difflib
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -93,7 +92,7 @@ def adapted(source: Source, options: Options) -> Source:
         _check_fp16_inputs(source, halved, walk)
         for type_ in [type_ for type_ in unmatched if type_ not in walk.types]:
             del unmatched[type_]
-            logging.getLogger("graphsink").warning("op_name_map: no node is a '%s'", type_)
+            options.logger.warning("op_name_map: no node is a '%s'", type_)
         labels = {f"output.{k}.name": walk.label(*item) for k, item in enumerate(outputs.items())}
         replaced = "output." if options.out_nodes else ()
         facts.update(labels | {k: v for k, v in source.facts.items() if not k.startswith(replaced)})

@@ -57,7 +57,7 @@ class CpuBackend:
         uses, cache = debugging.uses(sources), open_cache(options, self.name)
         flags = {use.name: debugging.compiler_flags(use.task, options) for use in uses}
         code, objects = build_library(
-            sources.functions, sources.driver, self.target, report, cache, flags
+            sources.functions, sources.driver, self.target, report, cache, flags, options.logger
         )
         debugging.write_files(uses, options, objects)
         return code

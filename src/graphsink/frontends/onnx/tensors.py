@@ -11,7 +11,7 @@ from onnx import numpy_helper
 
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.ir import Array, DType, dtypes
-from graphsink.ops import fold_budget
+from graphsink.ir.context import FoldBudget
 
 _PACKED_BITS = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4": 4, "float6": 6}
 
@@ -39,9 +39,11 @@ def read_tensor(tensor: onnx.TensorProto, file: Path | None) -> Array:
         raise ModelError(f"tensor '{tensor.name}' does not hold {dtype}{shape}: {error}") from None
 
 
-def read_sparse_tensor(sparse: onnx.SparseTensorProto, file: Path | None) -> Array:
+def read_sparse_tensor(
+    sparse: onnx.SparseTensorProto, file: Path | None, budget: FoldBudget
+) -> Array:
     values, index = read_tensor(sparse.values, file), read_tensor(sparse.indices, file)
-    if not fold_budget.current().spend(size := math.prod(sparse.dims), [values, index]):
+    if not budget.spend(size := math.prod(sparse.dims), [values, index]):
         message = f"sparse tensor '{sparse.values.name}' would grow to {size} elements"
         raise ModelError(message, hint="store it densely")
     try:

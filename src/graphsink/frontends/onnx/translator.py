@@ -18,6 +18,7 @@ from graphsink.frontends.common.source import Apply, Around, SourceNode, plainly
 from graphsink.frontends.onnx import containers, ordering, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
 from graphsink.ir import Array, Requirement, Value, dims
+from graphsink.ir.context import FoldBudget
 from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.sources import Require
 
@@ -77,6 +78,7 @@ class Scope:
     ranks: Mapping[str, int] = field(default_factory=dict)  # those that the graph declares
     assumptions: list[Requirement] = field(default_factory=list)  # what the graph was built on
     tensors: dict[int, tuple[object, Array]] = field(default_factory=dict)
+    budget: FoldBudget = field(default_factory=FoldBudget)  # for sparse tensors
     loops: dict[tuple[str, int], tuple[object, containers.Findings]] = field(default_factory=dict)
     start: int = 0  # the serial at which this build of the model began
 
@@ -109,7 +111,7 @@ class Scope:
             if isinstance(proto, onnx.TensorProto):
                 self.tensors[id(proto)] = proto, read_tensor(proto, self.file)
             else:
-                self.tensors[id(proto)] = proto, read_sparse_tensor(proto, self.file)
+                self.tensors[id(proto)] = proto, read_sparse_tensor(proto, self.file, self.budget)
         return ops.constant(self.tensors[id(proto)][1])
 
     def _run(self, nodes: Iterable[onnx.NodeProto], results: Sequence[str]) -> list[Any]:

@@ -15,7 +15,7 @@ from graphsink.frontends.tensorflow.frames import without_cycles
 from graphsink.frontends.tensorflow.nodes import Function, Node, Port, Unreadable
 from graphsink.frontends.tensorflow.registry import OPERATORS
 from graphsink.ir import Array, DType, dims, dtypes
-from graphsink.ops.fold_budget import FoldBudget
+from graphsink.ir.context import FoldBudget
 
 TYPES: dict[
     int, tuple[DType, str]

@@ -1,6 +1,5 @@
 """Image preprocessing inside the model: an input takes raw bytes, and AIPP makes its tensor."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -96,7 +95,7 @@ def _blocks_by_input(source: Source, path: str, options: Options) -> dict[int, B
             hint = "remove it from input_fp16_nodes; with AIPP it takes uint8"
             raise OptionError(message, hint=hint, code="E10034")
         if unused := block.of_other_mode:
-            logging.getLogger("graphsink").warning(
+            options.logger.warning(
                 "%s: this aipp_mode does not use %s", block.place(*unused), ", ".join(unused)
             )
         blocks[k] = block

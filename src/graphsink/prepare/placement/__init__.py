@@ -1,8 +1,8 @@
 """Gives each source node an engine and a precision, and inserts the Casts that those need."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from logging import Logger
 from typing import Any, NamedTuple
 
 from graphsink import ops
@@ -62,7 +62,8 @@ class Placer:
     def __init__(self, framework: str, options: Options) -> None:
         self.framework, self.options = framework, options
         self.excluded = options.exclude_engines or ()
-        self.info, self.overrides = OperatorInfo.load(options.op_info_dir), Overrides(options)
+        self.info = OperatorInfo.load(options.op_info_dir, options.logger)
+        self.overrides = Overrides(options)
         self.counts, self.widen = Counts(), casts.Widening()
         self.halves: set[Value] = set()  # the results of nodes that run in float16
         self.placed: dict[str, Marks] = {}
@@ -95,7 +96,7 @@ class Placer:
         return results
 
     def marks(self, others: Mapping[str, Marks], graphs: Iterable[Graph]) -> dict[str, Marks]:
-        self.overrides.warn_of_unmatched()
+        self.overrides.warn_of_unmatched(self.options.logger)
         if self.refusals:
             needed = {name for graph in graphs for node in graph.walk() for name in node.origins}
             if refused := [refusal for name, refusal in self.refusals.items() if name in needed]:
@@ -167,7 +168,7 @@ class Placer:
         colour = self.overrides.colour(types, entry.colour)
         mode = ORIGIN if self.overrides.keeps(name, types) else self.options.precision
         if custom := self.overrides.dtypes.of((name, types)):
-            return [_customized(name, own, custom)]
+            return [_customized(name, own, custom, self.options.logger)]
         if mode == "force_fp32":
             return [raised, own, lowered]
         if mode == ORIGIN or counts or (mode == MIXED and colour == "black"):
@@ -201,7 +202,7 @@ class Placer:
         raise _Refusal(f"no engine takes it with {wanted}", hint)
 
 
-def _customized(name: str, own: Dtypes, custom: PortDtypes) -> Dtypes:
+def _customized(name: str, own: Dtypes, custom: PortDtypes, logger: Logger) -> Dtypes:
     """A float port that the file leaves out follows the last one that it lists."""
     asked = {f"input{i}": dtype for i, dtype in enumerate(custom.inputs)}
     asked |= {f"output{i}": dtype for i, dtype in enumerate(custom.outputs)}
@@ -213,7 +214,7 @@ def _customized(name: str, own: Dtypes, custom: PortDtypes) -> Dtypes:
             usual = chosen[port] = wanted
         elif dtype != wanted and "int" in dtype and "int" in wanted:
             message = "customize_dtypes: %s of '%s' stays %s, as integers do"
-            logging.getLogger("graphsink").warning(message, port, name, dtype)
+            logger.warning(message, port, name, dtype)
         elif dtype != wanted:
             raise _Refusal(
                 f"customize_dtypes wants {port} in {wanted}, but it holds {dtype}",

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from logging import Logger
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,16 +60,16 @@ class OperatorInfo:
     auto_cast: bool
 
     @classmethod
-    def load(cls, folder: str | None) -> OperatorInfo:
-        auto_cast = _auto_cast_mode(BUILT_IN, False)
+    def load(cls, folder: str | None, logger: Logger) -> OperatorInfo:
+        auto_cast = _auto_cast_mode(BUILT_IN, False, logger)
         if not (folder := folder or os.environ.get(FOLDER_VARIABLE)):
             return cls({}, auto_cast)
         if not os.path.isdir(folder):
             hint = f"op_info_dir and ${FOLDER_VARIABLE} name a folder of .json files and init.conf"
             raise FileError(f"'{folder}' is not a folder", hint=hint, code="E10001")
-        info = cls(_entries(Path(folder)), _auto_cast_mode(Path(folder), auto_cast))
+        info = cls(_entries(Path(folder)), _auto_cast_mode(Path(folder), auto_cast, logger))
         if not info.own and not os.path.exists(Path(folder, "init.conf")):
-            logging.getLogger("graphsink").warning("'%s' has no operator info", folder)
+            logger.warning("'%s' has no operator info", folder)
         return info
 
     def entries(self, types: Sequence[str]) -> list[Entry]:
@@ -84,7 +84,7 @@ def _built_in() -> dict[str, list[Entry]]:
     return _entries(BUILT_IN)
 
 
-def _auto_cast_mode(folder: Path, mode: bool) -> bool:
+def _auto_cast_mode(folder: Path, mode: bool, logger: Logger) -> bool:
     file = folder / "init.conf"
     for line in lines(str(file)) if os.path.exists(file) else ():
         key, equals, value = (part.strip() for part in line.text.partition("="))
@@ -93,7 +93,7 @@ def _auto_cast_mode(folder: Path, mode: bool) -> bool:
         if key == "AutoCastMode":
             mode = value == "1"
         else:
-            logging.getLogger("graphsink").warning("%s: '%s' has no effect", line.place, key)
+            logger.warning("%s: '%s' has no effect", line.place, key)
     return mode
 
 

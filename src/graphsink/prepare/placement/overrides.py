@@ -1,8 +1,8 @@
 """Looks up what the side files say of a node, and warns of the entries that match none."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from logging import Logger
 from typing import Generic
 
 from graphsink.ops.elementwise import FAST
@@ -37,11 +37,11 @@ class Lookup(Generic[Setting]):
         found = [x for name, types in nodes for x in (self.of_name(name), self.of_type(*types))]
         return next((setting for setting in found if setting is not None), None)
 
-    def warn_of_unmatched(self) -> None:
+    def warn_of_unmatched(self, logger: Logger) -> None:
         absent = [f"is named '{x}'" for x in self.settings.by_name if x not in self.names_seen]
         absent += [f"is a '{x}'" for x in self.settings.by_type if plain(x) not in self.types_seen]
         for text in absent:
-            logging.getLogger("graphsink").warning("%s: no node %s", self.settings.option, text)
+            logger.warning("%s: no node %s", self.settings.option, text)
 
 
 class Overrides:
@@ -83,9 +83,9 @@ class Overrides:
         fast = frozenset(name for name, mode in modes.items() if mode in files.FAST_MODES)
         return fast, named == files.EXACT_MODE
 
-    def warn_of_unmatched(self) -> None:
+    def warn_of_unmatched(self, logger: Logger) -> None:
         for lookup in self._kept, self.dtypes, self._lists, self._modes:
-            lookup.warn_of_unmatched()
+            lookup.warn_of_unmatched(logger)
 
 
 def _modes(options: Options) -> tuple[str, Settings[str]]:
@@ -95,7 +95,7 @@ def _modes(options: Options) -> tuple[str, Settings[str]]:
         for subject, mode in [*settings.by_name.items(), *settings.by_type.items()]:
             if mode in files.CHIP_MODES:
                 message = "op_precision_mode: %s=%s has no effect on a CPU"
-                logging.getLogger("graphsink").warning(message, subject, mode)
+                options.logger.warning(message, subject, mode)
         return files.EXACT_MODE, settings
     mode, for_all, _ = (options.op_select_implmode or files.EXACT_MODE).partition("_for_all")
     types = dict.fromkeys(options.optypelist_for_implmode or (), mode)

@@ -12,7 +12,7 @@ from graphsink.build import pipeline
 from graphsink.frontends.common.source import Source
 from graphsink.ir import Array, Graph, Module, Value, dims, dtypes
 from graphsink.ops.interpreter import Sizes, sizes_of
-from graphsink.options import Options, logs
+from graphsink.options import Options
 from graphsink.options.precision import PrecisionOptions
 from graphsink.passes.rewrite import History
 from graphsink.runtime.containers import pack_feeds
@@ -45,8 +45,8 @@ class Reference:
 
     def __init__(self, source: Source, keywords: Mapping[str, Any], feeds: Mapping[str, Array]):
         names, plain = Names(source), {k: v for k, v in keywords.items() if k not in _PRECISION}
-        with logs.shown_from("null"):  # the build has said it all
-            module, _ = pipeline.read(names.source, Options.parse(plain | {"log": "null"}))
+        options = Options.parse(plain | {"log": "null"})  # the build has said it all
+        module, _ = pipeline.read(names.source, options)
         self.graph, arrays, sizes = _entered(module, feeds)
         self.tensors, self.stage = names.of(self.graph), Stage(self.graph, [], arrays, sizes)
         self.outputs = dict(zip(module.output_names, self.graph.outputs, strict=True))

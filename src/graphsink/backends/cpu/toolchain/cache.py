@@ -5,11 +5,11 @@ damaged entry is only a miss. Trouble with the cache never fails a build.
 """
 
 import hashlib
-import logging
 import os
 import shutil
 import time
 from contextlib import suppress
+from logging import Logger
 from pathlib import Path
 
 from graphsink.options import Options
@@ -21,9 +21,9 @@ DIGEST_BYTES = 32
 
 
 class KernelCache:
-    def __init__(self, root: Path, instruction_set: str) -> None:
+    def __init__(self, root: Path, instruction_set: str, logger: Logger) -> None:
         self.folder = root / "kernel_cache" / instruction_set
-        self.limits = cache_limits(root)
+        self.limits, self.logger = cache_limits(root), logger
         self.grew = self.warned = False
 
     def get(self, key: str) -> bytes | None:
@@ -48,7 +48,7 @@ class KernelCache:
                 partial.unlink()
             if not self.warned:
                 self.warned = True
-                logging.getLogger("graphsink").warning("cannot write the kernel cache: %s", error)
+                self.logger.warning("cannot write the kernel cache: %s", error)
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -74,7 +74,7 @@ def open_cache(options: Options, instruction_set: str) -> KernelCache | None:
     if options.op_compiler_cache_mode == "disable" or options.debug_flags:
         return None
     folder = options.op_compiler_cache_dir or os.environ.get("ASCEND_CACHE_PATH") or "~/atc_data"
-    cache = KernelCache(Path(os.path.expanduser(folder)), instruction_set)
+    cache = KernelCache(Path(os.path.expanduser(folder)), instruction_set, options.logger)
     if options.op_compiler_cache_mode == "force":
         cache.clear()
     return cache

@@ -4,10 +4,10 @@ import hashlib
 import subprocess
 from collections.abc import Callable, Mapping
 from concurrent.futures import as_completed
-from contextvars import copy_context
 from functools import cache, partial
 from importlib.metadata import version
 from importlib.resources import files
+from logging import Logger
 from pathlib import Path
 
 from graphsink.backends.cpu.plans.targets import Target
@@ -52,6 +52,7 @@ def build_library(
     report: Callable[[float], None] = lambda share: None,
     cached: KernelCache | None = None,
     own_flags: Mapping[str, tuple[str, ...]] = {},
+    logger: Logger = logs.SHARED,
 ) -> tuple[bytes, dict[str, bytes]]:
     """Compiles each kernel's source, under its name, and links them with the driver.
 
@@ -74,7 +75,7 @@ def build_library(
             if cached:
                 cached.put(key, path.read_bytes())
         objects[name] = stored or path.read_bytes()
-        logs.note("debug", f"{name} {'came from the kernel cache' if stored else 'was compiled'}")
+        logger.debug(f"{name} {'came from the kernel cache' if stored else 'was compiled'}")
         return not stored
 
     # A driver in C is one long function that runs once, so optimising it would gain nothing.
@@ -86,13 +87,13 @@ def build_library(
     with scratch_folder() as folder:
         pool, compiled = thread_pool(), 0
         try:
-            jobs = [pool.submit(copy_context().run, unit) for unit in units]
+            jobs = [pool.submit(unit) for unit in units]
             for done, job in enumerate(as_completed(jobs), 1):
                 compiled += job.result()
                 report(done / len(jobs))
         finally:
             pool.shutdown(cancel_futures=True)
-        logs.note("info", f"compiled {compiled} of {len(jobs)} C files; the others were cached")
+        logger.info(f"compiled {compiled} of {len(jobs)} C files; the others were cached")
         if cached:
             cached.trim()
         inputs = [f"{name}.o" for name in ("driver", *kernels)]

@@ -42,7 +42,9 @@ def call(*inputs: Value, f: Function, scope: Scope, Tout: Any = ()) -> list[Valu
 
 def _truth(x: Value) -> Value:
     """A scalar is true unless it is 0, and any other tensor unless it is empty."""
-    return ops.cast(x, dtypes.BOOL) if x.rank == 0 else ops.constant(x.size) > 0
+    truth = ops.cast(x, dtypes.BOOL) if x.rank == 0 else ops.constant(x.size) > 0
+    truth.node.context = x.node.context  # which says whether a constant condition removes a branch
+    return truth
 
 
 @operator("If", "StatelessIf")

@@ -1,0 +1,48 @@
+"""What the nodes of one build share. They carry it, so the functions of `ops` need no argument."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+FREE_ELEMENTS = 1 << 26
+FOR_EACH_STORED = 16  # a weight may be cast, scaled and transposed, and each step counts
+SHAPE_SIZED = 256  # shape arithmetic must fold whatever is left
+
+
+class FoldBudget:
+    """Bounds the constants that a build makes, so that a small file cannot grow into gigabytes.
+
+    It counts elements, and reads no clock and no free memory, so builds stay reproducible.
+    """
+
+    def __init__(self) -> None:
+        self._left = FREE_ELEMENTS
+        self._seen = WeakValueDictionary[int, Any]()
+
+    def spend(self, elements: int, operands: Iterable[np.ndarray[Any, Any]]) -> bool:
+        """Whether that many may be made. Each weight of the model raises the budget, once."""
+        self._left += FOR_EACH_STORED * sum(map(self.mark_seen, operands))
+        if elements > max(self._left, SHAPE_SIZED):
+            return False
+        self._left = max(0, self._left - elements)
+        return True
+
+    def mark_seen(self, array: np.ndarray[Any, Any]) -> int:
+        """The number of elements in the memory behind `array`, or 0 if that was seen before."""
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        if id(array) in self._seen:
+            return 0
+        self._seen[id(array)] = array
+        return array.size
+
+
+@dataclass(frozen=True)
+class BuildContext:
+    """Reading a model has one, and so has each optimisation of it."""
+
+    fold_budget: FoldBudget = field(default_factory=FoldBudget)
+    keeps_dead_branches: bool = False  # a constant condition does not remove the other branch
