@@ -6,12 +6,15 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from importlib.metadata import distributions
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from support import model, node, random
+
+import graphsink
 
 ROOT = Path(__file__).parents[1]
 
@@ -106,3 +109,9 @@ def test_the_ascend_examples_build_and_run_against_the_wheel(site, tmp_path):
     best = np.argsort(-odds)[:5]
     np.testing.assert_array_equal(results[..., 0], [best] * 3)
     np.testing.assert_allclose(results[..., 1], [odds[best] / odds.sum()] * 3, atol=5e-3)
+
+
+def test_the_wheel_is_typed_and_has_the_version_of_the_package(site):
+    (wheel,) = distributions(path=[str(site)])
+    assert "graphsink/py.typed" in map(str, wheel.files)
+    assert wheel.version == graphsink.__version__

@@ -15,6 +15,7 @@ from graphsink.errors import (
 from graphsink.runtime import float_mode as _float_mode
 from graphsink.runtime.model import Model, load
 
+__version__ = "0.1.0"  # pyproject.toml reads it from here
 __all__ = [
     "BuildError",
     "Error",

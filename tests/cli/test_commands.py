@@ -285,3 +285,9 @@ def test_ctrl_c_stops_an_endless_native_run(command):
 
     status, err = interrupt("run m.om --input in.npz --output o.npz", running, signal.SIGINT)
     assert status in (-signal.SIGINT, 128 + signal.SIGINT) and not err
+
+
+def test_the_version_needs_no_command():
+    printed = subprocess.check_output([*COMMAND, "--version"], text=True)
+    assert printed == f"graphsink {graphsink.__version__}\n"
+    assert re.fullmatch(r"\d+\.\d+\.\d+", graphsink.__version__)

@@ -5,6 +5,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 
+from graphsink import __version__
 from graphsink.options import DECLARED, absent
 
 _FLAGS = {f"--{name}": declared for name, declared in DECLARED.items()}
@@ -52,6 +53,7 @@ def _parser() -> ArgumentParser:
         description="Compiles a model into one file of machine code, and runs it.",
         allow_abbrev=False,
     )
+    parser.add_argument("--version", action="version", version=f"graphsink {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, about: str, model: str = "a source model or an .om") -> ArgumentParser:
