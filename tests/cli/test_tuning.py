@@ -10,7 +10,7 @@ from support import assert_close, model, node, random, run_onnxruntime
 import graphsink
 from graphsink.build import tuner
 from graphsink.cli import main
-from graphsink.runtime.model import Model
+from graphsink.runtime.loaded import LoadedModel
 
 FEEDS = {"x": random(1, 16, 9, 9)}
 NODES = [node("Conv", "x w", "a", pads=[1] * 4), node("MaxPool", "a", "b", kernel_shape=[2, 2])]
@@ -32,16 +32,17 @@ def banks(tmp_path):
 def tune(tmp_path, banks, monkeypatch, capsys):
     """Runs the command on a clock by which any kernel but the default ones takes `factor`."""
     onnx.save(PROTO, tmp_path / "m.onnx")
-    usual, run = names(graphsink.compile(PROTO, **banks)), Model._run
+    usual, run = names(graphsink.compile(PROTO, **banks)), LoadedModel.run
 
     def tune(factor, *flags):
-        def scripted(self, feeds, probe):
+        def scripted(self, feeds, probe=None):
             results = run(self, feeds, probe)
             if probe:
-                probe.seconds[:] = [1 if name in usual else factor for name in names(self)]
+                kernels = self.manifest()["kernels"]
+                probe.seconds[:] = [1 if kernel["name"] in usual else factor for kernel in kernels]
             return results
 
-        monkeypatch.setattr(Model, "_run", scripted)
+        monkeypatch.setattr(LoadedModel, "run", scripted)
         monkeypatch.setattr(tuner, "SECONDS_PER_DUEL", 0)
         paths = [f"--{name}={path}" for name, path in banks.items()]
         assert main(["tune", str(tmp_path / "m.onnx"), *paths, *flags]) == 0

@@ -65,11 +65,12 @@ def test_a_run_that_is_under_way(tmp_path):
     for name, w in ("m", W), ("other", -W):
         graphsink.compile(layer(w)).save(tmp_path / f"{name}.om")
     script = """import shutil
+from graphsink.runtime.model import loaded
 from graphsink.runtime.probe import Probe
 model = graphsink.load("m.om", threads=1)
 probe = Probe(9, finished=lambda *_: shutil.copyfile("other.om", "m.om"))
 try:
-    model._run({"x": np.ones((1, 256), "f")}, probe)
+    loaded(model).run({"x": np.ones((1, 256), "f")}, probe)
 except graphsink.FileError as error:
     print(error.message)"""
     expected = "cannot run 'm.om': the model's file was overwritten after it was loaded"

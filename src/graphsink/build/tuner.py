@@ -20,7 +20,7 @@ from graphsink.build.manifest import tasks_of
 from graphsink.build.pipeline import OPTIONAL, Choices, Progress, assemble, in_memory, read
 from graphsink.errors import BuildError, OptionError
 from graphsink.options import Options, logs
-from graphsink.runtime.model import Model
+from graphsink.runtime.model import Model, loaded
 from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import Array
 
@@ -139,7 +139,7 @@ class Tuner:
         while time.monotonic() < end or len(holder.runs) < FEWEST_RUNS:
             for build in (holder, challenger):
                 build.model.run(self.feeds)  # takes back the caches
-                build.model._run(self.feeds, probe := Probe(len(build.sources.launches)))
+                loaded(build.model).run(self.feeds, probe := Probe(len(build.sources.launches)))
                 build.runs.append(probe.seconds)
         return challenger
 

@@ -12,6 +12,7 @@ from rich.console import Console
 from graphsink.cli.models import obtain
 from graphsink.cli.process import interruptible, printable
 from graphsink.errors import InputError, OptionError
+from graphsink.runtime.model import loaded
 from graphsink.tools.batch import job
 from graphsink.tools.batch.extras import require
 from graphsink.tools.batch.stamps import model_digest
@@ -31,8 +32,7 @@ def run_folder(arguments: Namespace) -> int:
     digest = model_digest(model)
     with job.claimed(folders, names, digest):
         if address is None:
-            if model._refusal:
-                raise model._refused()
+            loaded(model).check_runnable()
             with interruptible():
                 return _follow(Worker(model, digest, folders, most_rows).run(names), len(names))
         from graphsink.tools.batch import cluster

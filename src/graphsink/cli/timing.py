@@ -9,7 +9,7 @@ import numpy as np
 from graphsink.backends.cpu import roofline
 from graphsink.build.manifest import tasks_of
 from graphsink.errors import InputError
-from graphsink.runtime.model import Model
+from graphsink.runtime.model import Model, loaded
 from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import Array, dtype_named
 
@@ -22,7 +22,7 @@ def profile(
     """Each task with its mean `seconds` and its `floor`, and the limits that set those floors."""
     summary = model.summary()
     kernels, probe = summary["kernels"], Probe(len(summary["kernels"]))
-    runs = len(repeat(lambda: model._run(feeds, probe), seconds))
+    runs = len(repeat(lambda: loaded(model).run(feeds, probe), seconds))
     limits = roofline.measure(summary["target"], model.threads, summary["weight_bytes"])
     tasks = []
     for part in tasks_of(kernels):
@@ -44,7 +44,7 @@ def _as_one(members: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 def seeded_feeds(model: Model) -> dict[str, Array]:
     """Inputs at the largest gear, or at the top of each range."""
-    if names := list(model._containers["inputs"]):
+    if names := list(loaded(model).containers["inputs"]):
         message = f"cannot make up input '{names[0]}', which is a sequence or an optional"
         raise InputError(message, hint="time the model from Python")
     summary, generator = model.summary(), np.random.default_rng(0)

@@ -8,8 +8,7 @@ from graphsink.errors import Error
 from graphsink.ge import levels
 from graphsink.ge.graph import Graph
 from graphsink.ge.levels import GlobalOptions, StringMap
-from graphsink.runtime.library import native
-from graphsink.runtime.model import Model
+from graphsink.runtime.model import Model, loaded
 
 __all__ = ["ModelBuffer", "build_finalize", "build_initialize", "build_model", "save_model"]
 
@@ -23,7 +22,7 @@ class ModelBuffer:
     @property
     def length(self) -> int:
         """In bytes, weights included."""
-        return len(self.model._section(native.gs_file_bytes))
+        return len(loaded(self.model).section("file_bytes"))
 
 
 def build_initialize(global_options: StringMap = None) -> None:

@@ -8,16 +8,13 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from graphsink.errors import OptionError, RunError
 from graphsink.runtime.cores import Cores, core_numbers, move_to, worker_cores
 from graphsink.runtime.library import ERROR_BYTES, native
-
-if TYPE_CHECKING:
-    from graphsink.runtime.model import Model
 
 Result = TypeVar("Result")
 MOST_GROUPS = 128
@@ -128,7 +125,7 @@ class Event:
         self._reached: Future[float] | None = None
 
     def record(self, stream: Stream | None = None) -> Self:
-        self._reached = _chosen(stream).call(time.perf_counter)
+        self._reached = chosen_stream(stream).call(time.perf_counter)
         return self
 
     def done(self) -> bool:
@@ -199,23 +196,17 @@ def _recover_in_child() -> None:
 os.register_at_fork(after_in_child=_recover_in_child)
 
 
-def _current_stream() -> Stream:
+def chosen_stream(stream: Stream | None) -> Stream:
+    """`stream`, or else the current one."""
+    if stream is not None:
+        return _expect(stream, Stream)
     if _entered.streams:
         return _entered.streams[-1]
     cores = group.cores if (group := _current_group()) else None
     return _default_streams.get(cores) or _default_streams.setdefault(cores, Stream())
 
 
-def _chosen(stream: Stream | None) -> Stream:
-    return _current_stream() if stream is None else _expect(stream, Stream)
-
-
 def _expect(argument: object, kind: type[Result]) -> Result:
     if not isinstance(argument, kind):
         raise OptionError(f"expected a graphsink {kind.__name__}, not {type(argument).__name__}")
     return argument
-
-
-def submit(model: Model, feeds: Mapping[str, Any], stream: Stream | None) -> Future[dict[str, Any]]:
-    held = dict(feeds) if isinstance(feeds, Mapping) else feeds  # the caller may refill its dict
-    return _chosen(stream).call(model.run, held)

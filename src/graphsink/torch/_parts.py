@@ -18,7 +18,7 @@ from graphsink.frontends.torch.translator import Translator, declare, example, i
 from graphsink.ir import Value, dims
 from graphsink.ops.views import inverse
 from graphsink.options.shapes import Range
-from graphsink.runtime.model import Model
+from graphsink.runtime.model import Model, loaded
 from graphsink.torch._blanks import Blanks
 from graphsink.torch._settings import Settings
 from graphsink.torch._weights import Frozen, freeze
@@ -92,7 +92,7 @@ class Part:
         results, into = self._blanks(arguments), dict[str, Any]()
         for (_, name, order), y in zip(self._outputs, results, strict=True):
             into[name] = borrowed(y.permute(order) if order else y)
-        build.model._run(feeds, None, into)
+        loaded(build.model).run(feeds, into=into)
         return results
 
     def _rebuilt(self, arguments: Sequence[Any]) -> _Build:

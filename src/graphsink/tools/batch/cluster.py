@@ -12,8 +12,7 @@ from typing import Any
 import ray
 
 from graphsink.errors import Error, FileError, RunError
-from graphsink.runtime.model import Model, load
-from graphsink.runtime.temporaries import scratch_folder
+from graphsink.runtime.model import Model, loaded, open_image
 from graphsink.tools.batch.job import LEFTOVERS, Folders, is_table
 from graphsink.tools.batch.worker import Outcome, Worker
 
@@ -25,7 +24,7 @@ RESUMING = "finished outputs are kept, and the same command goes on from there"
 
 @dataclass(frozen=True)
 class _Orders:
-    model: Any  # a reference to the files of the saved model, by name
+    model: Any  # Ray's reference to the model's contents
     digest: str
     folders: Folders
     token: Path  # a file in the output folder, which a node with a folder of its own lacks
@@ -50,7 +49,8 @@ def run(
     token = folders.target / LEFTOVERS.replace("*", f"job-{os.urandom(6).hex()}")
     try:
         token.touch()
-        orders = _Orders(ray.put(_files(model)), digest, folders, token, most_rows, threads)
+        contents = ray.put(loaded(model).contents())
+        orders = _Orders(contents, digest, folders, token, most_rows, threads)
         for row in _dataset(orders, names).iter_rows():
             if isinstance(reply := pickle.loads(row["reply"]), Error):
                 raise reply
@@ -61,14 +61,6 @@ def run(
         ray.shutdown()
         for path in folders.target.glob(f"{token.stem}*"):  # also the counts of attempts
             path.unlink(missing_ok=True)
-
-
-def _files(model: Model) -> dict[str, bytes]:
-    """The `.om`, and its external weights if it has any."""
-    with scratch_folder() as folder:
-        model.save(folder / "model.om")
-        paths = folder / "model.om", *folder.glob("weight/*")
-        return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
 def _dataset(orders: _Orders, names: Sequence[str]) -> Any:
@@ -132,9 +124,7 @@ def _worker(orders: _Orders) -> Worker:
     if not (folders.source.is_dir() and orders.token.exists()):
         message = f"'{folders.source}' and '{folders.target}' are not both shared with it"
         raise FileError(message, hint="mount both folders at the same paths on every node")
-    with scratch_folder() as folder:  # a loaded model outlives its files
-        for name, content in ray.get(orders.model).items():
-            Path(folder, name).parent.mkdir(exist_ok=True)
-            Path(folder, name).write_bytes(content)
-        model = load(Path(folder, "model.om"), threads=orders.threads)
+    image, external = ray.get(orders.model)
+    model = open_image(image, external, orders.threads, "the model")
+    loaded(model).check_runnable()
     return Worker(model, orders.digest, folders, orders.most_rows)

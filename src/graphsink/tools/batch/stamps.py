@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphsink.errors import FileError
-from graphsink.runtime.library import native
-from graphsink.runtime.model import Model
+from graphsink.runtime.model import Model, loaded
 
 VERSION = 1
 PARQUET_KEY = b"graphsink"
@@ -24,7 +23,7 @@ class Stamp(NamedTuple):
 
 def model_digest(model: Model) -> str:
     """External weights count too, since the file names them by their hashes."""
-    return hashlib.sha256(model._section(native.gs_file_bytes)).hexdigest()
+    return hashlib.sha256(loaded(model).section("file_bytes")).hexdigest()
 
 
 def file_digest(path: Path) -> str:

@@ -16,6 +16,7 @@ from graphsink.options import Options
 from graphsink.options.precision import PrecisionOptions
 from graphsink.passes.rewrite import History
 from graphsink.runtime.containers import pack_feeds
+from graphsink.runtime.model import loaded
 from graphsink.runtime.probe import Probe
 from graphsink.schedule.halves import LARGEST, SURELY_A_MASK
 from graphsink.schedule.program import Launch
@@ -69,8 +70,7 @@ class Build:
         self.model, self.sources = pipeline.in_memory(
             lambda file: pipeline.build(names.source, options, file, history=history), threads
         )
-        self.model._containers["outputs"].clear()  # sequences are compared as their tensors
-        self._feeds, self.outputs = feeds, self.model.run(feeds)
+        self._feeds, self.outputs = feeds, loaded(self.model).run(feeds)  # sequences as tensors
         self.source, self._arrays, self._sizes = _entered(self.sources.program.module, feeds)
         self.passes: History = []
         for name, trail in reversed(history):  # which also holds those of other variants
@@ -128,7 +128,7 @@ class Build:
                     array = np.frombuffer(data, buffer.dtype).reshape(shape)
                     stored[value] = array.astype(value.dtype, copy=False)
 
-        self.model._run(self._feeds, Probe(len(numbers), finished=finished))
+        loaded(self.model).run(self._feeds, Probe(len(numbers), finished=finished))
         return stored
 
 

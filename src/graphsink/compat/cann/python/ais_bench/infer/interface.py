@@ -12,6 +12,7 @@ import numpy as np
 
 import graphsink
 from graphsink.options.shapes import shapes as parse_shapes
+from graphsink.runtime.model import loaded
 from graphsink.runtime.tensors import Array, dtype_named
 
 __all__ = ["InferSession"]
@@ -64,7 +65,7 @@ class InferSession:
                 "the settings in %s have no effect", acl_json_path
             )
         self._model: graphsink.Model | None = graphsink.load(model_path)
-        if any(self._model._containers.values()):
+        if any(loaded(self._model).containers.values()):
             raise graphsink.UnsupportedError(f"'{model_path}' has sequences or optionals as ports")
         self._debug, self._loop, self._summary = debug, loop, Summary()
         summary = self._model.summary()

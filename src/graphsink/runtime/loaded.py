@@ -1,0 +1,160 @@
+"""A model as the C runtime holds it. `Model` wraps it for users; our own tools use it as is."""
+
+import ctypes
+import json
+import os
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from graphsink.errors import Error, FileError, InputError, RunError
+from graphsink.runtime.containers import pack_feeds
+from graphsink.runtime.library import BAD_FILE, BAD_INPUT, ERROR_BYTES, bytes_at, execute, native
+from graphsink.runtime.probe import Probe
+from graphsink.runtime.tensors import TENSOR_BYTES, Port
+
+Section = Literal["file_bytes", "manifest", "code", "weights"]
+
+
+class LoadedModel:
+    """A shallow copy shares the native model, and is closed on its own."""
+
+    def __init__(
+        self, descriptor: int, threads: int | None, label: str, path: str | None = None
+    ) -> None:
+        self.label, self.path, self.asked_threads = label, path, threads
+        folder = path and os.fsencode(os.path.dirname(path))
+        address = self._call(native.gs_open, descriptor, folder, threads or 0)
+        # Whatever uses the native model refers to this object, and the last one to go unloads it.
+        self._handle: ctypes.c_void_p | None = ctypes.c_void_p(address)
+        # At exit, other threads may still be running the model.
+        weakref.finalize(self._handle, native.gs_close, address).atexit = False
+        manifest = self.manifest()
+        self._inputs = [Port(entry, i) for i, entry in enumerate(manifest["inputs"])]
+        outputs = enumerate(manifest["outputs"], len(self._inputs))
+        self._outputs = [Port(entry, i) for i, entry in outputs]
+        self._open_outputs = [port for port in self._outputs if not port.fixed]
+        self._names = {port.name for port in self._inputs}
+        self.containers = manifest["containers"]
+        self._error_at = (len(self._inputs) + len(self._outputs)) * TENSOR_BYTES
+        # The tensors of one run, then room for an error message.
+        self._blank_frame = bytearray(self._error_at + ERROR_BYTES)
+        self._copy_frame = (ctypes.c_int64 * (len(self._blank_frame) // 8)).from_buffer_copy
+        for port in self._inputs + self._outputs:
+            port.prefill(self._blank_frame)
+        self._refusal: tuple[type[Error], str, str | None] | None = None  # why it cannot run
+        try:
+            self._call(native.gs_load, self._handle)
+        except FileError as error:  # code for another CPU can still be saved and inspected
+            self._refusal = FileError, error.message, error.hint
+
+    def run(
+        self,
+        feeds: Mapping[str, Any],
+        probe: Probe | None = None,
+        into: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        """Gives sequences and optionals as their tensors.
+
+        `into` has a dense array of the right type and shape for every output.
+        """
+        if self._refusal:
+            raise self._refused()
+        frame = self._copy_frame(self._blank_frame)
+        held, results = [], {}
+        try:
+            if type(feeds) is not dict or feeds.keys() != self._names or self.containers["inputs"]:
+                feeds = self._checked(feeds)
+            for port in self._inputs:
+                held.append(port.give(feeds[port.name], frame))
+            for port in self._outputs:
+                if into:
+                    results[port.name] = port.give(into[port.name], frame)
+                elif port.fixed:
+                    results[port.name] = port.give(np.empty(port.shape, port.dtype), frame)
+                else:
+                    results[port.name] = None  # keeps its place in the order
+            start = ctypes.addressof(frame)
+            outputs, error = start + len(held) * TENSOR_BYTES, start + self._error_at
+            status = execute(self._handle, start, outputs, probe and probe.address, error)
+        except MemoryError as shortage:
+            raise RunError(f"out of memory: {shortage}".removesuffix(": ")) from None
+        finally:  # an interrupted run's outputs need an owner too
+            for port in () if into else self._open_outputs:
+                results[port.name] = port.adopt(frame)
+        if status:
+            message = ctypes.string_at(error).decode(errors="replace")
+            if status == BAD_FILE:  # with no message if another thread has just closed it
+                raise self._file_error("run", message) if message else self._refused()
+            raise InputError(message) if status == BAD_INPUT else RunError(message)
+        return results
+
+    def close(self) -> None:
+        self._refusal = RunError, f"{self.label} is closed", "load or compile it again"
+        self._handle = None
+
+    def check_runnable(self) -> None:
+        if self._refusal:
+            raise self._refused()
+
+    def _refused(self) -> Error:
+        assert self._refusal
+        kind, message, hint = self._refusal
+        return kind(message, hint=hint)
+
+    def handle(self) -> ctypes.c_void_p:
+        if (handle := self._handle) is None:
+            raise self._refused()
+        return handle
+
+    def _checked(self, feeds: Mapping[str, Any]) -> Mapping[str, Any]:
+        if not isinstance(feeds, Mapping):
+            raise InputError(f"run takes a dict of arrays by name, not {type(feeds).__name__}")
+        feeds = pack_feeds(self.containers["inputs"], feeds)
+        if feeds.keys() != self._names:
+            raise self._wrong_names(feeds)
+        return feeds
+
+    def _wrong_names(self, feeds: Mapping[str, Any]) -> InputError:
+        unknown = [f"there is no input {name!r}" for name in feeds if name not in self._names]
+        missing = [f"input '{p.name}' is missing" for p in self._inputs if p.name not in feeds]
+        takes = ", ".join(f"'{port.name}' {port}" for port in self._inputs) or "no inputs"
+        return InputError("; ".join(unknown + missing), hint=f"the model takes {takes}")
+
+    def _call(
+        self, function: Callable[..., int | None], *arguments: object, verb: str = "load"
+    ) -> int:
+        error = ctypes.create_string_buffer(ERROR_BYTES)
+        if result := function(*arguments, error):
+            return result
+        raise self._file_error(verb, error.value.decode(errors="replace"))
+
+    def _file_error(self, verb: str, message: str) -> FileError:
+        reason, _, hint = message.partition("\n")
+        return FileError(f"cannot {verb} {self.label}: {reason}", hint=hint)
+
+    def check_unchanged(self, handle: ctypes.c_void_p) -> None:
+        self._call(native.gs_python_unchanged, handle, verb="read")
+
+    def section(self, name: Section) -> "ctypes.Array[ctypes.c_char]":
+        """A view of the mapped file."""
+        handle, length = self.handle(), ctypes.c_int64()
+        self.check_unchanged(handle)
+        section = bytes_at(getattr(native, f"gs_{name}")(handle, length), length.value)
+        vars(section)["owner"] = handle  # another thread may close the model meanwhile
+        return section
+
+    def contents(self) -> tuple[bytes, bytes | None]:
+        """A copy of the `.om` file, and of its weights if they are external."""
+        image, weights = self.section("file_bytes"), self.section("weights")
+        inside = 0 <= ctypes.addressof(weights) - ctypes.addressof(image) < len(image)
+        return image.raw, None if inside else weights.raw
+
+    def manifest(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self.section("manifest").raw))
+        except (TypeError, ValueError):
+            message = f"cannot load {self.label}: it is corrupt: its manifest cannot be read"
+            raise FileError(message, hint="copy or build it again") from None
