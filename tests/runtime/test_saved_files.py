@@ -7,9 +7,9 @@ import pytest
 from support import model, node
 
 import graphsink
-from graphsink.runtime.library import host_instruction_set
+from graphsink.runtime.library import ABI_VERSION, host_instruction_set
 from graphsink.runtime.model import open_model
-from graphsink.runtime.om import ABI_VERSION, FORMAT_VERSION
+from graphsink.runtime.om import FORMAT_VERSION
 
 SAVED = Path(__file__).with_name("saved")
 KINDS = ("x86-64-v3", "x86-64-v4", "aarch64", "x86-64-v3.external")

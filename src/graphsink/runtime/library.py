@@ -1,12 +1,16 @@
 """The binding of the C runtime, whose interface is native/graphsink.h."""
 
 import ctypes
+import re
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
 ERROR_BYTES = 2048
-MAX_RANK = 16
-BAD_FILE, BAD_INPUT = 1, 2
+BAD_FILE, BAD_INPUT, RUN_FAILED = 1, 2, 3  # of gs_status
+# The runtime and all generated code are compiled against this header, so it alone defines these.
+_HEADER = Path(__file__).with_name("native") / "abi.h"
+_ABI = dict(re.findall(r"#define (\w+) (\d+)", _HEADER.read_text("utf-8")))
+ABI_VERSION, MAX_RANK = int(_ABI["GS_ABI_VERSION"]), int(_ABI["GS_MAX_RANK"])
 
 _PATH = str(Path(__file__).with_name("libgraphsink.so"))
 native = ctypes.CDLL(_PATH)

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from graphsink.errors import FileError
-from graphsink.runtime.library import crc32c
+from graphsink.runtime.library import ABI_VERSION, crc32c
 from graphsink.runtime.temporaries import partial_path
 
 MAGIC = b"\x89GSK\r\n\x1a\n"
 HUAWEI_MAGIC = b"IMOD"
 FORMAT_VERSION = 1
-ABI_VERSION = 1
 HEADER = struct.Struct("<8sII16s10QI8x")  # then a checksum of its own
 HEADER_BYTES = HEADER.size + 4
 CHECKED_BLOCK = 1 << 20

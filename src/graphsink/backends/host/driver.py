@@ -6,12 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
+from graphsink.backends.host import records
 from graphsink.backends.host.emitted import Emitted
 from graphsink.backends.host.statements import (
-    ABI_VERSION,
-    BAD_INPUT,
     EXECUTE,
-    RUN_FAILED,
     Do,
     Entry,
     Listing,
@@ -25,6 +23,7 @@ from graphsink.backends.host.statements import (
 from graphsink.backends.host.weights import WeightSection
 from graphsink.backends.host.writer import at_node, message
 from graphsink.ir import Dim, Symbol, Type, dims
+from graphsink.runtime.library import ABI_VERSION, BAD_INPUT, RUN_FAILED
 from graphsink.schedule.program import (
     Assign,
     Branch,
@@ -68,13 +67,11 @@ def _outside(symbol: Symbol) -> Word:
     return Do("or", Do("less", symbol, symbol.low), Do("less", symbol.high, symbol))
 
 
-def _ports(types: Mapping[str, Type]) -> list[Word]:
-    words: list[Word] = []
-    for name, (dtype, shape) in types.items():
-        ranges = [dims.bounds(dim) for dim in shape]
-        words += [name, dtype.name, dtype.itemsize, len(shape), [max(low, 0) for low, _ in ranges]]
-        words.append([high if high < dims.LARGEST_DIM else -1 for _, high in ranges])
-    return words
+def _port(name: str, type_: Type) -> records.Port:
+    dtype, ranges = type_.dtype, [dims.bounds(dim) for dim in type_.shape]
+    lowest = [max(low, 0) for low, _ in ranges]
+    highest = [high if high < dims.LARGEST_DIM else -1 for _, high in ranges]
+    return records.Port(name, dtype.name, dtype.itemsize, len(ranges), lowest, highest)
 
 
 class Driver:
@@ -102,12 +99,22 @@ class Driver:
         self._routines()
         module, arena = self.program.module, self.program.arena_bytes
         rows = list(zip(*module.gears.values(), strict=True))
-        descriptor: list[Word] = [ABI_VERSION, instruction_set]
-        descriptor += [len(module.inputs), len(module.output_names)]
-        descriptor += [_ports(module.inputs), _ports(module.outputs)]
-        descriptor += [len(rows), len(module.gears), [*chain(*rows)]]
-        descriptor += [len(self.numbers), self.slot_count, -1 if arena is None else arena]
-        descriptor += [EXECUTE, [*chain(*module.facts.items()), 0]]
+        descriptor = records.Program(
+            abi_version=ABI_VERSION,
+            instruction_set=instruction_set,
+            input_count=len(module.inputs),
+            output_count=len(module.output_names),
+            inputs=[_port(*port) for port in module.inputs.items()],
+            outputs=[_port(*port) for port in module.outputs.items()],
+            gear_count=len(rows),
+            gear_width=len(module.gears),
+            gears=[*chain(*rows)],
+            kernel_count=len(self.numbers),
+            slot_count=self.slot_count,
+            arena_bytes=-1 if arena is None else arena,
+            execute=EXECUTE,
+            facts=[*chain(*module.facts.items()), 0],
+        )
         return Listing(descriptor, self.body)
 
     def _set(self, variable: Word | None, value: Word) -> None:
@@ -188,7 +195,7 @@ class Driver:
     def _step(self, step: Step) -> None:
         match step:
             case Task():
-                self._stop_if(Do("launch", self._launch(step)))
+                self._stop_if(Do("launch", [self._launch(step)]))
             case Parallel():
                 self._parallel(step)
             case Check(requirement=(margin, template, shown)):
@@ -250,33 +257,39 @@ class Driver:
         tasks = sorted(step.tasks, key=lambda task: task.stream)
         place = {task: number for number, task in enumerate(tasks)}
         counts = Counter(task.stream for task in tasks).values()
-        words: list[Word] = []
+        queued = []
         for task in tasks:
-            waits = step.waits[task]
-            words += [self._launch(task), len(waits), [place[other] for other in waits]]
-        self._stop_if(Do("streams", words, len(counts), [*counts]))
+            waits = [place[other] for other in step.waits[task]]
+            queued.append(records.Task([self._launch(task)], wait_count=len(waits), waits=waits))
+        self._stop_if(Do("streams", queued, len(counts), [*counts]))
 
-    def _launch(self, task: Task) -> list[Word]:
-        """A gs_launch."""
+    def _launch(self, task: Task) -> records.Launch:
         name, kernel = self.kernels[task]
-        tiling, messages, sizes = (
-            kernel.tiling,
-            list[Word](kernel.messages),
-            list[Word](kernel.sizes),
+        launch = records.Launch(
+            kernel=Entry(name),
+            number=self.numbers[task.launches[0]],
+            tiles=kernel.tiling.tiles,
+            grain=kernel.tiling.grain,
+            work=kernel.tiling.work,
+            scratch_bytes=kernel.tiling.scratch_bytes,
+            buffers=[self._pointer(buffer) for buffer in kernel.buffers],
+            sizes=[*kernel.sizes],
+            messages=[*kernel.messages],
+            backward=self.turns[-1] % 2 if self.turns else 0,
         )
-        if task in self.checked:  # its sizes become the `limits` of bounds.h
-            bounds = list[Word](
-                x for b in kernel.buffers for x in (b.bytes, int(b in task.results))
-            )
-            sizes = [Entry(name), sizes, len(sizes), tiling.scratch_bytes, len(messages)]
-            sizes += [len(kernel.buffers), bounds]
-            nodes = ", ".join(f"'{node}'" for launch in task.launches for node in launch.origins)
-            subject = f"kernel {name}" + (f" of {nodes}" if nodes else "")
-            text = ": an access to {} bytes is out of bounds, at byte {} of the nearest buffer"
-            name, messages = CHECKER, [*messages, message(subject, text)]
-        return [
-            *(Entry(name), self.numbers[task.launches[0]]),
-            *(tiling.tiles, tiling.grain, tiling.work, tiling.scratch_bytes),
-            [self._pointer(buffer) for buffer in kernel.buffers],
-            *(sizes, messages, self.turns[-1] % 2 if self.turns else 0),
-        ]
+        if task not in self.checked:
+            return launch
+        limits = records.Limits(
+            kernel=launch.kernel,
+            sizes=launch.sizes,
+            size_count=len(launch.sizes),
+            scratch_bytes=launch.scratch_bytes,
+            message=len(launch.messages),
+            buffer_count=len(launch.buffers),
+            buffers=[records.Extent(b.bytes, int(b in task.results)) for b in kernel.buffers],
+        )
+        nodes = ", ".join(f"'{node}'" for member in task.launches for node in member.origins)
+        subject = f"kernel {name}" + (f" of {nodes}" if nodes else "")
+        text = ": an access to {} bytes is out of bounds, at byte {} of the nearest buffer"
+        messages = [*launch.messages, message(subject, text)]
+        return launch._replace(kernel=Entry(CHECKER), sizes=[limits], messages=messages)

@@ -7,14 +7,15 @@ by their places in a frame of words.
 from __future__ import annotations
 
 import itertools
+from collections import namedtuple
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from graphsink.backends.host.statements import (
-    MOST_OPERANDS,
     OPERATIONS,
     Do,
     Entry,
@@ -29,7 +30,10 @@ from graphsink.backends.host.statements import (
 from graphsink.ir import Expr, Symbol, dims
 
 CODES = {name: code for code, name in enumerate(("stop", "constant", "skip_unless", *OPERATIONS))}
-HEADER_WORDS = 6
+Header = namedtuple(
+    "Header", "descriptor code variable_count temporary_count first_relocation relocation_count"
+)
+Instruction = namedtuple("Instruction", "operation result a b c", defaults=(0, 0, 0))
 OWN_START = -1  # in a relocation, in place of the number of an entry
 
 _CASES = (
@@ -62,11 +66,17 @@ def as_data(listing: Listing) -> DriverData:
     return _Assembler().assemble(listing)
 
 
+def _words(array: list[Any]) -> list[Word]:
+    return [word for item in array for word in (item if isinstance(item, tuple) else [item])]
+
+
 def _is_fixed(word: Word) -> bool:
-    return all(map(_is_fixed, word)) if isinstance(word, list) else not isinstance(word, Expr | Do)
+    if isinstance(word, list):
+        return all(map(_is_fixed, _words(word)))
+    return not isinstance(word, Expr | Do)
 
 
-def _spelled(dim: Expr) -> Word:
+def _decomposed(dim: Expr) -> Word:
     if isinstance(dim, dims.Call):
         return Do(dim.name, dim.a, dim.b)
     terms = (
@@ -80,16 +90,21 @@ class _Assembler:
     """Variables lie below the frame's origin, and the values within a statement from it up."""
 
     def __init__(self) -> None:
-        self.data: list[int | Entry | _Place] = [0] * HEADER_WORDS
-        self.code: list[list[int | Entry | _Place]] = []
+        self.data: list[int | Entry | _Place] = [0] * len(Header._fields)
+        self.code: list[Instruction] = []
         self.variables: dict[Symbol, int] = {}
         self.top = self.highest = 1
 
     def assemble(self, listing: Listing) -> DriverData:
         self._statements([*listing.body, Stop()])
-        descriptor = self._fixed(listing.descriptor)
-        code = self._append(itertools.chain(*self.code))
-        self.data[:4] = descriptor, code, len(self.variables), self.highest
+        self.data[: len(Header._fields)] = Header(
+            descriptor=self._fixed([listing.descriptor]),
+            code=self._append(itertools.chain(*self.code)),
+            variable_count=len(self.variables),
+            temporary_count=self.highest,
+            first_relocation=len(self.data),
+            relocation_count=0,  # known below
+        )
         words, relocations, entries = [], [], dict[str, int]()
         for position, word in enumerate(self.data):
             if isinstance(word, Entry):
@@ -97,7 +112,7 @@ class _Assembler:
             elif isinstance(word, _Place):
                 relocations += [position, OWN_START]
             words.append(word if isinstance(word, int) else 8 * getattr(word, "position", 0))
-        words[4:HEADER_WORDS] = len(words), len(relocations) // 2
+        words[Header._fields.index("relocation_count")] = len(relocations) // 2
         bits = np.array([word % 2**64 for word in words + relocations], "<u8")
         return DriverData(bits.tobytes(), tuple(entries))
 
@@ -111,14 +126,14 @@ class _Assembler:
             text = word.replace("\0", " ").encode(errors="replace")
             return self._append(np.frombuffer(text + bytes(8 - len(text) % 8), "<u8").tolist())
         if isinstance(word, list):
-            return self._append([self._fixed(item) for item in word]) if word else 0
+            return self._append([self._fixed(item) for item in _words(word)]) if word else 0
         assert isinstance(word, int | Entry)
         if isinstance(word, int):
             dims.check_fits(word)
         return word
 
     def _emit(self, name: str, result: int, *operands: int | Entry | _Place) -> int:
-        self.code.append([CODES[name], result, *operands, *[0] * (MOST_OPERANDS - len(operands))])
+        self.code.append(Instruction(CODES[name], result, *operands))
         return len(self.code) - 1
 
     def _take(self, count: int) -> int:
@@ -138,13 +153,13 @@ class _Assembler:
         elif isinstance(word, Symbol):
             self._emit("copy", result, self._operand(word))
         elif isinstance(word, Expr):
-            self._evaluate(_spelled(word), result)
+            self._evaluate(_decomposed(word), result)
         elif isinstance(word, Do):
             self._emit(word.name, result, *[self._operand(x) for x in word.operands])
         else:
             assert isinstance(word, list)
-            first = self._take(len(word))
-            for place, item in enumerate(word, first):
+            first = self._take(len(words := _words(word)))
+            for place, item in enumerate(words, first):
                 self._evaluate(item, place)
             self._emit("address", result, first)
 
@@ -152,7 +167,7 @@ class _Assembler:
         return self._emit("skip_unless", 0, self._operand(test))
 
     def _aim(self, skip: int, target: int) -> None:
-        self.code[skip][3] = target - skip - 1
+        self.code[skip] = self.code[skip]._replace(b=target - skip - 1)
 
     def _statements(self, statements: Iterable[Statement]) -> None:
         for statement in statements:

@@ -1,6 +1,7 @@
 """A driver as C."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from graphsink.backends.host.statements import (
     EXECUTE,
@@ -30,7 +31,7 @@ def as_source(listing: Listing) -> str:
         *printer.lines,
         "}\n",
         "EXPORTED const i64 graphsink_program[] = {",
-        *(f"    {printer.word(word)}," for word in listing.descriptor),
+        *(f"    {field}," for field in printer.item(listing.descriptor)),
         "};\n",
     ]
     return "\n".join(lines)
@@ -61,6 +62,12 @@ class _Printer(Writer):
                 case Stop():
                     self.line("return;")
 
+    def item(self, item: Any) -> list[str]:
+        """The words of an array's item: those of a struct are labelled with their fields."""
+        if hasattr(item, "_asdict"):
+            return [f"/* {name} */ {self.word(word)}" for name, word in item._asdict().items()]
+        return [self.word(item)]
+
     def word(self, word: Word) -> str:
         match word:
             case str():
@@ -72,5 +79,6 @@ class _Printer(Writer):
             case Do():
                 return f"({OPERATIONS[word.name].format(*map(self.word, word.operands))})"
             case list():
-                return f"(i64)(i64[]){{{', '.join(map(self.word, word))}}}" if word else "0"
+                words = ", ".join(text for item in word for text in self.item(item))
+                return f"(i64)(i64[]){{{words}}}" if word else "0"
         return self.dim(word) if isinstance(word, int | Symbol) else f"({self.dim(word)})"

@@ -1,14 +1,15 @@
 """The small language in which a driver is written. It becomes C, or data for an interpreter.
 
-Every value is one 64-bit word, and so is every field of the structs in abi.h: a list of words
-stands for a pointer to such a struct.
+Every value is one 64-bit word. A list stands for a pointer to an array, whose items are words or
+the structs of records.py.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+from graphsink.backends.host import records
 from graphsink.ir import Dim, Symbol
 
 # What each operation means, in C. Both back ends derive from this table.
@@ -36,9 +37,6 @@ OPERATIONS = {
     "streams": "run->streams(run, (void *){}, {}, (void *){})",
     "fail": "run->fail(run, {}, (void *){}, (void *){}), 0",
 }
-MOST_OPERANDS = 3
-ABI_VERSION = 1
-BAD_INPUT, RUN_FAILED = 2, 3  # of gs_status
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Do:
         self.name, self.operands = name, operands
 
 
-Word: TypeAlias = "Dim | str | Entry | Do | list[Word]"  # an empty list is the null pointer
+Word: TypeAlias = "Dim | str | Entry | Do | list[Any]"  # an empty list is the null pointer
 
 
 @dataclass
@@ -89,5 +87,5 @@ Statement: TypeAlias = "Set | When | While | Stop"
 
 @dataclass(frozen=True)
 class Listing:
-    descriptor: list[Word]  # a gs_program
+    descriptor: records.Program
     body: list[Statement]  # of `execute`

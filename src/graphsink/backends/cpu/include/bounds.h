@@ -9,12 +9,14 @@
 typedef gs_int i64;
 typedef __UINT64_TYPE__ u64;
 
+typedef struct { i64 bytes, writable; } extent;
+
 // What the driver passes to `check_bounds` as its sizes.
 typedef struct {
     gs_kernel *kernel;
     const i64 *sizes;
     i64 size_count, scratch_bytes, message, buffer_count;
-    const struct { i64 bytes, writable; } *buffers;
+    const extent *buffers;
 } limits;
 
 typedef struct {
