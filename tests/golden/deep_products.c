@@ -279,25 +279,25 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 256, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)product_17aa8cbface7, 0, 1, 1, 2864, 0, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[2].data), (n1 + 0)}, 0, 0, 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)product_27d1d32b6243, 1, 4, 2, 504896, 241152, (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[0].data), (n1 + 0), n0}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_17aa8cbface7, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 2864, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[2].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_27d1d32b6243, /* number */ 1, /* tiles */ 4, /* grain */ 2, /* work */ 504896, /* scratch_bytes */ 241152, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[0].data), (n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
 
 EXPORTED const i64 graphsink_program[] = {
-    1,
-    (i64)"x86-64-v4",
-    3,
-    1,
-    (i64)(i64[]){(i64)"t0", (i64)"float32", 4, 2, (i64)(i64[]){20, 9000}, (i64)(i64[]){20, 9000}, (i64)"t1", (i64)"float32", 4, 2, (i64)(i64[]){9000, 64}, (i64)(i64[]){9000, 64}, (i64)"t3", (i64)"float32", 4, 2, (i64)(i64[]){1, 700}, (i64)(i64[]){1, 700}},
-    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 2, (i64)(i64[]){20, 64}, (i64)(i64[]){20, 64}},
-    0,
-    0,
-    0,
-    2,
-    1,
-    256,
-    (i64)execute,
-    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* abi_version */ 1,
+    /* instruction_set */ (i64)"x86-64-v4",
+    /* input_count */ 3,
+    /* output_count */ 1,
+    /* inputs */ (i64)(i64[]){/* name */ (i64)"t0", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){20, 9000}, /* highest */ (i64)(i64[]){20, 9000}, /* name */ (i64)"t1", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){9000, 64}, /* highest */ (i64)(i64[]){9000, 64}, /* name */ (i64)"t3", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){1, 700}, /* highest */ (i64)(i64[]){1, 700}},
+    /* outputs */ (i64)(i64[]){/* name */ (i64)"y", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){20, 64}, /* highest */ (i64)(i64[]){20, 64}},
+    /* gear_count */ 0,
+    /* gear_width */ 0,
+    /* gears */ 0,
+    /* kernel_count */ 2,
+    /* slot_count */ 1,
+    /* arena_bytes */ 256,
+    /* execute */ (i64)execute,
+    /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
 };

@@ -155,24 +155,24 @@ static void execute(gs_run *run) {
     if (1) {
         n1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){n0, 20}));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)product_eac7a960a6d0, 0, (dim_udiv(n0 + 3, 4)), (dim_min(16, dim_udiv(n0 + 3, 4))), (dim_udiv(n0 + 3, 4) * 480), 0, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), n1}, (i64)(i64[]){n0}, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_eac7a960a6d0, /* number */ 0, /* tiles */ (dim_udiv(n0 + 3, 4)), /* grain */ (dim_min(16, dim_udiv(n0 + 3, 4))), /* work */ (dim_udiv(n0 + 3, 4) * 480), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
 
 EXPORTED const i64 graphsink_program[] = {
-    1,
-    (i64)"x86-64-v3",
-    1,
-    1,
-    (i64)(i64[]){(i64)"t0", (i64)"float32", 4, 2, (i64)(i64[]){0, 64}, (i64)(i64[]){-1, 64}},
-    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 2, (i64)(i64[]){0, 20}, (i64)(i64[]){-1, 20}},
-    0,
-    0,
-    0,
-    1,
-    0,
-    0,
-    (i64)execute,
-    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* abi_version */ 1,
+    /* instruction_set */ (i64)"x86-64-v3",
+    /* input_count */ 1,
+    /* output_count */ 1,
+    /* inputs */ (i64)(i64[]){/* name */ (i64)"t0", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){0, 64}, /* highest */ (i64)(i64[]){-1, 64}},
+    /* outputs */ (i64)(i64[]){/* name */ (i64)"y", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){0, 20}, /* highest */ (i64)(i64[]){-1, 20}},
+    /* gear_count */ 0,
+    /* gear_width */ 0,
+    /* gears */ 0,
+    /* kernel_count */ 1,
+    /* slot_count */ 0,
+    /* arena_bytes */ 0,
+    /* execute */ (i64)execute,
+    /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
 };

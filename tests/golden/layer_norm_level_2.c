@@ -130,25 +130,25 @@ static void execute(gs_run *run) {
         n2 = (dim_max(n2, n4));
         n5 = ((i64)run->reserve(run, 0, n2, 0));
         if ((n5 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_820338f53f82, 0, (dim_udiv(n0 + 165, 166)), 1, (n0 * 12), 0, (i64)(i64[]){((i64)run->inputs[0].data), ((i64)run->weights + 0), (n5 + n3)}, (i64)(i64[]){n0}, (i64)(i64[]){(i64)"node 't2': index \001 is out of range for a dim of \001"}, 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_b6f04b345d6b, 1, (dim_udiv(n0 + 22, 23)), 1, (n0 * 86), 0, (i64)(i64[]){(n5 + n3), ((i64)run->weights + 8000), n1}, (i64)(i64[]){n0}, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_820338f53f82, /* number */ 0, /* tiles */ (dim_udiv(n0 + 165, 166)), /* grain */ 1, /* work */ (n0 * 12), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), ((i64)run->weights + 0), (n5 + n3)}, /* sizes */ (i64)(i64[]){n0}, /* messages */ (i64)(i64[]){(i64)"node 't2': index \001 is out of range for a dim of \001"}, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_b6f04b345d6b, /* number */ 1, /* tiles */ (dim_udiv(n0 + 22, 23)), /* grain */ 1, /* work */ (n0 * 86), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n5 + n3), ((i64)run->weights + 8000), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
 
 EXPORTED const i64 graphsink_program[] = {
-    1,
-    (i64)"x86-64-v4",
-    1,
-    1,
-    (i64)(i64[]){(i64)"t1", (i64)"int64", 8, 1, (i64)(i64[]){0}, (i64)(i64[]){-1}},
-    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 2, (i64)(i64[]){0, 40}, (i64)(i64[]){-1, 40}},
-    0,
-    0,
-    0,
-    2,
-    1,
-    -1,
-    (i64)execute,
-    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* abi_version */ 1,
+    /* instruction_set */ (i64)"x86-64-v4",
+    /* input_count */ 1,
+    /* output_count */ 1,
+    /* inputs */ (i64)(i64[]){/* name */ (i64)"t1", /* dtype */ (i64)"int64", /* item_bytes */ 8, /* rank */ 1, /* lowest */ (i64)(i64[]){0}, /* highest */ (i64)(i64[]){-1}},
+    /* outputs */ (i64)(i64[]){/* name */ (i64)"y", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){0, 40}, /* highest */ (i64)(i64[]){-1, 40}},
+    /* gear_count */ 0,
+    /* gear_width */ 0,
+    /* gears */ 0,
+    /* kernel_count */ 2,
+    /* slot_count */ 1,
+    /* arena_bytes */ -1,
+    /* execute */ (i64)execute,
+    /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
 };

@@ -66,7 +66,7 @@ static void execute(gs_run *run) {
         while (((n3 < (*(i64 *)((i64)run->inputs[1].data))) && (*(char *)n2))) {
             n4 = ((i64)run->reserve(run, 2, 64, 0));
             if ((n4 == 0)) return;
-            if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_f1b0b3bec4b0, 0, 1, 1, 11, 0, (i64)(i64[]){n1, (n4 + 0)}, 0, 0, (dim_umod(n3, 2))}))) return;
+            if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_f1b0b3bec4b0, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 11, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){n1, (n4 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ (dim_umod(n3, 2))}))) return;
             n2 = ((i64)run->reserve(run, 1, 1, 0));
             if ((n2 == 0)) return;
             ((i64)memcpy((void *)(n2 + 0), (void *)((i64)run->weights + 0), 1));
@@ -75,24 +75,24 @@ static void execute(gs_run *run) {
             ((i64)memcpy((void *)(n1 + 0), (void *)(n4 + 0), 16));
             n3 = (n3 + 1);
         }
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_9e40ed88a263, 1, 1, 1, 2, 0, (i64)(i64[]){n1, n0}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_9e40ed88a263, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 2, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){n1, n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
 
 EXPORTED const i64 graphsink_program[] = {
-    1,
-    (i64)"x86-64-v4",
-    2,
-    1,
-    (i64)(i64[]){(i64)"x", (i64)"float32", 4, 1, (i64)(i64[]){4}, (i64)(i64[]){4}, (i64)"n", (i64)"int64", 8, 0, 0, 0},
-    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 1, (i64)(i64[]){4}, (i64)(i64[]){4}},
-    0,
-    0,
-    0,
-    2,
-    3,
-    64,
-    (i64)execute,
-    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* abi_version */ 1,
+    /* instruction_set */ (i64)"x86-64-v4",
+    /* input_count */ 2,
+    /* output_count */ 1,
+    /* inputs */ (i64)(i64[]){/* name */ (i64)"x", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 1, /* lowest */ (i64)(i64[]){4}, /* highest */ (i64)(i64[]){4}, /* name */ (i64)"n", /* dtype */ (i64)"int64", /* item_bytes */ 8, /* rank */ 0, /* lowest */ 0, /* highest */ 0},
+    /* outputs */ (i64)(i64[]){/* name */ (i64)"y", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 1, /* lowest */ (i64)(i64[]){4}, /* highest */ (i64)(i64[]){4}},
+    /* gear_count */ 0,
+    /* gear_width */ 0,
+    /* gears */ 0,
+    /* kernel_count */ 2,
+    /* slot_count */ 3,
+    /* arena_bytes */ 64,
+    /* execute */ (i64)execute,
+    /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
 };

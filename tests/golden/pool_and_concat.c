@@ -148,25 +148,25 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 320, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_26f62573e5fa, 0, 1, 1, 18, 0, (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, 0, 0, 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_8a3e67510e9a, 1, 1, 1, 12, 0, (i64)(i64[]){(n1 + 0), ((i64)run->inputs[1].data), n0}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_26f62573e5fa, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 18, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_8a3e67510e9a, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 12, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->inputs[1].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
 
 EXPORTED const i64 graphsink_program[] = {
-    1,
-    (i64)"x86-64-v4",
-    2,
-    1,
-    (i64)(i64[]){(i64)"t0", (i64)"float32", 4, 3, (i64)(i64[]){1, 2, 40}, (i64)(i64[]){1, 2, 40}, (i64)"t2", (i64)"float32", 4, 3, (i64)(i64[]){1, 2, 5}, (i64)(i64[]){1, 2, 5}},
-    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 3, (i64)(i64[]){1, 2, 43}, (i64)(i64[]){1, 2, 43}},
-    0,
-    0,
-    0,
-    2,
-    1,
-    320,
-    (i64)execute,
-    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* abi_version */ 1,
+    /* instruction_set */ (i64)"x86-64-v4",
+    /* input_count */ 2,
+    /* output_count */ 1,
+    /* inputs */ (i64)(i64[]){/* name */ (i64)"t0", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 3, /* lowest */ (i64)(i64[]){1, 2, 40}, /* highest */ (i64)(i64[]){1, 2, 40}, /* name */ (i64)"t2", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 3, /* lowest */ (i64)(i64[]){1, 2, 5}, /* highest */ (i64)(i64[]){1, 2, 5}},
+    /* outputs */ (i64)(i64[]){/* name */ (i64)"y", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 3, /* lowest */ (i64)(i64[]){1, 2, 43}, /* highest */ (i64)(i64[]){1, 2, 43}},
+    /* gear_count */ 0,
+    /* gear_width */ 0,
+    /* gears */ 0,
+    /* kernel_count */ 2,
+    /* slot_count */ 1,
+    /* arena_bytes */ 320,
+    /* execute */ (i64)execute,
+    /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
 };

@@ -394,25 +394,25 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 131072, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)superkernel_fefd433192d1, 0, 32, 16, 184320, 73728, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 384), (n1 + 0)}, 0, 0, 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_8c4c23e9b0ea, 2, 8, 1, 32768, 0, (i64)(i64[]){(n1 + 0), n0}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_fefd433192d1, /* number */ 0, /* tiles */ 32, /* grain */ 16, /* work */ 184320, /* scratch_bytes */ 73728, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 384), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_8c4c23e9b0ea, /* number */ 2, /* tiles */ 8, /* grain */ 1, /* work */ 32768, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
 
 EXPORTED const i64 graphsink_program[] = {
-    1,
-    (i64)"aarch64",
-    1,
-    1,
-    (i64)(i64[]){(i64)"t0", (i64)"float32", 4, 4, (i64)(i64[]){1, 3, 32, 32}, (i64)(i64[]){1, 3, 32, 32}},
-    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 4, (i64)(i64[]){1, 32, 32, 32}, (i64)(i64[]){1, 32, 32, 32}},
-    0,
-    0,
-    0,
-    3,
-    1,
-    131072,
-    (i64)execute,
-    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* abi_version */ 1,
+    /* instruction_set */ (i64)"aarch64",
+    /* input_count */ 1,
+    /* output_count */ 1,
+    /* inputs */ (i64)(i64[]){/* name */ (i64)"t0", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 4, /* lowest */ (i64)(i64[]){1, 3, 32, 32}, /* highest */ (i64)(i64[]){1, 3, 32, 32}},
+    /* outputs */ (i64)(i64[]){/* name */ (i64)"y", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 4, /* lowest */ (i64)(i64[]){1, 32, 32, 32}, /* highest */ (i64)(i64[]){1, 32, 32, 32}},
+    /* gear_count */ 0,
+    /* gear_width */ 0,
+    /* gears */ 0,
+    /* kernel_count */ 3,
+    /* slot_count */ 1,
+    /* arena_bytes */ 131072,
+    /* execute */ (i64)execute,
+    /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
 };

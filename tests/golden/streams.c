@@ -220,25 +220,25 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 512, 0));
         if ((n1 == 0)) return;
-        if ((run->streams(run, (void *)(i64)(i64[]){(i64)(i64[]){(i64)product_249a28a89131, 0, 1, 1, 320, 0, (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), (n1 + 0)}, 0, 0, 0}, 0, 0, (i64)(i64[]){(i64)product_a9361a82552d, 1, 1, 1, 576, 0, (i64)(i64[]){((i64)run->weights + 16384), ((i64)run->inputs[1].data), ((i64)run->weights + 49152), (n1 + 256)}, 0, 0, 0}, 0, 0}, 2, (void *)(i64)(i64[]){1, 1}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)product_a035425817dc, 2, 1, 1, 320, 0, (i64)(i64[]){((i64)run->weights + 0), (n1 + 256), (n1 + 0), ((i64)run->weights + 49152), n0}, 0, 0, 0}))) return;
+        if ((run->streams(run, (void *)(i64)(i64[]){/* launch */ (i64)(i64[]){/* kernel */ (i64)product_249a28a89131, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0, /* launch */ (i64)(i64[]){/* kernel */ (i64)product_a9361a82552d, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 576, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 16384), ((i64)run->inputs[1].data), ((i64)run->weights + 49152), (n1 + 256)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0}, 2, (void *)(i64)(i64[]){1, 1}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_a035425817dc, /* number */ 2, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), (n1 + 256), (n1 + 0), ((i64)run->weights + 49152), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
 
 EXPORTED const i64 graphsink_program[] = {
-    1,
-    (i64)"x86-64-v4",
-    2,
-    1,
-    (i64)(i64[]){(i64)"t0", (i64)"float32", 4, 2, (i64)(i64[]){1, 64}, (i64)(i64[]){1, 64}, (i64)"t6", (i64)"float32", 4, 2, (i64)(i64[]){1, 128}, (i64)(i64[]){1, 128}},
-    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 2, (i64)(i64[]){1, 64}, (i64)(i64[]){1, 64}},
-    0,
-    0,
-    0,
-    3,
-    1,
-    512,
-    (i64)execute,
-    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* abi_version */ 1,
+    /* instruction_set */ (i64)"x86-64-v4",
+    /* input_count */ 2,
+    /* output_count */ 1,
+    /* inputs */ (i64)(i64[]){/* name */ (i64)"t0", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){1, 64}, /* highest */ (i64)(i64[]){1, 64}, /* name */ (i64)"t6", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){1, 128}, /* highest */ (i64)(i64[]){1, 128}},
+    /* outputs */ (i64)(i64[]){/* name */ (i64)"y", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 2, /* lowest */ (i64)(i64[]){1, 64}, /* highest */ (i64)(i64[]){1, 64}},
+    /* gear_count */ 0,
+    /* gear_width */ 0,
+    /* gears */ 0,
+    /* kernel_count */ 3,
+    /* slot_count */ 1,
+    /* arena_bytes */ 512,
+    /* execute */ (i64)execute,
+    /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
 };

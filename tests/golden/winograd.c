@@ -287,26 +287,26 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 131072, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_04a7340b11a9, 0, 2, 1, 16384, 0, (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, 0, 0, 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)stencil_523da48fc2b0, 1, 2, 2, 73728, 225792, (i64)(i64[]){(n1 + 0), ((i64)run->weights + 0), (n1 + 65536)}, 0, 0, 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){(i64)map_82596f7657c0, 2, 2, 1, 16384, 0, (i64)(i64[]){(n1 + 65536), n0}, 0, 0, 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_04a7340b11a9, /* number */ 0, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)stencil_523da48fc2b0, /* number */ 1, /* tiles */ 2, /* grain */ 2, /* work */ 73728, /* scratch_bytes */ 225792, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->weights + 0), (n1 + 65536)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_82596f7657c0, /* number */ 2, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 65536), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
 
 EXPORTED const i64 graphsink_program[] = {
-    1,
-    (i64)"x86-64-v4",
-    1,
-    1,
-    (i64)(i64[]){(i64)"t0", (i64)"float32", 4, 4, (i64)(i64[]){1, 64, 16, 16}, (i64)(i64[]){1, 64, 16, 16}},
-    (i64)(i64[]){(i64)"y", (i64)"float32", 4, 4, (i64)(i64[]){1, 64, 16, 16}, (i64)(i64[]){1, 64, 16, 16}},
-    0,
-    0,
-    0,
-    3,
-    1,
-    131072,
-    (i64)execute,
-    (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* abi_version */ 1,
+    /* instruction_set */ (i64)"x86-64-v4",
+    /* input_count */ 1,
+    /* output_count */ 1,
+    /* inputs */ (i64)(i64[]){/* name */ (i64)"t0", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 4, /* lowest */ (i64)(i64[]){1, 64, 16, 16}, /* highest */ (i64)(i64[]){1, 64, 16, 16}},
+    /* outputs */ (i64)(i64[]){/* name */ (i64)"y", /* dtype */ (i64)"float32", /* item_bytes */ 4, /* rank */ 4, /* lowest */ (i64)(i64[]){1, 64, 16, 16}, /* highest */ (i64)(i64[]){1, 64, 16, 16}},
+    /* gear_count */ 0,
+    /* gear_width */ 0,
+    /* gears */ 0,
+    /* kernel_count */ 3,
+    /* slot_count */ 1,
+    /* arena_bytes */ 131072,
+    /* execute */ (i64)execute,
+    /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
 };
