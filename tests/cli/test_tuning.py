@@ -1,6 +1,9 @@
 """The tuner, its banks, and their effect on later builds. Times are scripted, not measured."""
 
+import io
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -8,8 +11,11 @@ import pytest
 from support import assert_close, model, node, random, run_onnxruntime
 
 import graphsink
-from graphsink.build import tuner
+from graphsink.backends.selection import backend_for
+from graphsink.build import pipeline, tuner
+from graphsink.build.banks import Bank
 from graphsink.cli import main
+from graphsink.options import Options
 from graphsink.runtime.loaded import LoadedModel
 
 FEEDS = {"x": random(1, 16, 9, 9)}
@@ -102,3 +108,13 @@ def test_a_plan_that_is_not_offered_is_ignored(bank_file, banks):
     bank_file.write_text(json.dumps({"format": 1, "entries": entries}))
     again = graphsink.compile(PROTO, **banks)
     assert np.array_equal(again.run(FEEDS)["y"], untuned.run(FEEDS)["y"])
+
+
+@pytest.mark.parametrize("kind", ["operators", "models"])
+def test_banks_that_the_first_release_wrote_still_take_effect(banks, kind):
+    options = Options.parse(banks | {"target": "x86-64-v3"})
+    untuned = pipeline.build(PROTO, options, io.BytesIO()).functions
+    path = getattr(Bank, f"of_{kind}")(options, backend_for(options.target)).path
+    path.parent.mkdir()
+    shutil.copy(Path(__file__).parent / "saved_banks" / "1" / f"{kind}.json", path)
+    assert pipeline.build(PROTO, options, io.BytesIO()).functions != untuned

@@ -62,7 +62,7 @@ def test_other_product_plans(check, picking, rank):
     assert len(picked) == 3
 
 
-def test_few_rows_read_large_weights_as_strands(check, picking):
+def test_few_rows_read_large_weights_as_strips(check, picking):
     picked = picking(lambda plans: plans[0])
     outputs = {
         "ragged": feed(1, 1500) @ weight(1500, 403),
@@ -70,4 +70,4 @@ def test_few_rows_read_large_weights_as_strands(check, picking):
         "taps": op("Conv", feed(1, 130, 1), weight(470, 130, 5), pads=[2, 2]),
     }
     check(outputs)
-    assert [plan.strands for plan in picked] == [True] * 3
+    assert [plan.strips for plan in picked] == [True] * 3

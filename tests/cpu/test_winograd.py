@@ -26,7 +26,7 @@ def convolution(channels=32, filters=21):
 def test_outliers_stay_in_their_windows(monkeypatch, patch, options, outliers, bound):
     def choose(fn, problem, plans):
         plan = next(plan for plan in plans if isinstance(plan, WinogradPlan))
-        return WinogradPlan(patch, plan.tile, plan.tile.height, plan.streams)
+        return WinogradPlan(patch, plan.tile, plan.tile.height, plan.prefetch)
 
     monkeypatch.setattr(Function, "choose", choose)
     outputs = convolution()

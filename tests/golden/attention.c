@@ -1,84 +1,84 @@
-// ---- attend_ba2befb5fea7
+// ---- attend_8cee4e43f020
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3, f32 *restrict out_1) {
     f32 *keys = scratch, *values = keys + 768;
     f32 *scores = values + 640;
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = dim_udiv(i_0, 2);
-        i64 i_2 = dim_umod(i_0, 2);
-        i64 i_3 = dim_min(-i_2 + 2, end - i_0);
-        i_0 += i_3;
-        ROLLED for (i64 i_4 = 0; i_4 < 1; i_4++) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 batch_1 = dim_udiv(tile_1, 2);
+        i64 first_tile_1 = dim_umod(tile_1, 2);
+        i64 tiles_1 = dim_min(-first_tile_1 + 2, end - tile_1);
+        tile_1 += tiles_1;
+        ROLLED for (i64 key_panel_1 = 0; key_panel_1 < 1; key_panel_1++) {
             {
-                ROLLED for (i64 i_5 = 0; i_5 < 3; i_5++) {
-                    ROLLED for (i64 i_6 = 0; i_6 < 1; i_6++) {
+                ROLLED for (i64 v_1 = 0; v_1 < 3; v_1++) {
+                    ROLLED for (i64 depth_block_1 = 0; depth_block_1 < 1; depth_block_1++) {
                         vf square[GS_LANES];
-                        UNROLL for (i64 i_7 = 0; i_7 < 16; i_7++) {
-                            square[i_7] = i_5 * 16 + i_7 < 40 ? vf_load_part(p0 + (i_1 * 640 + i_5 * 256 + i_6 * 16 + i_7 * 16), -i_6 * 16 + 16) : (vf)0;
+                        UNROLL for (i64 lane_1 = 0; lane_1 < 16; lane_1++) {
+                            square[lane_1] = v_1 * 16 + lane_1 < 40 ? vf_load_part(in_1 + (batch_1 * 640 + v_1 * 256 + depth_block_1 * 16 + lane_1 * 16), -depth_block_1 * 16 + 16) : (vf)0;
                         }
                         vf_transpose(square);
-                        UNROLL for (i64 i_8 = 0; i_8 < 16; i_8++) {
-                            if (i_8 < -i_6 * 16 + 16) {
-                                vf_store(keys + 0 + i_5 * 16 + i_6 * 768 + i_8 * 48, square[i_8]);
+                        UNROLL for (i64 lane_2 = 0; lane_2 < 16; lane_2++) {
+                            if (lane_2 < -depth_block_1 * 16 + 16) {
+                                vf_store(keys + 0 + v_1 * 16 + depth_block_1 * 768 + lane_2 * 48, square[lane_2]);
                             }
                         }
                     }
                 }
             }
         }
-        ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
+        ROLLED for (i64 value_panel_1 = 0; value_panel_1 < 1; value_panel_1++) {
             {
-                for (i64 i_10 = 0; i_10 < 40; i_10++) {
-                    UNROLL for (i64 i_11 = 0; i_11 < 1; i_11++) {
-                        i64 i_12 = i_9 + i_11;
+                for (i64 key_1 = 0; key_1 < 40; key_1++) {
+                    UNROLL for (i64 v_2 = 0; v_2 < 1; v_2++) {
+                        i64 column_vector_1 = value_panel_1 + v_2;
                         {
-                            vf t_13 = vf_load_part(p1 + (i_1 * 640 + i_10 * 16 + i_12 * 16), 16);
-                            vf_store(values + i_9 * 640 + i_10 * 16 + i_11 * 16, t_13);
+                            vf load_1 = vf_load_part(in_2 + (batch_1 * 640 + key_1 * 16 + column_vector_1 * 16), 16);
+                            vf_store(values + value_panel_1 * 640 + key_1 * 16 + v_2 * 16, load_1);
                         }
                     }
                 }
             }
         }
-        i64 i_14 = dim_min(12, i_2 * 6 + i_3 * 6);
-        i64 i_15 = i_2 * 6;
-        for (; i_15 + 6 <= i_14; i_15 += 6) {
+        i64 end_row_1 = dim_min(12, first_tile_1 * 6 + tiles_1 * 6);
+        i64 top_1 = first_tile_1 * 6;
+        for (; top_1 + 6 <= end_row_1; top_1 += 6) {
             vf peaks[6];
             UNROLL for (int r = 0; r < 6; r++) peaks[r] = -INFINITY;
-            ROLLED for (i64 i_16 = 0; i_16 < 1; i_16++) {
+            ROLLED for (i64 key_panel_2 = 0; key_panel_2 < 1; key_panel_2++) {
                 {
                     vf acc[6][3];
                     UNROLL for (int r = 0; r < 6; r++)
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     const f32 *b = keys + 0;
                     const f32 *a[6];
-                    UNROLL for (i64 i_17 = 0; i_17 < 6; i_17++) {
-                        i64 i_18 = i_15 + i_17;
-                        a[i_17] = p2 + (i_1 * 192 + i_18 * 16);
+                    UNROLL for (i64 r_1 = 0; r_1 < 6; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_3 + (batch_1 * 192 + row_1 * 16);
                     }
-                    ROLLED for (i64 i_19 = 0; i_19 < 4; i_19++) {
-                        UNROLL for (i64 i_20 = 0; i_20 < 4; i_20++) {
-                            UNROLL for (i64 i_21 = 0; i_21 < 6; i_21++) {
-                                vf t_22 = a[i_21][i_19 * 4 + i_20];
-                                UNROLL for (i64 i_23 = 0; i_23 < 3; i_23++) {
-                                    acc[i_21][i_23] = vf_fma(t_22, vf_load(b + i_23 * 16), acc[i_21][i_23]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 4; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 6; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_3 = 0; v_3 < 3; v_3++) {
+                                    acc[r_2][v_3] = vf_fma(left_1, vf_load(b + v_3 * 16), acc[r_2][v_3]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 i_24 = 0; i_24 < 6; i_24++) {
-                        UNROLL for (i64 i_25 = 0; i_25 < 3; i_25++) {
-                            i64 i_26 = i_15 + i_24;
-                            i64 i_27 = i_25;
-                            if (i_27 < 3) {
-                                i64 count_28 = dim_min(-i_27 * 16 + 40, 16);
-                                vf t_29 = 2.5e-01f;
-                                vf t_30 = vf_mul(acc[i_24][i_25], t_29);
-                                vf t_31 = vf_where(vi_first(count_28), t_30, -INFINITY);
-                                vf_store(scores + i_27 * 16 + i_24 * 48, t_31);
-                                peaks[i_24] = vf_at_least(peaks[i_24], t_31);
+                    UNROLL for (i64 r_3 = 0; r_3 < 6; r_3++) {
+                        UNROLL for (i64 v_4 = 0; v_4 < 3; v_4++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 key_vector_1 = v_4;
+                            if (key_vector_1 < 3) {
+                                i64 count_1 = dim_min(-key_vector_1 * 16 + 40, 16);
+                                vf broadcast_1 = 2.5e-01f;
+                                vf mul_1 = vf_mul(acc[r_3][v_4], broadcast_1);
+                                vf score_1 = vf_where(vi_first(count_1), mul_1, -INFINITY);
+                                vf_store(scores + key_vector_1 * 16 + r_3 * 48, score_1);
+                                peaks[r_3] = vf_at_least(peaks[r_3], score_1);
                             }
                         }
                     }
@@ -86,34 +86,34 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
             }
             f32 shares[6];
             softmax_rows(scores, peaks, shares, 6, 48, 3, 0);
-            ROLLED for (i64 i_32 = 0; i_32 < 1; i_32++) {
+            ROLLED for (i64 value_panel_2 = 0; value_panel_2 < 1; value_panel_2++) {
                 {
                     vf acc[6][1];
                     UNROLL for (int r = 0; r < 6; r++)
                         UNROLL for (int v = 0; v < 1; v++) acc[r][v] = 0;
-                    const f32 *b = values + i_32 * 640;
+                    const f32 *b = values + value_panel_2 * 640;
                     const f32 *a[] = {scores + 0, scores + 48, scores + 96, scores + 144, scores + 192, scores + 240};
-                    ROLLED for (i64 i_33 = 0; i_33 < 10; i_33++) {
-                        UNROLL for (i64 i_34 = 0; i_34 < 4; i_34++) {
-                            UNROLL for (i64 i_35 = 0; i_35 < 6; i_35++) {
-                                vf t_36 = a[i_35][i_33 * 4 + i_34];
-                                UNROLL for (i64 i_37 = 0; i_37 < 1; i_37++) {
-                                    acc[i_35][i_37] = vf_fma(t_36, vf_load(b + i_37 * 16), acc[i_35][i_37]);
+                    ROLLED for (i64 round_2 = 0; round_2 < 10; round_2++) {
+                        UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
+                            UNROLL for (i64 r_4 = 0; r_4 < 6; r_4++) {
+                                vf left_2 = a[r_4][round_2 * 4 + step_2];
+                                UNROLL for (i64 v_5 = 0; v_5 < 1; v_5++) {
+                                    acc[r_4][v_5] = vf_fma(left_2, vf_load(b + v_5 * 16), acc[r_4][v_5]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 i_38 = 0; i_38 < 6; i_38++) {
-                        UNROLL for (i64 i_39 = 0; i_39 < 1; i_39++) {
-                            acc[i_38][i_39] *= shares[i_38];
+                    UNROLL for (i64 r_5 = 0; r_5 < 6; r_5++) {
+                        UNROLL for (i64 v_6 = 0; v_6 < 1; v_6++) {
+                            acc[r_5][v_6] *= shares[r_5];
                         }
                     }
-                    UNROLL for (i64 i_40 = 0; i_40 < 6; i_40++) {
-                        UNROLL for (i64 i_41 = 0; i_41 < 1; i_41++) {
-                            i64 i_42 = i_15 + i_40;
-                            i64 i_43 = i_32 + i_41;
-                            vf_store_part(p3 + (i_1 * 192 + i_42 * 16 + i_43 * 16), acc[i_40][i_41], 16);
+                    UNROLL for (i64 r_6 = 0; r_6 < 6; r_6++) {
+                        UNROLL for (i64 v_7 = 0; v_7 < 1; v_7++) {
+                            i64 row_3 = top_1 + r_6;
+                            i64 column_vector_2 = value_panel_2 + v_7;
+                            vf_store_part(out_1 + (batch_1 * 192 + row_3 * 16 + column_vector_2 * 16), acc[r_6][v_7], 16);
                         }
                     }
                 }
@@ -129,7 +129,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel attend_ba2befb5fea7;
+gs_kernel attend_8cee4e43f020;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -172,7 +172,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){2, 12, 16}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)attend_ba2befb5fea7, /* number */ 0, /* tiles */ 4, /* grain */ 2, /* work */ 2624, /* scratch_bytes */ 6784, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)attend_8cee4e43f020, /* number */ 0, /* tiles */ 4, /* grain */ 2, /* work */ 2624, /* scratch_bytes */ 6784, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

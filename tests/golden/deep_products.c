@@ -1,49 +1,49 @@
-// ---- product_17aa8cbface7
+// ---- product_2596aa814327
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = 0;
-        i64 i_3 = -i_1 + 1;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 + i_5;
-        i64 i_8 = dim_min(1, i_6 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict out_1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = 0;
+        i64 block_tiles_1 = -row_block_1 + 1;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 + first_tile_1;
+        i64 end_row_1 = dim_min(1, tiles_1 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (i_4 * 44800);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 44800);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][4];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_11 = 0; i_11 < 1; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (0);
+                    UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (0);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 175; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 4; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 1; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 4 + i_14];
-                                UNROLL for (i64 i_17 = 0; i_17 < 4; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 16), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 175; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    UNROLL for (i64 i_18 = 0; i_18 < 1; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 4; i_19++) {
-                            i64 i_20 = i_10 + i_18;
-                            i64 i_21 = i_4 * 4 + i_19;
-                            vf_store_part(p2 + (i_21 * 16), acc[i_18][i_19], 16);
+                    UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 column_vector_1 = panel_1 * 4 + v_2;
+                            vf_store_part(out_1 + (column_vector_1 * 16), acc[r_3][v_2], 16);
                         }
                     }
                 }
@@ -56,90 +56,90 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2]);
 }
 
-// ---- product_27d1d32b6243
+// ---- product_2f91da6a82bd
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = i_0;
-        i64 i_3 = -i_1 * 2 + 2;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 * 28 + i_5 * 14;
-        i64 i_8 = dim_min(20, i_6 * 14 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3, f32 *restrict out_1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = tile_1;
+        i64 block_tiles_1 = -row_block_1 * 2 + 2;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 * 28 + first_tile_1 * 14;
+        i64 end_row_1 = dim_min(20, tiles_1 * 14 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 5; i_9++) {
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 5; depth_piece_1++) {
                 f32 *panel = scratch + 2688;
-                for (i64 i_10 = i_9 * 1800; i_10 < i_9 * 1800 + 1800; i_10++) {
-                    UNROLL for (i64 i_11 = 0; i_11 < 2; i_11++) {
-                        i64 i_12 = i_4 * 2 + i_11;
+                for (i64 depth_1 = depth_piece_1 * 1800; depth_1 < depth_piece_1 * 1800 + 1800; depth_1++) {
+                    UNROLL for (i64 v_1 = 0; v_1 < 2; v_1++) {
+                        i64 column_vector_1 = panel_1 * 2 + v_1;
                         {
-                            vf t_13 = vf_load_part(p0 + (i_10 * 64 + i_12 * 16), 16);
-                            vf_store(panel + i_10 * 32 - i_9 * 57600 + i_11 * 16, t_13);
+                            vf load_1 = vf_load_part(in_1 + (depth_1 * 64 + column_vector_1 * 16), 16);
+                            vf_store(panel + depth_1 * 32 - depth_piece_1 * 57600 + v_1 * 16, load_1);
                         }
                     }
                 }
-                i64 i_14 = i_7;
-                for (; i_14 + 14 <= i_8; i_14 += 14) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 14 <= end_row_1; top_1 += 14) {
                     vf acc[14][2];
-                    vd (*totals)[2] = (void *)(scratch + -i_7 * 64 + i_14 * 64 + 896);
+                    vd (*totals)[2] = (void *)(scratch + -first_row_1 * 64 + top_1 * 64 + 896);
                     UNROLL for (int r = 0; r < 14; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
-                    if (i_9) {
-                        UNROLL for (i64 i_15 = 0; i_15 < 14; i_15++) {
-                            UNROLL for (i64 i_16 = 0; i_16 < 2; i_16++) {
-                                acc[i_15][i_16] = vf_load(scratch + -i_7 * 32 + i_14 * 32 + i_15 * 32 + i_16 * 16);
+                    if (depth_piece_1) {
+                        UNROLL for (i64 r_1 = 0; r_1 < 14; r_1++) {
+                            UNROLL for (i64 v_2 = 0; v_2 < 2; v_2++) {
+                                acc[r_1][v_2] = vf_load(scratch + -first_row_1 * 32 + top_1 * 32 + r_1 * 32 + v_2 * 16);
                             }
                         }
                     }
                     __auto_type b = panel;
-                    i64 i_17 = 0;
-                    while (i_17 < 1800) {
-                        i64 i_18 = i_9 * 1800 + i_17;
-                        if (i_18 == 2048) {
+                    i64 done_1 = 0;
+                    while (done_1 < 1800) {
+                        i64 term_1 = depth_piece_1 * 1800 + done_1;
+                        if (term_1 == 2048) {
                             UNROLL for (int r = 0; r < 14; r++)
                                 UNROLL for (int v = 0; v < 2; v++) totals[r][v] = to_double(acc[r][v]), acc[r][v] = 0;
                         }
-                        else if (i_18 > 2048 && dim_umod(i_18, 512) == 0) {
+                        else if (term_1 > 2048 && dim_umod(term_1, 512) == 0) {
                             UNROLL for (int r = 0; r < 14; r++)
                                 UNROLL for (int v = 0; v < 2; v++) totals[r][v] += to_double(acc[r][v]), acc[r][v] = 0;
                         }
-                        i64 i_19 = dim_min(-i_17 + 1800, -i_18 + dim_max(2048, dim_udiv(i_18, 512) * 512 + 512));
+                        i64 terms_1 = dim_min(-done_1 + 1800, -term_1 + dim_max(2048, dim_udiv(term_1, 512) * 512 + 512));
                         const f32 *a[14];
-                        UNROLL for (i64 i_20 = 0; i_20 < 14; i_20++) {
-                            i64 i_21 = i_14 + i_20;
-                            a[i_20] = p1 + (i_21 * 9000 + i_9 * 1800 + i_17);
+                        UNROLL for (i64 r_2 = 0; r_2 < 14; r_2++) {
+                            i64 row_1 = top_1 + r_2;
+                            a[r_2] = in_2 + (row_1 * 9000 + depth_piece_1 * 1800 + done_1);
                         }
-                        ROLLED for (i64 i_22 = 0; i_22 < dim_udiv(i_19, 4); i_22++) {
-                            UNROLL for (i64 i_23 = 0; i_23 < 4; i_23++) {
-                                UNROLL for (i64 i_24 = 0; i_24 < 14; i_24++) {
-                                    vf t_25 = a[i_24][i_22 * 4 + i_23];
-                                    UNROLL for (i64 i_26 = 0; i_26 < 2; i_26++) {
-                                        acc[i_24][i_26] = vf_fma(t_25, vf_load(b + i_26 * 16), acc[i_24][i_26]);
+                        ROLLED for (i64 round_1 = 0; round_1 < dim_udiv(terms_1, 4); round_1++) {
+                            UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                                UNROLL for (i64 r_3 = 0; r_3 < 14; r_3++) {
+                                    vf left_1 = a[r_3][round_1 * 4 + step_1];
+                                    UNROLL for (i64 v_3 = 0; v_3 < 2; v_3++) {
+                                        acc[r_3][v_3] = vf_fma(left_1, vf_load(b + v_3 * 16), acc[r_3][v_3]);
                                     }
                                 }
                                 b += 32;
                             }
                         }
-                        ROLLED for (i64 i_27 = 0; i_27 < dim_umod(i_19, 4); i_27++) {
-                            UNROLL for (i64 i_28 = 0; i_28 < 14; i_28++) {
-                                vf t_29 = a[i_28][i_27 + dim_udiv(i_19, 4) * 4];
-                                UNROLL for (i64 i_30 = 0; i_30 < 2; i_30++) {
-                                    acc[i_28][i_30] = vf_fma(t_29, vf_load(b + i_30 * 16), acc[i_28][i_30]);
+                        ROLLED for (i64 step_2 = 0; step_2 < dim_umod(terms_1, 4); step_2++) {
+                            UNROLL for (i64 r_4 = 0; r_4 < 14; r_4++) {
+                                vf left_2 = a[r_4][step_2 + dim_udiv(terms_1, 4) * 4];
+                                UNROLL for (i64 v_4 = 0; v_4 < 2; v_4++) {
+                                    acc[r_4][v_4] = vf_fma(left_2, vf_load(b + v_4 * 16), acc[r_4][v_4]);
                                 }
                             }
                             b += 32;
                         }
-                        i_17 += i_19;
+                        done_1 += terms_1;
                     }
-                    if (i_9 + 1 < 5) {
-                        UNROLL for (i64 i_31 = 0; i_31 < 14; i_31++) {
-                            UNROLL for (i64 i_32 = 0; i_32 < 2; i_32++) {
-                                vf_store(scratch + -i_7 * 32 + i_14 * 32 + i_31 * 32 + i_32 * 16, acc[i_31][i_32]);
+                    if (depth_piece_1 + 1 < 5) {
+                        UNROLL for (i64 r_5 = 0; r_5 < 14; r_5++) {
+                            UNROLL for (i64 v_5 = 0; v_5 < 2; v_5++) {
+                                vf_store(scratch + -first_row_1 * 32 + top_1 * 32 + r_5 * 32 + v_5 * 16, acc[r_5][v_5]);
                             }
                         }
                         continue;
@@ -148,72 +148,72 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int r = 0; r < 14; r++)
                             UNROLL for (int v = 0; v < 2; v++) acc[r][v] = vf_from_double(totals[r][v] + to_double(acc[r][v]));
                     }
-                    UNROLL for (i64 i_33 = 0; i_33 < 14; i_33++) {
-                        UNROLL for (i64 i_34 = 0; i_34 < 2; i_34++) {
-                            i64 i_35 = i_14 + i_33;
-                            i64 i_36 = i_4 * 2 + i_34;
-                            vf t_37 = vf_load_part(p2 + (i_36 * 16), 16);
-                            vf t_38 = vf_add(acc[i_33][i_34], t_37);
-                            vf_store_part(p3 + (i_35 * 64 + i_36 * 16), t_38, 16);
+                    UNROLL for (i64 r_6 = 0; r_6 < 14; r_6++) {
+                        UNROLL for (i64 v_6 = 0; v_6 < 2; v_6++) {
+                            i64 row_2 = top_1 + r_6;
+                            i64 column_vector_2 = panel_1 * 2 + v_6;
+                            vf load_2 = vf_load_part(in_3 + (column_vector_2 * 16), 16);
+                            vf add_1 = vf_add(acc[r_6][v_6], load_2);
+                            vf_store_part(out_1 + (row_2 * 64 + column_vector_2 * 16), add_1, 16);
                         }
                     }
                 }
-                for (; i_14 + 6 <= i_8; i_14 += 6) {
+                for (; top_1 + 6 <= end_row_1; top_1 += 6) {
                     vf acc[6][2];
-                    vd (*totals)[2] = (void *)(scratch + -i_7 * 64 + i_14 * 64 + 896);
+                    vd (*totals)[2] = (void *)(scratch + -first_row_1 * 64 + top_1 * 64 + 896);
                     UNROLL for (int r = 0; r < 6; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
-                    if (i_9) {
-                        UNROLL for (i64 i_39 = 0; i_39 < 6; i_39++) {
-                            UNROLL for (i64 i_40 = 0; i_40 < 2; i_40++) {
-                                acc[i_39][i_40] = vf_load(scratch + -i_7 * 32 + i_14 * 32 + i_39 * 32 + i_40 * 16);
+                    if (depth_piece_1) {
+                        UNROLL for (i64 r_7 = 0; r_7 < 6; r_7++) {
+                            UNROLL for (i64 v_7 = 0; v_7 < 2; v_7++) {
+                                acc[r_7][v_7] = vf_load(scratch + -first_row_1 * 32 + top_1 * 32 + r_7 * 32 + v_7 * 16);
                             }
                         }
                     }
                     __auto_type b = panel;
-                    i64 i_41 = 0;
-                    while (i_41 < 1800) {
-                        i64 i_42 = i_9 * 1800 + i_41;
-                        if (i_42 == 2048) {
+                    i64 done_2 = 0;
+                    while (done_2 < 1800) {
+                        i64 term_2 = depth_piece_1 * 1800 + done_2;
+                        if (term_2 == 2048) {
                             UNROLL for (int r = 0; r < 6; r++)
                                 UNROLL for (int v = 0; v < 2; v++) totals[r][v] = to_double(acc[r][v]), acc[r][v] = 0;
                         }
-                        else if (i_42 > 2048 && dim_umod(i_42, 512) == 0) {
+                        else if (term_2 > 2048 && dim_umod(term_2, 512) == 0) {
                             UNROLL for (int r = 0; r < 6; r++)
                                 UNROLL for (int v = 0; v < 2; v++) totals[r][v] += to_double(acc[r][v]), acc[r][v] = 0;
                         }
-                        i64 i_43 = dim_min(-i_41 + 1800, -i_42 + dim_max(2048, dim_udiv(i_42, 512) * 512 + 512));
+                        i64 terms_2 = dim_min(-done_2 + 1800, -term_2 + dim_max(2048, dim_udiv(term_2, 512) * 512 + 512));
                         const f32 *a[6];
-                        UNROLL for (i64 i_44 = 0; i_44 < 6; i_44++) {
-                            i64 i_45 = i_14 + i_44;
-                            a[i_44] = p1 + (i_45 * 9000 + i_9 * 1800 + i_41);
+                        UNROLL for (i64 r_8 = 0; r_8 < 6; r_8++) {
+                            i64 row_3 = top_1 + r_8;
+                            a[r_8] = in_2 + (row_3 * 9000 + depth_piece_1 * 1800 + done_2);
                         }
-                        ROLLED for (i64 i_46 = 0; i_46 < dim_udiv(i_43, 4); i_46++) {
-                            UNROLL for (i64 i_47 = 0; i_47 < 4; i_47++) {
-                                UNROLL for (i64 i_48 = 0; i_48 < 6; i_48++) {
-                                    vf t_49 = a[i_48][i_46 * 4 + i_47];
-                                    UNROLL for (i64 i_50 = 0; i_50 < 2; i_50++) {
-                                        acc[i_48][i_50] = vf_fma(t_49, vf_load(b + i_50 * 16), acc[i_48][i_50]);
+                        ROLLED for (i64 round_2 = 0; round_2 < dim_udiv(terms_2, 4); round_2++) {
+                            UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
+                                UNROLL for (i64 r_9 = 0; r_9 < 6; r_9++) {
+                                    vf left_3 = a[r_9][round_2 * 4 + step_3];
+                                    UNROLL for (i64 v_8 = 0; v_8 < 2; v_8++) {
+                                        acc[r_9][v_8] = vf_fma(left_3, vf_load(b + v_8 * 16), acc[r_9][v_8]);
                                     }
                                 }
                                 b += 32;
                             }
                         }
-                        ROLLED for (i64 i_51 = 0; i_51 < dim_umod(i_43, 4); i_51++) {
-                            UNROLL for (i64 i_52 = 0; i_52 < 6; i_52++) {
-                                vf t_53 = a[i_52][i_51 + dim_udiv(i_43, 4) * 4];
-                                UNROLL for (i64 i_54 = 0; i_54 < 2; i_54++) {
-                                    acc[i_52][i_54] = vf_fma(t_53, vf_load(b + i_54 * 16), acc[i_52][i_54]);
+                        ROLLED for (i64 step_4 = 0; step_4 < dim_umod(terms_2, 4); step_4++) {
+                            UNROLL for (i64 r_10 = 0; r_10 < 6; r_10++) {
+                                vf left_4 = a[r_10][step_4 + dim_udiv(terms_2, 4) * 4];
+                                UNROLL for (i64 v_9 = 0; v_9 < 2; v_9++) {
+                                    acc[r_10][v_9] = vf_fma(left_4, vf_load(b + v_9 * 16), acc[r_10][v_9]);
                                 }
                             }
                             b += 32;
                         }
-                        i_41 += i_43;
+                        done_2 += terms_2;
                     }
-                    if (i_9 + 1 < 5) {
-                        UNROLL for (i64 i_55 = 0; i_55 < 6; i_55++) {
-                            UNROLL for (i64 i_56 = 0; i_56 < 2; i_56++) {
-                                vf_store(scratch + -i_7 * 32 + i_14 * 32 + i_55 * 32 + i_56 * 16, acc[i_55][i_56]);
+                    if (depth_piece_1 + 1 < 5) {
+                        UNROLL for (i64 r_11 = 0; r_11 < 6; r_11++) {
+                            UNROLL for (i64 v_10 = 0; v_10 < 2; v_10++) {
+                                vf_store(scratch + -first_row_1 * 32 + top_1 * 32 + r_11 * 32 + v_10 * 16, acc[r_11][v_10]);
                             }
                         }
                         continue;
@@ -222,13 +222,13 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int r = 0; r < 6; r++)
                             UNROLL for (int v = 0; v < 2; v++) acc[r][v] = vf_from_double(totals[r][v] + to_double(acc[r][v]));
                     }
-                    UNROLL for (i64 i_57 = 0; i_57 < 6; i_57++) {
-                        UNROLL for (i64 i_58 = 0; i_58 < 2; i_58++) {
-                            i64 i_59 = i_14 + i_57;
-                            i64 i_60 = i_4 * 2 + i_58;
-                            vf t_61 = vf_load_part(p2 + (i_60 * 16), 16);
-                            vf t_62 = vf_add(acc[i_57][i_58], t_61);
-                            vf_store_part(p3 + (i_59 * 64 + i_60 * 16), t_62, 16);
+                    UNROLL for (i64 r_12 = 0; r_12 < 6; r_12++) {
+                        UNROLL for (i64 v_11 = 0; v_11 < 2; v_11++) {
+                            i64 row_4 = top_1 + r_12;
+                            i64 column_vector_3 = panel_1 * 2 + v_11;
+                            vf load_3 = vf_load_part(in_3 + (column_vector_3 * 16), 16);
+                            vf add_2 = vf_add(acc[r_12][v_11], load_3);
+                            vf_store_part(out_1 + (row_4 * 64 + column_vector_3 * 16), add_2, 16);
                         }
                     }
                 }
@@ -244,8 +244,8 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_17aa8cbface7;
-gs_kernel product_27d1d32b6243;
+gs_kernel product_2596aa814327;
+gs_kernel product_2f91da6a82bd;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -279,8 +279,8 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 256, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_17aa8cbface7, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 2864, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[2].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_27d1d32b6243, /* number */ 1, /* tiles */ 4, /* grain */ 2, /* work */ 504896, /* scratch_bytes */ 241152, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[0].data), (n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_2596aa814327, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 2864, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[2].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_2f91da6a82bd, /* number */ 1, /* tiles */ 4, /* grain */ 2, /* work */ 504896, /* scratch_bytes */ 241152, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[0].data), (n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

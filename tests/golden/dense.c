@@ -1,53 +1,53 @@
-// ---- product_32f14d7b299c
+// ---- product_dcb57ebc2465
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = 0;
-        i64 i_3 = -i_1 + 1;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 * 8 + i_5 * 8;
-        i64 i_8 = dim_min(8, i_6 * 8 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = 0;
+        i64 block_tiles_1 = -row_block_1 + 1;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 * 8 + first_tile_1 * 8;
+        i64 end_row_1 = dim_min(8, tiles_1 * 8 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (i_4 * 2048);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 2048);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 8 <= i_8; i_10 += 8) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 8 <= end_row_1; top_1 += 8) {
                     vf acc[8][2];
                     UNROLL for (int r = 0; r < 8; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[8];
-                    UNROLL for (i64 i_11 = 0; i_11 < 8; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (i_12 * 64);
+                    UNROLL for (i64 r_1 = 0; r_1 < 8; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (row_1 * 64);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 16; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 4; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 8; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 4 + i_14];
-                                UNROLL for (i64 i_17 = 0; i_17 < 2; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 16), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 8; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 2; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_18 = 0; i_18 < 8; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 2; i_19++) {
-                            i64 i_20 = i_10 + i_18;
-                            i64 i_21 = i_4 * 2 + i_19;
-                            vf t_22 = vf_load_part(p2 + (i_21 * 16), 16);
-                            vf t_23 = vf_add(acc[i_18][i_19], t_22);
-                            vf t_24 = 0.0e+00f;
-                            vf t_25 = vf_at_least(t_23, t_24);
-                            vf_store_part(p3 + (i_20 * 32 + i_21 * 16), t_25, 16);
+                    UNROLL for (i64 r_3 = 0; r_3 < 8; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 2; v_2++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 column_vector_1 = panel_1 * 2 + v_2;
+                            vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
+                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf broadcast_1 = 0.0e+00f;
+                            vf max_1 = vf_at_least(add_1, broadcast_1);
+                            vf_store_part(out_1 + (row_2 * 32 + column_vector_1 * 16), max_1, 16);
                         }
                     }
                 }
@@ -63,7 +63,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_32f14d7b299c;
+gs_kernel product_dcb57ebc2465;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -78,7 +78,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){8, 32}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_32f14d7b299c, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 640, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 8192), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_dcb57ebc2465, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 640, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 8192), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,127 +1,127 @@
-// ---- product_eac7a960a6d0
+// ---- product_873ecf4e355e
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3, i64 n0) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = dim_udiv(i_0, 16);
-        i64 i_2 = dim_umod(i_0, 16);
-        i64 i_3 = dim_min(16, -i_1 * 16 + dim_udiv(n0 + 3, 4));
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 * 64 + i_5 * 4;
-        i64 i_8 = dim_min(n0, i_6 * 4 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = dim_udiv(tile_1, 16);
+        i64 place_1 = dim_umod(tile_1, 16);
+        i64 block_tiles_1 = dim_min(16, -row_block_1 * 16 + dim_udiv(n0 + 3, 4));
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 * 64 + first_tile_1 * 4;
+        i64 end_row_1 = dim_min(n0, tiles_1 * 4 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (0);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (0);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 4 <= i_8; i_10 += 4) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 4 <= end_row_1; top_1 += 4) {
                     vf acc[4][3];
                     UNROLL for (int r = 0; r < 4; r++)
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[4];
-                    UNROLL for (i64 i_11 = 0; i_11 < 4; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (i_12 * 64);
+                    UNROLL for (i64 r_1 = 0; r_1 < 4; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (row_1 * 64);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 16; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 4; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 4; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 4 + i_14];
-                                UNROLL for (i64 i_17 = 0; i_17 < 3; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 8), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 4; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 3; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 8), acc[r_2][v_1]);
                                 }
                             }
                             b += 24;
                         }
                     }
-                    UNROLL for (i64 i_18 = 0; i_18 < 4; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 3; i_19++) {
-                            i64 i_20 = i_10 + i_18;
-                            i64 i_21 = i_19;
-                            if (i_21 < 3) {
-                                i64 count_22 = dim_min(-i_21 * 8 + 20, 8);
-                                vf t_23 = vf_load_part(p2 + (i_21 * 8), count_22);
-                                vf t_24 = vf_add(acc[i_18][i_19], t_23);
-                                vf t_25 = 0.0e+00f;
-                                vf t_26 = vf_at_least(t_24, t_25);
-                                vf_store_part(p3 + (i_20 * 20 + i_21 * 8), t_26, count_22);
+                    UNROLL for (i64 r_3 = 0; r_3 < 4; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 3; v_2++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 column_vector_1 = v_2;
+                            if (column_vector_1 < 3) {
+                                i64 count_1 = dim_min(-column_vector_1 * 8 + 20, 8);
+                                vf load_1 = vf_load_part(in_2 + (column_vector_1 * 8), count_1);
+                                vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                                vf broadcast_1 = 0.0e+00f;
+                                vf max_1 = vf_at_least(add_1, broadcast_1);
+                                vf_store_part(out_1 + (row_2 * 20 + column_vector_1 * 8), max_1, count_1);
                             }
                         }
                     }
                 }
-                for (; i_10 + 2 <= i_8; i_10 += 2) {
+                for (; top_1 + 2 <= end_row_1; top_1 += 2) {
                     vf acc[2][3];
                     UNROLL for (int r = 0; r < 2; r++)
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 i_27 = 0; i_27 < 2; i_27++) {
-                        i64 i_28 = i_10 + i_27;
-                        a[i_27] = p1 + (i_28 * 64);
+                    UNROLL for (i64 r_4 = 0; r_4 < 2; r_4++) {
+                        i64 row_3 = top_1 + r_4;
+                        a[r_4] = in_1 + (row_3 * 64);
                     }
-                    ROLLED for (i64 i_29 = 0; i_29 < 16; i_29++) {
-                        UNROLL for (i64 i_30 = 0; i_30 < 4; i_30++) {
-                            UNROLL for (i64 i_31 = 0; i_31 < 2; i_31++) {
-                                vf t_32 = a[i_31][i_29 * 4 + i_30];
-                                UNROLL for (i64 i_33 = 0; i_33 < 3; i_33++) {
-                                    acc[i_31][i_33] = vf_fma(t_32, vf_load(b + i_33 * 8), acc[i_31][i_33]);
+                    ROLLED for (i64 round_2 = 0; round_2 < 16; round_2++) {
+                        UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
+                            UNROLL for (i64 r_5 = 0; r_5 < 2; r_5++) {
+                                vf left_2 = a[r_5][round_2 * 4 + step_2];
+                                UNROLL for (i64 v_3 = 0; v_3 < 3; v_3++) {
+                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 8), acc[r_5][v_3]);
                                 }
                             }
                             b += 24;
                         }
                     }
-                    UNROLL for (i64 i_34 = 0; i_34 < 2; i_34++) {
-                        UNROLL for (i64 i_35 = 0; i_35 < 3; i_35++) {
-                            i64 i_36 = i_10 + i_34;
-                            i64 i_37 = i_35;
-                            if (i_37 < 3) {
-                                i64 count_38 = dim_min(-i_37 * 8 + 20, 8);
-                                vf t_39 = vf_load_part(p2 + (i_37 * 8), count_38);
-                                vf t_40 = vf_add(acc[i_34][i_35], t_39);
-                                vf t_41 = 0.0e+00f;
-                                vf t_42 = vf_at_least(t_40, t_41);
-                                vf_store_part(p3 + (i_36 * 20 + i_37 * 8), t_42, count_38);
+                    UNROLL for (i64 r_6 = 0; r_6 < 2; r_6++) {
+                        UNROLL for (i64 v_4 = 0; v_4 < 3; v_4++) {
+                            i64 row_4 = top_1 + r_6;
+                            i64 column_vector_2 = v_4;
+                            if (column_vector_2 < 3) {
+                                i64 count_2 = dim_min(-column_vector_2 * 8 + 20, 8);
+                                vf load_2 = vf_load_part(in_2 + (column_vector_2 * 8), count_2);
+                                vf add_2 = vf_add(acc[r_6][v_4], load_2);
+                                vf broadcast_2 = 0.0e+00f;
+                                vf max_2 = vf_at_least(add_2, broadcast_2);
+                                vf_store_part(out_1 + (row_4 * 20 + column_vector_2 * 8), max_2, count_2);
                             }
                         }
                     }
                 }
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][3];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_43 = 0; i_43 < 1; i_43++) {
-                        i64 i_44 = i_10 + i_43;
-                        a[i_43] = p1 + (i_44 * 64);
+                    UNROLL for (i64 r_7 = 0; r_7 < 1; r_7++) {
+                        i64 row_5 = top_1 + r_7;
+                        a[r_7] = in_1 + (row_5 * 64);
                     }
-                    ROLLED for (i64 i_45 = 0; i_45 < 16; i_45++) {
-                        UNROLL for (i64 i_46 = 0; i_46 < 4; i_46++) {
-                            UNROLL for (i64 i_47 = 0; i_47 < 1; i_47++) {
-                                vf t_48 = a[i_47][i_45 * 4 + i_46];
-                                UNROLL for (i64 i_49 = 0; i_49 < 3; i_49++) {
-                                    acc[i_47][i_49] = vf_fma(t_48, vf_load(b + i_49 * 8), acc[i_47][i_49]);
+                    ROLLED for (i64 round_3 = 0; round_3 < 16; round_3++) {
+                        UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
+                            UNROLL for (i64 r_8 = 0; r_8 < 1; r_8++) {
+                                vf left_3 = a[r_8][round_3 * 4 + step_3];
+                                UNROLL for (i64 v_5 = 0; v_5 < 3; v_5++) {
+                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 8), acc[r_8][v_5]);
                                 }
                             }
                             b += 24;
                         }
                     }
-                    UNROLL for (i64 i_50 = 0; i_50 < 1; i_50++) {
-                        UNROLL for (i64 i_51 = 0; i_51 < 3; i_51++) {
-                            i64 i_52 = i_10 + i_50;
-                            i64 i_53 = i_51;
-                            if (i_53 < 3) {
-                                i64 count_54 = dim_min(-i_53 * 8 + 20, 8);
-                                vf t_55 = vf_load_part(p2 + (i_53 * 8), count_54);
-                                vf t_56 = vf_add(acc[i_50][i_51], t_55);
-                                vf t_57 = 0.0e+00f;
-                                vf t_58 = vf_at_least(t_56, t_57);
-                                vf_store_part(p3 + (i_52 * 20 + i_53 * 8), t_58, count_54);
+                    UNROLL for (i64 r_9 = 0; r_9 < 1; r_9++) {
+                        UNROLL for (i64 v_6 = 0; v_6 < 3; v_6++) {
+                            i64 row_6 = top_1 + r_9;
+                            i64 column_vector_3 = v_6;
+                            if (column_vector_3 < 3) {
+                                i64 count_3 = dim_min(-column_vector_3 * 8 + 20, 8);
+                                vf load_3 = vf_load_part(in_2 + (column_vector_3 * 8), count_3);
+                                vf add_3 = vf_add(acc[r_9][v_6], load_3);
+                                vf broadcast_3 = 0.0e+00f;
+                                vf max_3 = vf_at_least(add_3, broadcast_3);
+                                vf_store_part(out_1 + (row_6 * 20 + column_vector_3 * 8), max_3, count_3);
                             }
                         }
                     }
@@ -138,7 +138,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_eac7a960a6d0;
+gs_kernel product_873ecf4e355e;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -155,7 +155,7 @@ static void execute(gs_run *run) {
     if (1) {
         n1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){n0, 20}));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_eac7a960a6d0, /* number */ 0, /* tiles */ (dim_udiv(n0 + 3, 4)), /* grain */ (dim_min(16, dim_udiv(n0 + 3, 4))), /* work */ (dim_udiv(n0 + 3, 4) * 480), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_873ecf4e355e, /* number */ 0, /* tiles */ (dim_udiv(n0 + 3, 4)), /* grain */ (dim_min(16, dim_udiv(n0 + 3, 4))), /* work */ (dim_udiv(n0 + 3, 4) * 480), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,90 +1,90 @@
-// ---- product_a9efeb9f2b16
+// ---- product_55f461c8cfa1
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *p0, f32 *p1, f32 *p2, i64 n0, i64 n1, i64 n2, i64 n3, i64 n4, i64 n5, i64 n6, i64 n7, i64 n8, i64 n9, i64 n10, i64 n11, i64 n12, i64 n13, i64 n14, i64 n15, i64 n16, i64 n17) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = dim_udiv(i_0, n0 * dim_udiv(n1 + 5, 6) * dim_udiv(n2 + 63, 64));
-        i64 i_2 = dim_umod(dim_udiv(i_0, dim_udiv(n1 + 5, 6) * dim_udiv(n2 + 63, 64)), n0);
-        i64 i_3 = dim_udiv(dim_umod(i_0, dim_udiv(n1 + 5, 6) * dim_udiv(n2 + 63, 64)), dim_udiv(n2 + 63, 64) * 42);
-        i64 i_4 = dim_umod(dim_umod(i_0, dim_udiv(n1 + 5, 6) * dim_udiv(n2 + 63, 64)), dim_udiv(n2 + 63, 64) * 42);
-        i64 i_5 = dim_min(42, -i_3 * 42 + dim_udiv(n1 + 5, 6));
-        i64 i_6 = dim_udiv(i_4, i_5);
-        i64 i_7 = dim_umod(i_4, i_5);
-        i64 i_8 = dim_min(end - i_0, i_5 - i_7);
-        i_0 += i_8;
-        i64 i_9 = i_3 * 252 + i_7 * 6;
-        i64 i_10 = dim_min(n1, i_8 * 6 + i_9);
-        ROLLED for (i64 i_11 = 0; i_11 < dim_max(1, dim_udiv(n3 + 1023, 1024)); i_11++) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *in_1, f32 *in_2, f32 *out_1, i64 n0, i64 n1, i64 n2, i64 n3, i64 n4, i64 n5, i64 n6, i64 n7, i64 n8, i64 n9, i64 n10, i64 n11, i64 n12, i64 n13, i64 n14, i64 n15, i64 n16, i64 n17) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 batch_1 = dim_udiv(tile_1, n0 * dim_udiv(n1 + 5, 6) * dim_udiv(n2 + 63, 64));
+        i64 batch_2 = dim_umod(dim_udiv(tile_1, dim_udiv(n1 + 5, 6) * dim_udiv(n2 + 63, 64)), n0);
+        i64 row_block_1 = dim_udiv(dim_umod(tile_1, dim_udiv(n1 + 5, 6) * dim_udiv(n2 + 63, 64)), dim_udiv(n2 + 63, 64) * 42);
+        i64 place_1 = dim_umod(dim_umod(tile_1, dim_udiv(n1 + 5, 6) * dim_udiv(n2 + 63, 64)), dim_udiv(n2 + 63, 64) * 42);
+        i64 block_tiles_1 = dim_min(42, -row_block_1 * 42 + dim_udiv(n1 + 5, 6));
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 * 252 + first_tile_1 * 6;
+        i64 end_row_1 = dim_min(n1, tiles_1 * 6 + first_row_1);
+        ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < dim_max(1, dim_udiv(n3 + 1023, 1024)); depth_piece_1++) {
             f32 *panel = scratch + 48384;
-            for (i64 i_12 = i_11 * 1024; i_12 < i_11 * 1024 + dim_min(1024, n3 - i_11 * 1024); i_12++) {
-                UNROLL for (i64 i_13 = 0; i_13 < 4; i_13++) {
-                    i64 i_14 = i_6 * 4 + i_13;
-                    if (i_14 < dim_udiv(n2 + 15, 16)) {
-                        i64 count_15 = dim_min(n2 - i_14 * 16, 16);
-                        vf t_16 = vf_load_spaced(p0 + (i_1 * n4 + i_2 * n5 + i_12 * n6 + n7 + n8 * i_14 * 16), n8, count_15);
-                        vf_store(panel + i_12 * 64 - i_11 * 65536 + i_13 * 16, t_16);
+            for (i64 depth_1 = depth_piece_1 * 1024; depth_1 < depth_piece_1 * 1024 + dim_min(1024, n3 - depth_piece_1 * 1024); depth_1++) {
+                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
+                    i64 column_vector_1 = panel_1 * 4 + v_1;
+                    if (column_vector_1 < dim_udiv(n2 + 15, 16)) {
+                        i64 count_1 = dim_min(n2 - column_vector_1 * 16, 16);
+                        vf load_1 = vf_load_spaced(in_1 + (batch_1 * n4 + batch_2 * n5 + depth_1 * n6 + n7 + n8 * column_vector_1 * 16), n8, count_1);
+                        vf_store(panel + depth_1 * 64 - depth_piece_1 * 65536 + v_1 * 16, load_1);
                     }
-                    else vf_store(panel + i_12 * 64 - i_11 * 65536 + i_13 * 16, 0);
+                    else vf_store(panel + depth_1 * 64 - depth_piece_1 * 65536 + v_1 * 16, 0);
                 }
             }
-            i64 i_17 = i_9;
-            for (; i_17 + 6 <= i_10; i_17 += 6) {
+            i64 top_1 = first_row_1;
+            for (; top_1 + 6 <= end_row_1; top_1 += 6) {
                 vf acc[6][4];
-                vd (*totals)[4] = (void *)(scratch + -i_9 * 128 + i_17 * 128 + 16128);
+                vd (*totals)[4] = (void *)(scratch + -first_row_1 * 128 + top_1 * 128 + 16128);
                 UNROLL for (int r = 0; r < 6; r++)
                     UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
-                if (i_11) {
-                    UNROLL for (i64 i_18 = 0; i_18 < 6; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 4; i_19++) {
-                            acc[i_18][i_19] = vf_load(scratch + -i_9 * 64 + i_17 * 64 + i_18 * 64 + i_19 * 16);
+                if (depth_piece_1) {
+                    UNROLL for (i64 r_1 = 0; r_1 < 6; r_1++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
+                            acc[r_1][v_2] = vf_load(scratch + -first_row_1 * 64 + top_1 * 64 + r_1 * 64 + v_2 * 16);
                         }
                     }
                 }
                 __auto_type b = panel;
-                i64 i_20 = 0;
-                while (i_20 < dim_min(1024, n3 - i_11 * 1024)) {
-                    i64 i_21 = i_11 * 1024 + i_20;
-                    if (i_21 == 2048) {
+                i64 done_1 = 0;
+                while (done_1 < dim_min(1024, n3 - depth_piece_1 * 1024)) {
+                    i64 term_1 = depth_piece_1 * 1024 + done_1;
+                    if (term_1 == 2048) {
                         UNROLL for (int r = 0; r < 6; r++)
                             UNROLL for (int v = 0; v < 4; v++) totals[r][v] = to_double(acc[r][v]), acc[r][v] = 0;
                     }
-                    else if (i_21 > 2048 && dim_umod(i_21, 512) == 0) {
+                    else if (term_1 > 2048 && dim_umod(term_1, 512) == 0) {
                         UNROLL for (int r = 0; r < 6; r++)
                             UNROLL for (int v = 0; v < 4; v++) totals[r][v] += to_double(acc[r][v]), acc[r][v] = 0;
                     }
-                    i64 i_22 = dim_min(-i_20 + dim_min(1024, n3 - i_11 * 1024), -i_21 + dim_max(2048, dim_udiv(i_21, 512) * 512 + 512));
+                    i64 terms_1 = dim_min(-done_1 + dim_min(1024, n3 - depth_piece_1 * 1024), -term_1 + dim_max(2048, dim_udiv(term_1, 512) * 512 + 512));
                     const f32 *a[6];
-                    UNROLL for (i64 i_23 = 0; i_23 < 6; i_23++) {
-                        i64 i_24 = i_17 + i_23;
-                        a[i_23] = p1 + (i_1 * n9 + i_2 * n10 + i_24 * n11 + n12 + n13 * i_11 * 1024 + n13 * i_20);
+                    UNROLL for (i64 r_2 = 0; r_2 < 6; r_2++) {
+                        i64 row_1 = top_1 + r_2;
+                        a[r_2] = in_2 + (batch_1 * n9 + batch_2 * n10 + row_1 * n11 + n12 + n13 * depth_piece_1 * 1024 + n13 * done_1);
                     }
-                    ROLLED for (i64 i_25 = 0; i_25 < dim_udiv(i_22, 4); i_25++) {
-                        UNROLL for (i64 i_26 = 0; i_26 < 4; i_26++) {
-                            UNROLL for (i64 i_27 = 0; i_27 < 6; i_27++) {
-                                vf t_28 = a[i_27][n13 * i_25 * 4 + n13 * i_26];
-                                UNROLL for (i64 i_29 = 0; i_29 < 4; i_29++) {
-                                    acc[i_27][i_29] = vf_fma(t_28, vf_load(b + i_29 * 16), acc[i_27][i_29]);
+                    ROLLED for (i64 round_1 = 0; round_1 < dim_udiv(terms_1, 4); round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_3 = 0; r_3 < 6; r_3++) {
+                                vf left_1 = a[r_3][n13 * round_1 * 4 + n13 * step_1];
+                                UNROLL for (i64 v_3 = 0; v_3 < 4; v_3++) {
+                                    acc[r_3][v_3] = vf_fma(left_1, vf_load(b + v_3 * 16), acc[r_3][v_3]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    ROLLED for (i64 i_30 = 0; i_30 < dim_umod(i_22, 4); i_30++) {
-                        UNROLL for (i64 i_31 = 0; i_31 < 6; i_31++) {
-                            vf t_32 = a[i_31][n13 * i_30 + n13 * dim_udiv(i_22, 4) * 4];
-                            UNROLL for (i64 i_33 = 0; i_33 < 4; i_33++) {
-                                acc[i_31][i_33] = vf_fma(t_32, vf_load(b + i_33 * 16), acc[i_31][i_33]);
+                    ROLLED for (i64 step_2 = 0; step_2 < dim_umod(terms_1, 4); step_2++) {
+                        UNROLL for (i64 r_4 = 0; r_4 < 6; r_4++) {
+                            vf left_2 = a[r_4][n13 * step_2 + n13 * dim_udiv(terms_1, 4) * 4];
+                            UNROLL for (i64 v_4 = 0; v_4 < 4; v_4++) {
+                                acc[r_4][v_4] = vf_fma(left_2, vf_load(b + v_4 * 16), acc[r_4][v_4]);
                             }
                         }
                         b += 64;
                     }
-                    i_20 += i_22;
+                    done_1 += terms_1;
                 }
-                if (i_11 + 1 < dim_max(1, dim_udiv(n3 + 1023, 1024))) {
-                    UNROLL for (i64 i_34 = 0; i_34 < 6; i_34++) {
-                        UNROLL for (i64 i_35 = 0; i_35 < 4; i_35++) {
-                            vf_store(scratch + -i_9 * 64 + i_17 * 64 + i_34 * 64 + i_35 * 16, acc[i_34][i_35]);
+                if (depth_piece_1 + 1 < dim_max(1, dim_udiv(n3 + 1023, 1024))) {
+                    UNROLL for (i64 r_5 = 0; r_5 < 6; r_5++) {
+                        UNROLL for (i64 v_5 = 0; v_5 < 4; v_5++) {
+                            vf_store(scratch + -first_row_1 * 64 + top_1 * 64 + r_5 * 64 + v_5 * 16, acc[r_5][v_5]);
                         }
                     }
                     continue;
@@ -93,73 +93,73 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     UNROLL for (int r = 0; r < 6; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = vf_from_double(totals[r][v] + to_double(acc[r][v]));
                 }
-                UNROLL for (i64 i_36 = 0; i_36 < 6; i_36++) {
-                    UNROLL for (i64 i_37 = 0; i_37 < 4; i_37++) {
-                        i64 i_38 = i_17 + i_36;
-                        i64 i_39 = i_6 * 4 + i_37;
-                        if (i_39 < dim_udiv(n2 + 15, 16)) {
-                            i64 count_40 = dim_min(n2 - i_39 * 16, 16);
-                            vf_store_part(p2 + (i_1 * n14 + i_2 * n15 + i_38 * n16 + n17 + i_39 * 16), acc[i_36][i_37], count_40);
+                UNROLL for (i64 r_6 = 0; r_6 < 6; r_6++) {
+                    UNROLL for (i64 v_6 = 0; v_6 < 4; v_6++) {
+                        i64 row_2 = top_1 + r_6;
+                        i64 column_vector_2 = panel_1 * 4 + v_6;
+                        if (column_vector_2 < dim_udiv(n2 + 15, 16)) {
+                            i64 count_2 = dim_min(n2 - column_vector_2 * 16, 16);
+                            vf_store_part(out_1 + (batch_1 * n14 + batch_2 * n15 + row_2 * n16 + n17 + column_vector_2 * 16), acc[r_6][v_6], count_2);
                         }
                     }
                 }
             }
-            for (; i_17 + 3 <= i_10; i_17 += 3) {
+            for (; top_1 + 3 <= end_row_1; top_1 += 3) {
                 vf acc[3][4];
-                vd (*totals)[4] = (void *)(scratch + -i_9 * 128 + i_17 * 128 + 16128);
+                vd (*totals)[4] = (void *)(scratch + -first_row_1 * 128 + top_1 * 128 + 16128);
                 UNROLL for (int r = 0; r < 3; r++)
                     UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
-                if (i_11) {
-                    UNROLL for (i64 i_41 = 0; i_41 < 3; i_41++) {
-                        UNROLL for (i64 i_42 = 0; i_42 < 4; i_42++) {
-                            acc[i_41][i_42] = vf_load(scratch + -i_9 * 64 + i_17 * 64 + i_41 * 64 + i_42 * 16);
+                if (depth_piece_1) {
+                    UNROLL for (i64 r_7 = 0; r_7 < 3; r_7++) {
+                        UNROLL for (i64 v_7 = 0; v_7 < 4; v_7++) {
+                            acc[r_7][v_7] = vf_load(scratch + -first_row_1 * 64 + top_1 * 64 + r_7 * 64 + v_7 * 16);
                         }
                     }
                 }
                 __auto_type b = panel;
-                i64 i_43 = 0;
-                while (i_43 < dim_min(1024, n3 - i_11 * 1024)) {
-                    i64 i_44 = i_11 * 1024 + i_43;
-                    if (i_44 == 2048) {
+                i64 done_2 = 0;
+                while (done_2 < dim_min(1024, n3 - depth_piece_1 * 1024)) {
+                    i64 term_2 = depth_piece_1 * 1024 + done_2;
+                    if (term_2 == 2048) {
                         UNROLL for (int r = 0; r < 3; r++)
                             UNROLL for (int v = 0; v < 4; v++) totals[r][v] = to_double(acc[r][v]), acc[r][v] = 0;
                     }
-                    else if (i_44 > 2048 && dim_umod(i_44, 512) == 0) {
+                    else if (term_2 > 2048 && dim_umod(term_2, 512) == 0) {
                         UNROLL for (int r = 0; r < 3; r++)
                             UNROLL for (int v = 0; v < 4; v++) totals[r][v] += to_double(acc[r][v]), acc[r][v] = 0;
                     }
-                    i64 i_45 = dim_min(-i_43 + dim_min(1024, n3 - i_11 * 1024), -i_44 + dim_max(2048, dim_udiv(i_44, 512) * 512 + 512));
+                    i64 terms_2 = dim_min(-done_2 + dim_min(1024, n3 - depth_piece_1 * 1024), -term_2 + dim_max(2048, dim_udiv(term_2, 512) * 512 + 512));
                     const f32 *a[3];
-                    UNROLL for (i64 i_46 = 0; i_46 < 3; i_46++) {
-                        i64 i_47 = i_17 + i_46;
-                        a[i_46] = p1 + (i_1 * n9 + i_2 * n10 + i_47 * n11 + n12 + n13 * i_11 * 1024 + n13 * i_43);
+                    UNROLL for (i64 r_8 = 0; r_8 < 3; r_8++) {
+                        i64 row_3 = top_1 + r_8;
+                        a[r_8] = in_2 + (batch_1 * n9 + batch_2 * n10 + row_3 * n11 + n12 + n13 * depth_piece_1 * 1024 + n13 * done_2);
                     }
-                    ROLLED for (i64 i_48 = 0; i_48 < dim_udiv(i_45, 4); i_48++) {
-                        UNROLL for (i64 i_49 = 0; i_49 < 4; i_49++) {
-                            UNROLL for (i64 i_50 = 0; i_50 < 3; i_50++) {
-                                vf t_51 = a[i_50][n13 * i_48 * 4 + n13 * i_49];
-                                UNROLL for (i64 i_52 = 0; i_52 < 4; i_52++) {
-                                    acc[i_50][i_52] = vf_fma(t_51, vf_load(b + i_52 * 16), acc[i_50][i_52]);
+                    ROLLED for (i64 round_2 = 0; round_2 < dim_udiv(terms_2, 4); round_2++) {
+                        UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
+                            UNROLL for (i64 r_9 = 0; r_9 < 3; r_9++) {
+                                vf left_3 = a[r_9][n13 * round_2 * 4 + n13 * step_3];
+                                UNROLL for (i64 v_8 = 0; v_8 < 4; v_8++) {
+                                    acc[r_9][v_8] = vf_fma(left_3, vf_load(b + v_8 * 16), acc[r_9][v_8]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    ROLLED for (i64 i_53 = 0; i_53 < dim_umod(i_45, 4); i_53++) {
-                        UNROLL for (i64 i_54 = 0; i_54 < 3; i_54++) {
-                            vf t_55 = a[i_54][n13 * i_53 + n13 * dim_udiv(i_45, 4) * 4];
-                            UNROLL for (i64 i_56 = 0; i_56 < 4; i_56++) {
-                                acc[i_54][i_56] = vf_fma(t_55, vf_load(b + i_56 * 16), acc[i_54][i_56]);
+                    ROLLED for (i64 step_4 = 0; step_4 < dim_umod(terms_2, 4); step_4++) {
+                        UNROLL for (i64 r_10 = 0; r_10 < 3; r_10++) {
+                            vf left_4 = a[r_10][n13 * step_4 + n13 * dim_udiv(terms_2, 4) * 4];
+                            UNROLL for (i64 v_9 = 0; v_9 < 4; v_9++) {
+                                acc[r_10][v_9] = vf_fma(left_4, vf_load(b + v_9 * 16), acc[r_10][v_9]);
                             }
                         }
                         b += 64;
                     }
-                    i_43 += i_45;
+                    done_2 += terms_2;
                 }
-                if (i_11 + 1 < dim_max(1, dim_udiv(n3 + 1023, 1024))) {
-                    UNROLL for (i64 i_57 = 0; i_57 < 3; i_57++) {
-                        UNROLL for (i64 i_58 = 0; i_58 < 4; i_58++) {
-                            vf_store(scratch + -i_9 * 64 + i_17 * 64 + i_57 * 64 + i_58 * 16, acc[i_57][i_58]);
+                if (depth_piece_1 + 1 < dim_max(1, dim_udiv(n3 + 1023, 1024))) {
+                    UNROLL for (i64 r_11 = 0; r_11 < 3; r_11++) {
+                        UNROLL for (i64 v_10 = 0; v_10 < 4; v_10++) {
+                            vf_store(scratch + -first_row_1 * 64 + top_1 * 64 + r_11 * 64 + v_10 * 16, acc[r_11][v_10]);
                         }
                     }
                     continue;
@@ -168,73 +168,73 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     UNROLL for (int r = 0; r < 3; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = vf_from_double(totals[r][v] + to_double(acc[r][v]));
                 }
-                UNROLL for (i64 i_59 = 0; i_59 < 3; i_59++) {
-                    UNROLL for (i64 i_60 = 0; i_60 < 4; i_60++) {
-                        i64 i_61 = i_17 + i_59;
-                        i64 i_62 = i_6 * 4 + i_60;
-                        if (i_62 < dim_udiv(n2 + 15, 16)) {
-                            i64 count_63 = dim_min(n2 - i_62 * 16, 16);
-                            vf_store_part(p2 + (i_1 * n14 + i_2 * n15 + i_61 * n16 + n17 + i_62 * 16), acc[i_59][i_60], count_63);
+                UNROLL for (i64 r_12 = 0; r_12 < 3; r_12++) {
+                    UNROLL for (i64 v_11 = 0; v_11 < 4; v_11++) {
+                        i64 row_4 = top_1 + r_12;
+                        i64 column_vector_3 = panel_1 * 4 + v_11;
+                        if (column_vector_3 < dim_udiv(n2 + 15, 16)) {
+                            i64 count_3 = dim_min(n2 - column_vector_3 * 16, 16);
+                            vf_store_part(out_1 + (batch_1 * n14 + batch_2 * n15 + row_4 * n16 + n17 + column_vector_3 * 16), acc[r_12][v_11], count_3);
                         }
                     }
                 }
             }
-            for (; i_17 + 2 <= i_10; i_17 += 2) {
+            for (; top_1 + 2 <= end_row_1; top_1 += 2) {
                 vf acc[2][4];
-                vd (*totals)[4] = (void *)(scratch + -i_9 * 128 + i_17 * 128 + 16128);
+                vd (*totals)[4] = (void *)(scratch + -first_row_1 * 128 + top_1 * 128 + 16128);
                 UNROLL for (int r = 0; r < 2; r++)
                     UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
-                if (i_11) {
-                    UNROLL for (i64 i_64 = 0; i_64 < 2; i_64++) {
-                        UNROLL for (i64 i_65 = 0; i_65 < 4; i_65++) {
-                            acc[i_64][i_65] = vf_load(scratch + -i_9 * 64 + i_17 * 64 + i_64 * 64 + i_65 * 16);
+                if (depth_piece_1) {
+                    UNROLL for (i64 r_13 = 0; r_13 < 2; r_13++) {
+                        UNROLL for (i64 v_12 = 0; v_12 < 4; v_12++) {
+                            acc[r_13][v_12] = vf_load(scratch + -first_row_1 * 64 + top_1 * 64 + r_13 * 64 + v_12 * 16);
                         }
                     }
                 }
                 __auto_type b = panel;
-                i64 i_66 = 0;
-                while (i_66 < dim_min(1024, n3 - i_11 * 1024)) {
-                    i64 i_67 = i_11 * 1024 + i_66;
-                    if (i_67 == 2048) {
+                i64 done_3 = 0;
+                while (done_3 < dim_min(1024, n3 - depth_piece_1 * 1024)) {
+                    i64 term_3 = depth_piece_1 * 1024 + done_3;
+                    if (term_3 == 2048) {
                         UNROLL for (int r = 0; r < 2; r++)
                             UNROLL for (int v = 0; v < 4; v++) totals[r][v] = to_double(acc[r][v]), acc[r][v] = 0;
                     }
-                    else if (i_67 > 2048 && dim_umod(i_67, 512) == 0) {
+                    else if (term_3 > 2048 && dim_umod(term_3, 512) == 0) {
                         UNROLL for (int r = 0; r < 2; r++)
                             UNROLL for (int v = 0; v < 4; v++) totals[r][v] += to_double(acc[r][v]), acc[r][v] = 0;
                     }
-                    i64 i_68 = dim_min(-i_66 + dim_min(1024, n3 - i_11 * 1024), -i_67 + dim_max(2048, dim_udiv(i_67, 512) * 512 + 512));
+                    i64 terms_3 = dim_min(-done_3 + dim_min(1024, n3 - depth_piece_1 * 1024), -term_3 + dim_max(2048, dim_udiv(term_3, 512) * 512 + 512));
                     const f32 *a[2];
-                    UNROLL for (i64 i_69 = 0; i_69 < 2; i_69++) {
-                        i64 i_70 = i_17 + i_69;
-                        a[i_69] = p1 + (i_1 * n9 + i_2 * n10 + i_70 * n11 + n12 + n13 * i_11 * 1024 + n13 * i_66);
+                    UNROLL for (i64 r_14 = 0; r_14 < 2; r_14++) {
+                        i64 row_5 = top_1 + r_14;
+                        a[r_14] = in_2 + (batch_1 * n9 + batch_2 * n10 + row_5 * n11 + n12 + n13 * depth_piece_1 * 1024 + n13 * done_3);
                     }
-                    ROLLED for (i64 i_71 = 0; i_71 < dim_udiv(i_68, 4); i_71++) {
-                        UNROLL for (i64 i_72 = 0; i_72 < 4; i_72++) {
-                            UNROLL for (i64 i_73 = 0; i_73 < 2; i_73++) {
-                                vf t_74 = a[i_73][n13 * i_71 * 4 + n13 * i_72];
-                                UNROLL for (i64 i_75 = 0; i_75 < 4; i_75++) {
-                                    acc[i_73][i_75] = vf_fma(t_74, vf_load(b + i_75 * 16), acc[i_73][i_75]);
+                    ROLLED for (i64 round_3 = 0; round_3 < dim_udiv(terms_3, 4); round_3++) {
+                        UNROLL for (i64 step_5 = 0; step_5 < 4; step_5++) {
+                            UNROLL for (i64 r_15 = 0; r_15 < 2; r_15++) {
+                                vf left_5 = a[r_15][n13 * round_3 * 4 + n13 * step_5];
+                                UNROLL for (i64 v_13 = 0; v_13 < 4; v_13++) {
+                                    acc[r_15][v_13] = vf_fma(left_5, vf_load(b + v_13 * 16), acc[r_15][v_13]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    ROLLED for (i64 i_76 = 0; i_76 < dim_umod(i_68, 4); i_76++) {
-                        UNROLL for (i64 i_77 = 0; i_77 < 2; i_77++) {
-                            vf t_78 = a[i_77][n13 * i_76 + n13 * dim_udiv(i_68, 4) * 4];
-                            UNROLL for (i64 i_79 = 0; i_79 < 4; i_79++) {
-                                acc[i_77][i_79] = vf_fma(t_78, vf_load(b + i_79 * 16), acc[i_77][i_79]);
+                    ROLLED for (i64 step_6 = 0; step_6 < dim_umod(terms_3, 4); step_6++) {
+                        UNROLL for (i64 r_16 = 0; r_16 < 2; r_16++) {
+                            vf left_6 = a[r_16][n13 * step_6 + n13 * dim_udiv(terms_3, 4) * 4];
+                            UNROLL for (i64 v_14 = 0; v_14 < 4; v_14++) {
+                                acc[r_16][v_14] = vf_fma(left_6, vf_load(b + v_14 * 16), acc[r_16][v_14]);
                             }
                         }
                         b += 64;
                     }
-                    i_66 += i_68;
+                    done_3 += terms_3;
                 }
-                if (i_11 + 1 < dim_max(1, dim_udiv(n3 + 1023, 1024))) {
-                    UNROLL for (i64 i_80 = 0; i_80 < 2; i_80++) {
-                        UNROLL for (i64 i_81 = 0; i_81 < 4; i_81++) {
-                            vf_store(scratch + -i_9 * 64 + i_17 * 64 + i_80 * 64 + i_81 * 16, acc[i_80][i_81]);
+                if (depth_piece_1 + 1 < dim_max(1, dim_udiv(n3 + 1023, 1024))) {
+                    UNROLL for (i64 r_17 = 0; r_17 < 2; r_17++) {
+                        UNROLL for (i64 v_15 = 0; v_15 < 4; v_15++) {
+                            vf_store(scratch + -first_row_1 * 64 + top_1 * 64 + r_17 * 64 + v_15 * 16, acc[r_17][v_15]);
                         }
                     }
                     continue;
@@ -243,73 +243,73 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     UNROLL for (int r = 0; r < 2; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = vf_from_double(totals[r][v] + to_double(acc[r][v]));
                 }
-                UNROLL for (i64 i_82 = 0; i_82 < 2; i_82++) {
-                    UNROLL for (i64 i_83 = 0; i_83 < 4; i_83++) {
-                        i64 i_84 = i_17 + i_82;
-                        i64 i_85 = i_6 * 4 + i_83;
-                        if (i_85 < dim_udiv(n2 + 15, 16)) {
-                            i64 count_86 = dim_min(n2 - i_85 * 16, 16);
-                            vf_store_part(p2 + (i_1 * n14 + i_2 * n15 + i_84 * n16 + n17 + i_85 * 16), acc[i_82][i_83], count_86);
+                UNROLL for (i64 r_18 = 0; r_18 < 2; r_18++) {
+                    UNROLL for (i64 v_16 = 0; v_16 < 4; v_16++) {
+                        i64 row_6 = top_1 + r_18;
+                        i64 column_vector_4 = panel_1 * 4 + v_16;
+                        if (column_vector_4 < dim_udiv(n2 + 15, 16)) {
+                            i64 count_4 = dim_min(n2 - column_vector_4 * 16, 16);
+                            vf_store_part(out_1 + (batch_1 * n14 + batch_2 * n15 + row_6 * n16 + n17 + column_vector_4 * 16), acc[r_18][v_16], count_4);
                         }
                     }
                 }
             }
-            for (; i_17 + 1 <= i_10; i_17 += 1) {
+            for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                 vf acc[1][4];
-                vd (*totals)[4] = (void *)(scratch + -i_9 * 128 + i_17 * 128 + 16128);
+                vd (*totals)[4] = (void *)(scratch + -first_row_1 * 128 + top_1 * 128 + 16128);
                 UNROLL for (int r = 0; r < 1; r++)
                     UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
-                if (i_11) {
-                    UNROLL for (i64 i_87 = 0; i_87 < 1; i_87++) {
-                        UNROLL for (i64 i_88 = 0; i_88 < 4; i_88++) {
-                            acc[i_87][i_88] = vf_load(scratch + -i_9 * 64 + i_17 * 64 + i_87 * 64 + i_88 * 16);
+                if (depth_piece_1) {
+                    UNROLL for (i64 r_19 = 0; r_19 < 1; r_19++) {
+                        UNROLL for (i64 v_17 = 0; v_17 < 4; v_17++) {
+                            acc[r_19][v_17] = vf_load(scratch + -first_row_1 * 64 + top_1 * 64 + r_19 * 64 + v_17 * 16);
                         }
                     }
                 }
                 __auto_type b = panel;
-                i64 i_89 = 0;
-                while (i_89 < dim_min(1024, n3 - i_11 * 1024)) {
-                    i64 i_90 = i_11 * 1024 + i_89;
-                    if (i_90 == 2048) {
+                i64 done_4 = 0;
+                while (done_4 < dim_min(1024, n3 - depth_piece_1 * 1024)) {
+                    i64 term_4 = depth_piece_1 * 1024 + done_4;
+                    if (term_4 == 2048) {
                         UNROLL for (int r = 0; r < 1; r++)
                             UNROLL for (int v = 0; v < 4; v++) totals[r][v] = to_double(acc[r][v]), acc[r][v] = 0;
                     }
-                    else if (i_90 > 2048 && dim_umod(i_90, 512) == 0) {
+                    else if (term_4 > 2048 && dim_umod(term_4, 512) == 0) {
                         UNROLL for (int r = 0; r < 1; r++)
                             UNROLL for (int v = 0; v < 4; v++) totals[r][v] += to_double(acc[r][v]), acc[r][v] = 0;
                     }
-                    i64 i_91 = dim_min(-i_89 + dim_min(1024, n3 - i_11 * 1024), -i_90 + dim_max(2048, dim_udiv(i_90, 512) * 512 + 512));
+                    i64 terms_4 = dim_min(-done_4 + dim_min(1024, n3 - depth_piece_1 * 1024), -term_4 + dim_max(2048, dim_udiv(term_4, 512) * 512 + 512));
                     const f32 *a[1];
-                    UNROLL for (i64 i_92 = 0; i_92 < 1; i_92++) {
-                        i64 i_93 = i_17 + i_92;
-                        a[i_92] = p1 + (i_1 * n9 + i_2 * n10 + i_93 * n11 + n12 + n13 * i_11 * 1024 + n13 * i_89);
+                    UNROLL for (i64 r_20 = 0; r_20 < 1; r_20++) {
+                        i64 row_7 = top_1 + r_20;
+                        a[r_20] = in_2 + (batch_1 * n9 + batch_2 * n10 + row_7 * n11 + n12 + n13 * depth_piece_1 * 1024 + n13 * done_4);
                     }
-                    ROLLED for (i64 i_94 = 0; i_94 < dim_udiv(i_91, 4); i_94++) {
-                        UNROLL for (i64 i_95 = 0; i_95 < 4; i_95++) {
-                            UNROLL for (i64 i_96 = 0; i_96 < 1; i_96++) {
-                                vf t_97 = a[i_96][n13 * i_94 * 4 + n13 * i_95];
-                                UNROLL for (i64 i_98 = 0; i_98 < 4; i_98++) {
-                                    acc[i_96][i_98] = vf_fma(t_97, vf_load(b + i_98 * 16), acc[i_96][i_98]);
+                    ROLLED for (i64 round_4 = 0; round_4 < dim_udiv(terms_4, 4); round_4++) {
+                        UNROLL for (i64 step_7 = 0; step_7 < 4; step_7++) {
+                            UNROLL for (i64 r_21 = 0; r_21 < 1; r_21++) {
+                                vf left_7 = a[r_21][n13 * round_4 * 4 + n13 * step_7];
+                                UNROLL for (i64 v_18 = 0; v_18 < 4; v_18++) {
+                                    acc[r_21][v_18] = vf_fma(left_7, vf_load(b + v_18 * 16), acc[r_21][v_18]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    ROLLED for (i64 i_99 = 0; i_99 < dim_umod(i_91, 4); i_99++) {
-                        UNROLL for (i64 i_100 = 0; i_100 < 1; i_100++) {
-                            vf t_101 = a[i_100][n13 * i_99 + n13 * dim_udiv(i_91, 4) * 4];
-                            UNROLL for (i64 i_102 = 0; i_102 < 4; i_102++) {
-                                acc[i_100][i_102] = vf_fma(t_101, vf_load(b + i_102 * 16), acc[i_100][i_102]);
+                    ROLLED for (i64 step_8 = 0; step_8 < dim_umod(terms_4, 4); step_8++) {
+                        UNROLL for (i64 r_22 = 0; r_22 < 1; r_22++) {
+                            vf left_8 = a[r_22][n13 * step_8 + n13 * dim_udiv(terms_4, 4) * 4];
+                            UNROLL for (i64 v_19 = 0; v_19 < 4; v_19++) {
+                                acc[r_22][v_19] = vf_fma(left_8, vf_load(b + v_19 * 16), acc[r_22][v_19]);
                             }
                         }
                         b += 64;
                     }
-                    i_89 += i_91;
+                    done_4 += terms_4;
                 }
-                if (i_11 + 1 < dim_max(1, dim_udiv(n3 + 1023, 1024))) {
-                    UNROLL for (i64 i_103 = 0; i_103 < 1; i_103++) {
-                        UNROLL for (i64 i_104 = 0; i_104 < 4; i_104++) {
-                            vf_store(scratch + -i_9 * 64 + i_17 * 64 + i_103 * 64 + i_104 * 16, acc[i_103][i_104]);
+                if (depth_piece_1 + 1 < dim_max(1, dim_udiv(n3 + 1023, 1024))) {
+                    UNROLL for (i64 r_23 = 0; r_23 < 1; r_23++) {
+                        UNROLL for (i64 v_20 = 0; v_20 < 4; v_20++) {
+                            vf_store(scratch + -first_row_1 * 64 + top_1 * 64 + r_23 * 64 + v_20 * 16, acc[r_23][v_20]);
                         }
                     }
                     continue;
@@ -318,13 +318,13 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = vf_from_double(totals[r][v] + to_double(acc[r][v]));
                 }
-                UNROLL for (i64 i_105 = 0; i_105 < 1; i_105++) {
-                    UNROLL for (i64 i_106 = 0; i_106 < 4; i_106++) {
-                        i64 i_107 = i_17 + i_105;
-                        i64 i_108 = i_6 * 4 + i_106;
-                        if (i_108 < dim_udiv(n2 + 15, 16)) {
-                            i64 count_109 = dim_min(n2 - i_108 * 16, 16);
-                            vf_store_part(p2 + (i_1 * n14 + i_2 * n15 + i_107 * n16 + n17 + i_108 * 16), acc[i_105][i_106], count_109);
+                UNROLL for (i64 r_24 = 0; r_24 < 1; r_24++) {
+                    UNROLL for (i64 v_21 = 0; v_21 < 4; v_21++) {
+                        i64 row_8 = top_1 + r_24;
+                        i64 column_vector_5 = panel_1 * 4 + v_21;
+                        if (column_vector_5 < dim_udiv(n2 + 15, 16)) {
+                            i64 count_5 = dim_min(n2 - column_vector_5 * 16, 16);
+                            vf_store_part(out_1 + (batch_1 * n14 + batch_2 * n15 + row_8 * n16 + n17 + column_vector_5 * 16), acc[r_24][v_21], count_5);
                         }
                     }
                 }

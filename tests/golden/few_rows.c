@@ -1,64 +1,64 @@
-// ---- product_59eb61af2ccf
+// ---- product_dde87af84354
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = i_0;
-        i64 i_3 = -i_1 + 1;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 + i_5;
-        i64 i_8 = dim_min(1, i_6 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict out_1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = tile_1;
+        i64 block_tiles_1 = -row_block_1 + 1;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 + first_tile_1;
+        i64 end_row_1 = dim_min(1, tiles_1 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 2; i_9++) {
-                __auto_type stored = p0 + (i_4 * 131072 + i_9 * 8192);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 2; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 131072 + depth_piece_1 * 8192);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][8];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 8; v++) acc[r][v] = 0;
-                    if (i_9) {
-                        UNROLL for (i64 i_11 = 0; i_11 < 1; i_11++) {
-                            UNROLL for (i64 i_12 = 0; i_12 < 8; i_12++) {
-                                acc[i_11][i_12] = vf_load(scratch + -i_7 * 128 + i_10 * 128 + i_11 * 128 + i_12 * 16);
+                    if (depth_piece_1) {
+                        UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
+                            UNROLL for (i64 v_1 = 0; v_1 < 8; v_1++) {
+                                acc[r_1][v_1] = vf_load(scratch + -first_row_1 * 128 + top_1 * 128 + r_1 * 128 + v_1 * 16);
                             }
                         }
                     }
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_13 = 0; i_13 < 1; i_13++) {
-                        i64 i_14 = i_10 + i_13;
-                        a[i_13] = p1 + (i_9 * 512);
+                    UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
+                        i64 row_1 = top_1 + r_2;
+                        a[r_2] = in_1 + (depth_piece_1 * 512);
                     }
-                    ROLLED for (i64 i_15 = 0; i_15 < 128; i_15++) {
-                        UNROLL for (i64 i_16 = 0; i_16 < 4; i_16++) {
-                            UNROLL for (i64 i_17 = 0; i_17 < 1; i_17++) {
-                                vf t_18 = a[i_17][i_15 * 4 + i_16];
-                                UNROLL for (i64 i_19 = 0; i_19 < 8; i_19++) {
-                                    acc[i_17][i_19] = vf_fma(t_18, vf_load(b + i_19 * 16384), acc[i_17][i_19]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 128; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
+                                vf left_1 = a[r_3][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_2 = 0; v_2 < 8; v_2++) {
+                                    acc[r_3][v_2] = vf_fma(left_1, vf_load(b + v_2 * 16384), acc[r_3][v_2]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    if (i_9 + 1 < 2) {
-                        UNROLL for (i64 i_20 = 0; i_20 < 1; i_20++) {
-                            UNROLL for (i64 i_21 = 0; i_21 < 8; i_21++) {
-                                vf_store(scratch + -i_7 * 128 + i_10 * 128 + i_20 * 128 + i_21 * 16, acc[i_20][i_21]);
+                    if (depth_piece_1 + 1 < 2) {
+                        UNROLL for (i64 r_4 = 0; r_4 < 1; r_4++) {
+                            UNROLL for (i64 v_3 = 0; v_3 < 8; v_3++) {
+                                vf_store(scratch + -first_row_1 * 128 + top_1 * 128 + r_4 * 128 + v_3 * 16, acc[r_4][v_3]);
                             }
                         }
                         continue;
                     }
-                    UNROLL for (i64 i_22 = 0; i_22 < 1; i_22++) {
-                        UNROLL for (i64 i_23 = 0; i_23 < 8; i_23++) {
-                            i64 i_24 = i_10 + i_22;
-                            i64 i_25 = i_4 * 8 + i_23;
-                            vf_store_part(p2 + (i_25 * 16), acc[i_22][i_23], 16);
+                    UNROLL for (i64 r_5 = 0; r_5 < 1; r_5++) {
+                        UNROLL for (i64 v_4 = 0; v_4 < 8; v_4++) {
+                            i64 row_2 = top_1 + r_5;
+                            i64 column_vector_1 = panel_1 * 8 + v_4;
+                            vf_store_part(out_1 + (column_vector_1 * 16), acc[r_5][v_4], 16);
                         }
                     }
                 }
@@ -74,7 +74,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_59eb61af2ccf;
+gs_kernel product_dde87af84354;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -89,7 +89,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){1, 512}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_59eb61af2ccf, /* number */ 0, /* tiles */ 4, /* grain */ 1, /* work */ 16640, /* scratch_bytes */ 512, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_dde87af84354, /* number */ 0, /* tiles */ 4, /* grain */ 1, /* work */ 16640, /* scratch_bytes */ 512, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,23 +1,23 @@
-// ---- map_820338f53f82
+// ---- map_b87d66b41074
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, i64 *restrict p0, f32 *restrict p1, f32 *restrict p2, i64 n0) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = i_0;
-        for (i64 i_2 = i_1 * 166; i_2 < dim_min(n0, i_1 * 166 + 166); i_2++) {
-            i64 t_3 = p0[i_2];
-            i64 t_4 = wrap_index(call, 0, t_3, (i64)50);
-            ROLLED for (i64 i_5 = 0; i_5 < 2; i_5++) {
-                i64 i_6 = t_4;
-                vf t_7 = vf_load_part(p1 + (i_6 * 40 + i_5 * 16), 16);
-                vf_store_part(p2 + (i_2 * 40 + i_5 * 16), t_7, 16);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, i64 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 chunk_1 = tile_1;
+        for (i64 row_1 = chunk_1 * 166; row_1 < dim_min(n0, chunk_1 * 166 + 166); row_1++) {
+            i64 load_1 = in_1[row_1];
+            i64 wrap_index_1 = wrap_index(call, 0, load_1, (i64)50);
+            ROLLED for (i64 column_vector_1 = 0; column_vector_1 < 2; column_vector_1++) {
+                i64 index_1 = wrap_index_1;
+                vf load_2 = vf_load_part(in_2 + (index_1 * 40 + column_vector_1 * 16), 16);
+                vf_store_part(out_1 + (row_1 * 40 + column_vector_1 * 16), load_2, 16);
             }
             if (3 > 2) {
-                i64 i_8 = 2;
-                i64 count_9 = dim_min(-i_8 * 16 + 40, 16);
-                i64 i_10 = t_4;
-                vf t_11 = vf_load_part(p1 + (i_10 * 40 + i_8 * 16), count_9);
-                vf_store_part(p2 + (i_2 * 40 + i_8 * 16), t_11, count_9);
+                i64 column_vector_2 = 2;
+                i64 count_1 = dim_min(-column_vector_2 * 16 + 40, 16);
+                i64 index_2 = wrap_index_1;
+                vf load_3 = vf_load_part(in_2 + (index_2 * 40 + column_vector_2 * 16), count_1);
+                vf_store_part(out_1 + (row_1 * 40 + column_vector_2 * 16), load_3, count_1);
             }
         }
     }
@@ -27,73 +27,73 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->sizes[0]);
 }
 
-// ---- map_b6f04b345d6b
+// ---- map_47b312f1e167
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, i64 n0) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = i_0;
-        for (i64 i_2 = i_1 * 23; i_2 < dim_min(n0, i_1 * 23 + 23); i_2++) {
-            vf parts_3[1];
-            UNROLL for (int i = 0; i < 1; i++) parts_3[i] = 0.0e+00f;
-            ROLLED for (i64 i_4 = 0; i_4 < 2; i_4++) {
-                vf t_5 = vf_load_part(p0 + (i_2 * 40 + i_4 * 16), 16);
-                parts_3[0] = vf_add(parts_3[0], vf_where(vi_first(16), t_5, 0.0e+00f));
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 chunk_1 = tile_1;
+        for (i64 row_1 = chunk_1 * 23; row_1 < dim_min(n0, chunk_1 * 23 + 23); row_1++) {
+            vf parts_1[1];
+            UNROLL for (int i = 0; i < 1; i++) parts_1[i] = 0.0e+00f;
+            ROLLED for (i64 term_vector_1 = 0; term_vector_1 < 2; term_vector_1++) {
+                vf load_1 = vf_load_part(in_1 + (row_1 * 40 + term_vector_1 * 16), 16);
+                parts_1[0] = vf_add(parts_1[0], vf_where(vi_first(16), load_1, 0.0e+00f));
             }
             if (3 > 2) {
-                i64 i_6 = 2;
-                i64 count_7 = dim_min(-i_6 * 16 + 40, 16);
-                vf t_8 = vf_load_part(p0 + (i_2 * 40 + i_6 * 16), count_7);
-                parts_3[0] = vf_add(parts_3[0], vf_where(vi_first(count_7), t_8, 0.0e+00f));
+                i64 term_vector_2 = 2;
+                i64 count_1 = dim_min(-term_vector_2 * 16 + 40, 16);
+                vf load_2 = vf_load_part(in_1 + (row_1 * 40 + term_vector_2 * 16), count_1);
+                parts_1[0] = vf_add(parts_1[0], vf_where(vi_first(count_1), load_2, 0.0e+00f));
             }
-            f32 t_9 = vf_across_add(parts_3[0]);
-            f32 t_10 = f32_div(t_9, 4.0e+01f);
-            vf parts_11[1];
-            UNROLL for (int i = 0; i < 1; i++) parts_11[i] = 0.0e+00f;
-            ROLLED for (i64 i_12 = 0; i_12 < 2; i_12++) {
-                vf t_13 = vf_load_part(p0 + (i_2 * 40 + i_12 * 16), 16);
-                vf t_14 = t_10;
-                vf t_15 = vf_sub(t_13, t_14);
-                vf t_16 = vf_mul(t_15, t_15);
-                parts_11[0] = vf_add(parts_11[0], vf_where(vi_first(16), t_16, 0.0e+00f));
-            }
-            if (3 > 2) {
-                i64 i_17 = 2;
-                i64 count_18 = dim_min(-i_17 * 16 + 40, 16);
-                vf t_19 = vf_load_part(p0 + (i_2 * 40 + i_17 * 16), count_18);
-                vf t_20 = t_10;
-                vf t_21 = vf_sub(t_19, t_20);
-                vf t_22 = vf_mul(t_21, t_21);
-                parts_11[0] = vf_add(parts_11[0], vf_where(vi_first(count_18), t_22, 0.0e+00f));
-            }
-            f32 t_23 = vf_across_add(parts_11[0]);
-            f32 t_24 = f32_div(t_23, 4.0e+01f);
-            f32 t_25 = f32_add(t_24, 1.0e-05f);
-            f32 t_26 = f32_sqrt(t_25);
-            f32 t_27 = f32_div(1.0e+00f, t_26);
-            ROLLED for (i64 i_28 = 0; i_28 < 2; i_28++) {
-                vf t_29 = vf_load_part(p0 + (i_2 * 40 + i_28 * 16), 16);
-                vf t_30 = t_10;
-                vf t_31 = vf_sub(t_29, t_30);
-                vf t_32 = t_27;
-                vf t_33 = vf_mul(t_31, t_32);
-                vf t_34 = vf_load_part(p1 + (i_28 * 16), 16);
-                vf t_35 = vf_mul(t_33, t_34);
-                vf t_36 = vf_add(t_35, t_34);
-                vf_store_part(p2 + (i_2 * 40 + i_28 * 16), t_36, 16);
+            f32 add_1 = vf_across_add(parts_1[0]);
+            f32 div_1 = f32_div(add_1, 4.0e+01f);
+            vf parts_2[1];
+            UNROLL for (int i = 0; i < 1; i++) parts_2[i] = 0.0e+00f;
+            ROLLED for (i64 term_vector_3 = 0; term_vector_3 < 2; term_vector_3++) {
+                vf load_3 = vf_load_part(in_1 + (row_1 * 40 + term_vector_3 * 16), 16);
+                vf broadcast_1 = div_1;
+                vf sub_1 = vf_sub(load_3, broadcast_1);
+                vf mul_1 = vf_mul(sub_1, sub_1);
+                parts_2[0] = vf_add(parts_2[0], vf_where(vi_first(16), mul_1, 0.0e+00f));
             }
             if (3 > 2) {
-                i64 i_37 = 2;
-                i64 count_38 = dim_min(-i_37 * 16 + 40, 16);
-                vf t_39 = vf_load_part(p0 + (i_2 * 40 + i_37 * 16), count_38);
-                vf t_40 = t_10;
-                vf t_41 = vf_sub(t_39, t_40);
-                vf t_42 = t_27;
-                vf t_43 = vf_mul(t_41, t_42);
-                vf t_44 = vf_load_part(p1 + (i_37 * 16), count_38);
-                vf t_45 = vf_mul(t_43, t_44);
-                vf t_46 = vf_add(t_45, t_44);
-                vf_store_part(p2 + (i_2 * 40 + i_37 * 16), t_46, count_38);
+                i64 term_vector_4 = 2;
+                i64 count_2 = dim_min(-term_vector_4 * 16 + 40, 16);
+                vf load_4 = vf_load_part(in_1 + (row_1 * 40 + term_vector_4 * 16), count_2);
+                vf broadcast_2 = div_1;
+                vf sub_2 = vf_sub(load_4, broadcast_2);
+                vf mul_2 = vf_mul(sub_2, sub_2);
+                parts_2[0] = vf_add(parts_2[0], vf_where(vi_first(count_2), mul_2, 0.0e+00f));
+            }
+            f32 add_2 = vf_across_add(parts_2[0]);
+            f32 div_2 = f32_div(add_2, 4.0e+01f);
+            f32 add_3 = f32_add(div_2, 1.0e-05f);
+            f32 sqrt_1 = f32_sqrt(add_3);
+            f32 div_3 = f32_div(1.0e+00f, sqrt_1);
+            ROLLED for (i64 column_vector_1 = 0; column_vector_1 < 2; column_vector_1++) {
+                vf load_5 = vf_load_part(in_1 + (row_1 * 40 + column_vector_1 * 16), 16);
+                vf broadcast_3 = div_1;
+                vf sub_3 = vf_sub(load_5, broadcast_3);
+                vf broadcast_4 = div_3;
+                vf mul_3 = vf_mul(sub_3, broadcast_4);
+                vf load_6 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
+                vf mul_4 = vf_mul(mul_3, load_6);
+                vf add_4 = vf_add(mul_4, load_6);
+                vf_store_part(out_1 + (row_1 * 40 + column_vector_1 * 16), add_4, 16);
+            }
+            if (3 > 2) {
+                i64 column_vector_2 = 2;
+                i64 count_3 = dim_min(-column_vector_2 * 16 + 40, 16);
+                vf load_7 = vf_load_part(in_1 + (row_1 * 40 + column_vector_2 * 16), count_3);
+                vf broadcast_5 = div_1;
+                vf sub_4 = vf_sub(load_7, broadcast_5);
+                vf broadcast_6 = div_3;
+                vf mul_5 = vf_mul(sub_4, broadcast_6);
+                vf load_8 = vf_load_part(in_2 + (column_vector_2 * 16), count_3);
+                vf mul_6 = vf_mul(mul_5, load_8);
+                vf add_5 = vf_add(mul_6, load_8);
+                vf_store_part(out_1 + (row_1 * 40 + column_vector_2 * 16), add_5, count_3);
             }
         }
     }
@@ -106,8 +106,8 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel map_820338f53f82;
-gs_kernel map_b6f04b345d6b;
+gs_kernel map_b87d66b41074;
+gs_kernel map_47b312f1e167;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -130,8 +130,8 @@ static void execute(gs_run *run) {
         n2 = (dim_max(n2, n4));
         n5 = ((i64)run->reserve(run, 0, n2, 0));
         if ((n5 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_820338f53f82, /* number */ 0, /* tiles */ (dim_udiv(n0 + 165, 166)), /* grain */ 1, /* work */ (n0 * 12), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), ((i64)run->weights + 0), (n5 + n3)}, /* sizes */ (i64)(i64[]){n0}, /* messages */ (i64)(i64[]){(i64)"node 't2': index \001 is out of range for a dim of \001"}, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_b6f04b345d6b, /* number */ 1, /* tiles */ (dim_udiv(n0 + 22, 23)), /* grain */ 1, /* work */ (n0 * 86), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n5 + n3), ((i64)run->weights + 8000), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_b87d66b41074, /* number */ 0, /* tiles */ (dim_udiv(n0 + 165, 166)), /* grain */ 1, /* work */ (n0 * 12), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), ((i64)run->weights + 0), (n5 + n3)}, /* sizes */ (i64)(i64[]){n0}, /* messages */ (i64)(i64[]){(i64)"node 't2': index \001 is out of range for a dim of \001"}, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_47b312f1e167, /* number */ 1, /* tiles */ (dim_udiv(n0 + 22, 23)), /* grain */ 1, /* work */ (n0 * 86), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n5 + n3), ((i64)run->weights + 8000), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

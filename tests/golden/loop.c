@@ -1,15 +1,15 @@
-// ---- map_f1b0b3bec4b0
+// ---- map_2c9914200af2
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = 0;
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict out_1) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 chunk_1 = 0;
         if (1 > 0) {
-            i64 i_2 = 0;
-            i64 count_3 = dim_min(-i_2 * 16 + 4, 16);
-            vf t_4 = vf_load_part(p0 + (i_2 * 16), count_3);
-            vf t_5 = vf_tanh(t_4);
-            vf_store_part(p1 + (i_2 * 16), t_5, count_3);
+            i64 column_vector_1 = 0;
+            i64 count_1 = dim_min(-column_vector_1 * 16 + 4, 16);
+            vf load_1 = vf_load_part(in_1 + (column_vector_1 * 16), count_1);
+            vf tanh_1 = vf_tanh(load_1);
+            vf_store_part(out_1 + (column_vector_1 * 16), tanh_1, count_1);
         }
     }
 }
@@ -18,17 +18,17 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
 }
 
-// ---- map_9e40ed88a263
+// ---- map_ae5e86d82636
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = 0;
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict out_1) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 chunk_1 = 0;
         if (1 > 0) {
-            i64 i_2 = 0;
-            i64 count_3 = dim_min(-i_2 * 16 + 4, 16);
-            vf t_4 = vf_load_part(p0 + (i_2 * 16), count_3);
-            vf_store_part(p1 + (i_2 * 16), t_4, count_3);
+            i64 column_vector_1 = 0;
+            i64 count_1 = dim_min(-column_vector_1 * 16 + 4, 16);
+            vf load_1 = vf_load_part(in_1 + (column_vector_1 * 16), count_1);
+            vf_store_part(out_1 + (column_vector_1 * 16), load_1, count_1);
         }
     }
 }
@@ -40,8 +40,8 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel map_f1b0b3bec4b0;
-gs_kernel map_9e40ed88a263;
+gs_kernel map_2c9914200af2;
+gs_kernel map_ae5e86d82636;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -66,7 +66,7 @@ static void execute(gs_run *run) {
         while (((n3 < (*(i64 *)((i64)run->inputs[1].data))) && (*(char *)n2))) {
             n4 = ((i64)run->reserve(run, 2, 64, 0));
             if ((n4 == 0)) return;
-            if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_f1b0b3bec4b0, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 11, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){n1, (n4 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ (dim_umod(n3, 2))}))) return;
+            if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_2c9914200af2, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 11, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){n1, (n4 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ (dim_umod(n3, 2))}))) return;
             n2 = ((i64)run->reserve(run, 1, 1, 0));
             if ((n2 == 0)) return;
             ((i64)memcpy((void *)(n2 + 0), (void *)((i64)run->weights + 0), 1));
@@ -75,7 +75,7 @@ static void execute(gs_run *run) {
             ((i64)memcpy((void *)(n1 + 0), (void *)(n4 + 0), 16));
             n3 = (n3 + 1);
         }
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_9e40ed88a263, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 2, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){n1, n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_ae5e86d82636, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 2, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){n1, n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

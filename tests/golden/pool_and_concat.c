@@ -1,29 +1,29 @@
-// ---- map_26f62573e5fa
+// ---- map_71fd98b00604
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = 0;
-        for (i64 i_2 = i_1 * 222; i_2 < 2; i_2++) {
-            ROLLED for (i64 i_3 = 0; i_3 < 2; i_3++) {
-                vf parts_4[1];
-                UNROLL for (int i = 0; i < 1; i++) parts_4[i] = (f32)-INFINITY;
-                for (i64 i_5 = 0; i_5 < 3; i_5++) {
-                    vf t_6 = vf_load_part(p0 + (i_2 * 40 + i_5 + i_3 * 16), 16);
-                    parts_4[0] = vf_max(parts_4[0], t_6);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict out_1) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 chunk_1 = 0;
+        for (i64 row_1 = chunk_1 * 222; row_1 < 2; row_1++) {
+            ROLLED for (i64 column_vector_1 = 0; column_vector_1 < 2; column_vector_1++) {
+                vf parts_1[1];
+                UNROLL for (int i = 0; i < 1; i++) parts_1[i] = (f32)-INFINITY;
+                for (i64 term_1 = 0; term_1 < 3; term_1++) {
+                    vf load_1 = vf_load_part(in_1 + (row_1 * 40 + term_1 + column_vector_1 * 16), 16);
+                    parts_1[0] = vf_max(parts_1[0], load_1);
                 }
-                vf_store_part(p1 + (i_2 * 38 + i_3 * 16), parts_4[0], 16);
+                vf_store_part(out_1 + (row_1 * 38 + column_vector_1 * 16), parts_1[0], 16);
             }
             if (3 > 2) {
-                i64 i_7 = 2;
-                i64 count_8 = dim_min(-i_7 * 16 + 38, 16);
-                vf parts_9[1];
-                UNROLL for (int i = 0; i < 1; i++) parts_9[i] = (f32)-INFINITY;
-                for (i64 i_10 = 0; i_10 < 3; i_10++) {
-                    vf t_11 = vf_load_part(p0 + (i_2 * 40 + i_10 + i_7 * 16), count_8);
-                    parts_9[0] = vf_max(parts_9[0], t_11);
+                i64 column_vector_2 = 2;
+                i64 count_1 = dim_min(-column_vector_2 * 16 + 38, 16);
+                vf parts_2[1];
+                UNROLL for (int i = 0; i < 1; i++) parts_2[i] = (f32)-INFINITY;
+                for (i64 term_2 = 0; term_2 < 3; term_2++) {
+                    vf load_2 = vf_load_part(in_1 + (row_1 * 40 + term_2 + column_vector_2 * 16), count_1);
+                    parts_2[0] = vf_max(parts_2[0], load_2);
                 }
-                vf_store_part(p1 + (i_2 * 38 + i_7 * 16), parts_9[0], count_8);
+                vf_store_part(out_1 + (row_1 * 38 + column_vector_2 * 16), parts_2[0], count_1);
             }
         }
     }
@@ -33,74 +33,74 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
 }
 
-// ---- map_8a3e67510e9a
+// ---- map_0026c351be36
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = 0;
-        for (i64 i_2 = i_1 * 333; i_2 < 2; i_2++) {
-            ROLLED for (i64 i_3 = 0; i_3 < 2; i_3++) {
-                i64 i_4 = 16 - 1;
-                vf t_5;
-                if (-i_3 * 16 + 37 >= 0 && -i_3 * 16 - i_4 + 37 >= 0) {
-                    vf t_6 = vf_load_part(p0 + (i_2 * 38 + i_3 * 16), 16);
-                    t_5 = t_6;
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 chunk_1 = 0;
+        for (i64 row_1 = chunk_1 * 333; row_1 < 2; row_1++) {
+            ROLLED for (i64 column_vector_1 = 0; column_vector_1 < 2; column_vector_1++) {
+                i64 last_lane_1 = 16 - 1;
+                vf guarded_1;
+                if (-column_vector_1 * 16 + 37 >= 0 && -column_vector_1 * 16 - last_lane_1 + 37 >= 0) {
+                    vf load_1 = vf_load_part(in_1 + (row_1 * 38 + column_vector_1 * 16), 16);
+                    guarded_1 = load_1;
                 }
-                else if ((-i_3 * 16 + 37 < 0 && -i_3 * 16 - i_4 + 37 < 0)) {
-                    vf t_7 = vf_load_part(p1 + (i_2 * 5 + i_3 * 16 - 38), 16);
-                    t_5 = t_7;
+                else if ((-column_vector_1 * 16 + 37 < 0 && -column_vector_1 * 16 - last_lane_1 + 37 < 0)) {
+                    vf load_2 = vf_load_part(in_2 + (row_1 * 5 + column_vector_1 * 16 - 38), 16);
+                    guarded_1 = load_2;
                 }
                 else {
-                    f32 lanes_8[GS_LANES] = {0};
-                    for (i64 lane_9 = 0; lane_9 < 16; lane_9++) {
-                        f32 t_10;
-                        if (-i_3 * 16 - lane_9 + 37 >= 0) {
-                            f32 t_11 = p0[i_2 * 38 + i_3 * 16 + lane_9];
-                            t_10 = t_11;
+                    f32 lanes_1[GS_LANES] = {0};
+                    for (i64 lane_1 = 0; lane_1 < 16; lane_1++) {
+                        f32 guarded_2;
+                        if (-column_vector_1 * 16 - lane_1 + 37 >= 0) {
+                            f32 load_3 = in_1[row_1 * 38 + column_vector_1 * 16 + lane_1];
+                            guarded_2 = load_3;
                         }
                         else {
-                            f32 t_12 = p1[i_2 * 5 + i_3 * 16 + lane_9 - 38];
-                            t_10 = t_12;
+                            f32 load_4 = in_2[row_1 * 5 + column_vector_1 * 16 + lane_1 - 38];
+                            guarded_2 = load_4;
                         }
-                        lanes_8[lane_9] = t_10;
+                        lanes_1[lane_1] = guarded_2;
                     }
-                    vf t_13 = vf_load_part(lanes_8, GS_LANES);
-                    t_5 = t_13;
+                    vf gathered_1 = vf_load_part(lanes_1, GS_LANES);
+                    guarded_1 = gathered_1;
                 }
-                vf_store_part(p2 + (i_2 * 43 + i_3 * 16), t_5, 16);
+                vf_store_part(out_1 + (row_1 * 43 + column_vector_1 * 16), guarded_1, 16);
             }
             if (3 > 2) {
-                i64 i_14 = 2;
-                i64 count_15 = dim_min(-i_14 * 16 + 43, 16);
-                i64 i_16 = count_15 - 1;
-                vf t_17;
-                if (-i_14 * 16 + 37 >= 0 && -i_14 * 16 - i_16 + 37 >= 0) {
-                    vf t_18 = vf_load_part(p0 + (i_2 * 38 + i_14 * 16), count_15);
-                    t_17 = t_18;
+                i64 column_vector_2 = 2;
+                i64 count_1 = dim_min(-column_vector_2 * 16 + 43, 16);
+                i64 last_lane_2 = count_1 - 1;
+                vf guarded_3;
+                if (-column_vector_2 * 16 + 37 >= 0 && -column_vector_2 * 16 - last_lane_2 + 37 >= 0) {
+                    vf load_5 = vf_load_part(in_1 + (row_1 * 38 + column_vector_2 * 16), count_1);
+                    guarded_3 = load_5;
                 }
-                else if ((-i_14 * 16 + 37 < 0 && -i_14 * 16 - i_16 + 37 < 0)) {
-                    vf t_19 = vf_load_part(p1 + (i_2 * 5 + i_14 * 16 - 38), count_15);
-                    t_17 = t_19;
+                else if ((-column_vector_2 * 16 + 37 < 0 && -column_vector_2 * 16 - last_lane_2 + 37 < 0)) {
+                    vf load_6 = vf_load_part(in_2 + (row_1 * 5 + column_vector_2 * 16 - 38), count_1);
+                    guarded_3 = load_6;
                 }
                 else {
-                    f32 lanes_20[GS_LANES] = {0};
-                    for (i64 lane_21 = 0; lane_21 < count_15; lane_21++) {
-                        f32 t_22;
-                        if (-i_14 * 16 - lane_21 + 37 >= 0) {
-                            f32 t_23 = p0[i_2 * 38 + i_14 * 16 + lane_21];
-                            t_22 = t_23;
+                    f32 lanes_2[GS_LANES] = {0};
+                    for (i64 lane_2 = 0; lane_2 < count_1; lane_2++) {
+                        f32 guarded_4;
+                        if (-column_vector_2 * 16 - lane_2 + 37 >= 0) {
+                            f32 load_7 = in_1[row_1 * 38 + column_vector_2 * 16 + lane_2];
+                            guarded_4 = load_7;
                         }
                         else {
-                            f32 t_24 = p1[i_2 * 5 + i_14 * 16 + lane_21 - 38];
-                            t_22 = t_24;
+                            f32 load_8 = in_2[row_1 * 5 + column_vector_2 * 16 + lane_2 - 38];
+                            guarded_4 = load_8;
                         }
-                        lanes_20[lane_21] = t_22;
+                        lanes_2[lane_2] = guarded_4;
                     }
-                    vf t_25 = vf_load_part(lanes_20, GS_LANES);
-                    t_17 = t_25;
+                    vf gathered_2 = vf_load_part(lanes_2, GS_LANES);
+                    guarded_3 = gathered_2;
                 }
-                vf_store_part(p2 + (i_2 * 43 + i_14 * 16), t_17, count_15);
+                vf_store_part(out_1 + (row_1 * 43 + column_vector_2 * 16), guarded_3, count_1);
             }
         }
     }
@@ -113,8 +113,8 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel map_26f62573e5fa;
-gs_kernel map_8a3e67510e9a;
+gs_kernel map_71fd98b00604;
+gs_kernel map_0026c351be36;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -148,8 +148,8 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 320, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_26f62573e5fa, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 18, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_8a3e67510e9a, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 12, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->inputs[1].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_71fd98b00604, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 18, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_0026c351be36, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 12, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->inputs[1].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

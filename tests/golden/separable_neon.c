@@ -1,144 +1,144 @@
-// ---- product_007d15903716
+// ---- product_a2d0dc65fde1
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, i64 n0, i64 n1) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = i_0;
-        i64 i_3 = -i_1 * 455 + dim_udiv(n0 * 32 + 5, 6);
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 * 2730 + i_5 * 6;
-        i64 i_8 = dim_min(n0 * 32, i_6 * 6 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict out_1, i64 n0, i64 n1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = tile_1;
+        i64 block_tiles_1 = -row_block_1 * 455 + dim_udiv(n0 * 32 + 5, 6);
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 * 2730 + first_tile_1 * 6;
+        i64 end_row_1 = dim_min(n0 * 32, tiles_1 * 6 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (i_4 * 48);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 48);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 6 <= i_8; i_10 += 6) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 6 <= end_row_1; top_1 += 6) {
                     vf acc[6][4];
                     UNROLL for (int r = 0; r < 6; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[6];
-                    UNROLL for (i64 i_11 = 0; i_11 < 6; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (n1 * 32 + i_12);
+                    UNROLL for (i64 r_1 = 0; r_1 < 6; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (n1 * 32 + row_1);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 1; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 3; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 6; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 3072 + i_14 * 1024];
-                                UNROLL for (i64 i_17 = 0; i_17 < 4; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 4), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 1; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 3; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 6; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 3072 + step_1 * 1024];
+                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 4), acc[r_2][v_1]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 i_18 = 0; i_18 < 6; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 4; i_19++) {
-                            i64 i_20 = i_10 + i_18;
-                            i64 i_21 = i_4 * 4 + i_19;
-                            vf t_22 = 0.0e+00f;
-                            vf t_23 = vf_at_least(acc[i_18][i_19], t_22);
-                            vf_store_part(p2 + (n1 * 1024 + i_20 * 32 + i_21 * 4), t_23, 4);
+                    UNROLL for (i64 r_3 = 0; r_3 < 6; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 column_vector_1 = panel_1 * 4 + v_2;
+                            vf broadcast_1 = 0.0e+00f;
+                            vf max_1 = vf_at_least(acc[r_3][v_2], broadcast_1);
+                            vf_store_part(out_1 + (n1 * 1024 + row_2 * 32 + column_vector_1 * 4), max_1, 4);
                         }
                     }
                 }
-                for (; i_10 + 3 <= i_8; i_10 += 3) {
+                for (; top_1 + 3 <= end_row_1; top_1 += 3) {
                     vf acc[3][4];
                     UNROLL for (int r = 0; r < 3; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[3];
-                    UNROLL for (i64 i_24 = 0; i_24 < 3; i_24++) {
-                        i64 i_25 = i_10 + i_24;
-                        a[i_24] = p1 + (n1 * 32 + i_25);
+                    UNROLL for (i64 r_4 = 0; r_4 < 3; r_4++) {
+                        i64 row_3 = top_1 + r_4;
+                        a[r_4] = in_1 + (n1 * 32 + row_3);
                     }
-                    ROLLED for (i64 i_26 = 0; i_26 < 1; i_26++) {
-                        UNROLL for (i64 i_27 = 0; i_27 < 3; i_27++) {
-                            UNROLL for (i64 i_28 = 0; i_28 < 3; i_28++) {
-                                vf t_29 = a[i_28][i_26 * 3072 + i_27 * 1024];
-                                UNROLL for (i64 i_30 = 0; i_30 < 4; i_30++) {
-                                    acc[i_28][i_30] = vf_fma(t_29, vf_load(b + i_30 * 4), acc[i_28][i_30]);
+                    ROLLED for (i64 round_2 = 0; round_2 < 1; round_2++) {
+                        UNROLL for (i64 step_2 = 0; step_2 < 3; step_2++) {
+                            UNROLL for (i64 r_5 = 0; r_5 < 3; r_5++) {
+                                vf left_2 = a[r_5][round_2 * 3072 + step_2 * 1024];
+                                UNROLL for (i64 v_3 = 0; v_3 < 4; v_3++) {
+                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 4), acc[r_5][v_3]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 i_31 = 0; i_31 < 3; i_31++) {
-                        UNROLL for (i64 i_32 = 0; i_32 < 4; i_32++) {
-                            i64 i_33 = i_10 + i_31;
-                            i64 i_34 = i_4 * 4 + i_32;
-                            vf t_35 = 0.0e+00f;
-                            vf t_36 = vf_at_least(acc[i_31][i_32], t_35);
-                            vf_store_part(p2 + (n1 * 1024 + i_33 * 32 + i_34 * 4), t_36, 4);
+                    UNROLL for (i64 r_6 = 0; r_6 < 3; r_6++) {
+                        UNROLL for (i64 v_4 = 0; v_4 < 4; v_4++) {
+                            i64 row_4 = top_1 + r_6;
+                            i64 column_vector_2 = panel_1 * 4 + v_4;
+                            vf broadcast_2 = 0.0e+00f;
+                            vf max_2 = vf_at_least(acc[r_6][v_4], broadcast_2);
+                            vf_store_part(out_1 + (n1 * 1024 + row_4 * 32 + column_vector_2 * 4), max_2, 4);
                         }
                     }
                 }
-                for (; i_10 + 2 <= i_8; i_10 += 2) {
+                for (; top_1 + 2 <= end_row_1; top_1 += 2) {
                     vf acc[2][4];
                     UNROLL for (int r = 0; r < 2; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 i_37 = 0; i_37 < 2; i_37++) {
-                        i64 i_38 = i_10 + i_37;
-                        a[i_37] = p1 + (n1 * 32 + i_38);
+                    UNROLL for (i64 r_7 = 0; r_7 < 2; r_7++) {
+                        i64 row_5 = top_1 + r_7;
+                        a[r_7] = in_1 + (n1 * 32 + row_5);
                     }
-                    ROLLED for (i64 i_39 = 0; i_39 < 1; i_39++) {
-                        UNROLL for (i64 i_40 = 0; i_40 < 3; i_40++) {
-                            UNROLL for (i64 i_41 = 0; i_41 < 2; i_41++) {
-                                vf t_42 = a[i_41][i_39 * 3072 + i_40 * 1024];
-                                UNROLL for (i64 i_43 = 0; i_43 < 4; i_43++) {
-                                    acc[i_41][i_43] = vf_fma(t_42, vf_load(b + i_43 * 4), acc[i_41][i_43]);
+                    ROLLED for (i64 round_3 = 0; round_3 < 1; round_3++) {
+                        UNROLL for (i64 step_3 = 0; step_3 < 3; step_3++) {
+                            UNROLL for (i64 r_8 = 0; r_8 < 2; r_8++) {
+                                vf left_3 = a[r_8][round_3 * 3072 + step_3 * 1024];
+                                UNROLL for (i64 v_5 = 0; v_5 < 4; v_5++) {
+                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 4), acc[r_8][v_5]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 i_44 = 0; i_44 < 2; i_44++) {
-                        UNROLL for (i64 i_45 = 0; i_45 < 4; i_45++) {
-                            i64 i_46 = i_10 + i_44;
-                            i64 i_47 = i_4 * 4 + i_45;
-                            vf t_48 = 0.0e+00f;
-                            vf t_49 = vf_at_least(acc[i_44][i_45], t_48);
-                            vf_store_part(p2 + (n1 * 1024 + i_46 * 32 + i_47 * 4), t_49, 4);
+                    UNROLL for (i64 r_9 = 0; r_9 < 2; r_9++) {
+                        UNROLL for (i64 v_6 = 0; v_6 < 4; v_6++) {
+                            i64 row_6 = top_1 + r_9;
+                            i64 column_vector_3 = panel_1 * 4 + v_6;
+                            vf broadcast_3 = 0.0e+00f;
+                            vf max_3 = vf_at_least(acc[r_9][v_6], broadcast_3);
+                            vf_store_part(out_1 + (n1 * 1024 + row_6 * 32 + column_vector_3 * 4), max_3, 4);
                         }
                     }
                 }
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][4];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_50 = 0; i_50 < 1; i_50++) {
-                        i64 i_51 = i_10 + i_50;
-                        a[i_50] = p1 + (n1 * 32 + i_51);
+                    UNROLL for (i64 r_10 = 0; r_10 < 1; r_10++) {
+                        i64 row_7 = top_1 + r_10;
+                        a[r_10] = in_1 + (n1 * 32 + row_7);
                     }
-                    ROLLED for (i64 i_52 = 0; i_52 < 1; i_52++) {
-                        UNROLL for (i64 i_53 = 0; i_53 < 3; i_53++) {
-                            UNROLL for (i64 i_54 = 0; i_54 < 1; i_54++) {
-                                vf t_55 = a[i_54][i_52 * 3072 + i_53 * 1024];
-                                UNROLL for (i64 i_56 = 0; i_56 < 4; i_56++) {
-                                    acc[i_54][i_56] = vf_fma(t_55, vf_load(b + i_56 * 4), acc[i_54][i_56]);
+                    ROLLED for (i64 round_4 = 0; round_4 < 1; round_4++) {
+                        UNROLL for (i64 step_4 = 0; step_4 < 3; step_4++) {
+                            UNROLL for (i64 r_11 = 0; r_11 < 1; r_11++) {
+                                vf left_4 = a[r_11][round_4 * 3072 + step_4 * 1024];
+                                UNROLL for (i64 v_7 = 0; v_7 < 4; v_7++) {
+                                    acc[r_11][v_7] = vf_fma(left_4, vf_load(b + v_7 * 4), acc[r_11][v_7]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 i_57 = 0; i_57 < 1; i_57++) {
-                        UNROLL for (i64 i_58 = 0; i_58 < 4; i_58++) {
-                            i64 i_59 = i_10 + i_57;
-                            i64 i_60 = i_4 * 4 + i_58;
-                            vf t_61 = 0.0e+00f;
-                            vf t_62 = vf_at_least(acc[i_57][i_58], t_61);
-                            vf_store_part(p2 + (n1 * 1024 + i_59 * 32 + i_60 * 4), t_62, 4);
+                    UNROLL for (i64 r_12 = 0; r_12 < 1; r_12++) {
+                        UNROLL for (i64 v_8 = 0; v_8 < 4; v_8++) {
+                            i64 row_8 = top_1 + r_12;
+                            i64 column_vector_4 = panel_1 * 4 + v_8;
+                            vf broadcast_4 = 0.0e+00f;
+                            vf max_4 = vf_at_least(acc[r_12][v_8], broadcast_4);
+                            vf_store_part(out_1 + (n1 * 1024 + row_8 * 32 + column_vector_4 * 4), max_4, 4);
                         }
                     }
                 }
@@ -151,138 +151,138 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->sizes[0], call->sizes[1]);
 }
 
-// ---- depthwise_ec497ab264e0
+// ---- depthwise_4e91d3ec50f0
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, i64 n0) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = dim_udiv(i_0, 4);
-        i64 i_2 = dim_umod(i_0, 4);
-        if (i_2 * 8 - 1 >= 0 && -i_2 * 8 + 23 >= 0) {
-            ROLLED for (i64 i_3 = 0; i_3 < 8; i_3++) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 row_1 = dim_udiv(tile_1, 4);
+        i64 strip_1 = dim_umod(tile_1, 4);
+        if (strip_1 * 8 - 1 >= 0 && -strip_1 * 8 + 23 >= 0) {
+            ROLLED for (i64 channel_vector_1 = 0; channel_vector_1 < 8; channel_vector_1++) {
                 vf acc[8][1];
                 UNROLL for (int r = 0; r < 8; r++)
                     UNROLL for (int v = 0; v < 1; v++) acc[r][v] = 0;
-                for (i64 i_4 = 0; i_4 < 3; i_4++) {
-                    if (!(i_4 + n0 + i_1 - 1 >= 0 && -i_4 - n0 - i_1 + 32 >= 0)) continue;
-                    vf t_5 = vf_load_part(p0 + (i_4 * 96 + i_3 * 4), 4);
-                    vf t_6 = vf_load_part(p0 + (i_4 * 96 + i_3 * 4 + 32), 4);
-                    vf t_7 = vf_load_part(p0 + (i_4 * 96 + i_3 * 4 + 64), 4);
-                    vf t_8 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 1056), 4);
-                    acc[0][0] = vf_fma(t_8, t_5, acc[0][0]);
-                    vf t_9 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 1024), 4);
-                    acc[0][0] = vf_fma(t_9, t_6, acc[0][0]);
-                    acc[1][0] = vf_fma(t_9, t_5, acc[1][0]);
-                    vf t_10 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 992), 4);
-                    acc[0][0] = vf_fma(t_10, t_7, acc[0][0]);
-                    acc[1][0] = vf_fma(t_10, t_6, acc[1][0]);
-                    acc[2][0] = vf_fma(t_10, t_5, acc[2][0]);
-                    vf t_11 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 960), 4);
-                    acc[1][0] = vf_fma(t_11, t_7, acc[1][0]);
-                    acc[2][0] = vf_fma(t_11, t_6, acc[2][0]);
-                    acc[3][0] = vf_fma(t_11, t_5, acc[3][0]);
-                    vf t_12 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 928), 4);
-                    acc[2][0] = vf_fma(t_12, t_7, acc[2][0]);
-                    acc[3][0] = vf_fma(t_12, t_6, acc[3][0]);
-                    acc[4][0] = vf_fma(t_12, t_5, acc[4][0]);
-                    vf t_13 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 896), 4);
-                    acc[3][0] = vf_fma(t_13, t_7, acc[3][0]);
-                    acc[4][0] = vf_fma(t_13, t_6, acc[4][0]);
-                    acc[5][0] = vf_fma(t_13, t_5, acc[5][0]);
-                    vf t_14 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 864), 4);
-                    acc[4][0] = vf_fma(t_14, t_7, acc[4][0]);
-                    acc[5][0] = vf_fma(t_14, t_6, acc[5][0]);
-                    acc[6][0] = vf_fma(t_14, t_5, acc[6][0]);
-                    vf t_15 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 832), 4);
-                    acc[5][0] = vf_fma(t_15, t_7, acc[5][0]);
-                    acc[6][0] = vf_fma(t_15, t_6, acc[6][0]);
-                    acc[7][0] = vf_fma(t_15, t_5, acc[7][0]);
-                    vf t_16 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 800), 4);
-                    acc[6][0] = vf_fma(t_16, t_7, acc[6][0]);
-                    acc[7][0] = vf_fma(t_16, t_6, acc[7][0]);
-                    vf t_17 = vf_load_part(p1 + (i_4 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_3 * 4 - 768), 4);
-                    acc[7][0] = vf_fma(t_17, t_7, acc[7][0]);
+                for (i64 tap_1 = 0; tap_1 < 3; tap_1++) {
+                    if (!(tap_1 + n0 + row_1 - 1 >= 0 && -tap_1 - n0 - row_1 + 32 >= 0)) continue;
+                    vf load_1 = vf_load_part(in_1 + (tap_1 * 96 + channel_vector_1 * 4), 4);
+                    vf load_2 = vf_load_part(in_1 + (tap_1 * 96 + channel_vector_1 * 4 + 32), 4);
+                    vf load_3 = vf_load_part(in_1 + (tap_1 * 96 + channel_vector_1 * 4 + 64), 4);
+                    vf load_4 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 1056), 4);
+                    acc[0][0] = vf_fma(load_4, load_1, acc[0][0]);
+                    vf load_5 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 1024), 4);
+                    acc[0][0] = vf_fma(load_5, load_2, acc[0][0]);
+                    acc[1][0] = vf_fma(load_5, load_1, acc[1][0]);
+                    vf load_6 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 992), 4);
+                    acc[0][0] = vf_fma(load_6, load_3, acc[0][0]);
+                    acc[1][0] = vf_fma(load_6, load_2, acc[1][0]);
+                    acc[2][0] = vf_fma(load_6, load_1, acc[2][0]);
+                    vf load_7 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 960), 4);
+                    acc[1][0] = vf_fma(load_7, load_3, acc[1][0]);
+                    acc[2][0] = vf_fma(load_7, load_2, acc[2][0]);
+                    acc[3][0] = vf_fma(load_7, load_1, acc[3][0]);
+                    vf load_8 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 928), 4);
+                    acc[2][0] = vf_fma(load_8, load_3, acc[2][0]);
+                    acc[3][0] = vf_fma(load_8, load_2, acc[3][0]);
+                    acc[4][0] = vf_fma(load_8, load_1, acc[4][0]);
+                    vf load_9 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 896), 4);
+                    acc[3][0] = vf_fma(load_9, load_3, acc[3][0]);
+                    acc[4][0] = vf_fma(load_9, load_2, acc[4][0]);
+                    acc[5][0] = vf_fma(load_9, load_1, acc[5][0]);
+                    vf load_10 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 864), 4);
+                    acc[4][0] = vf_fma(load_10, load_3, acc[4][0]);
+                    acc[5][0] = vf_fma(load_10, load_2, acc[5][0]);
+                    acc[6][0] = vf_fma(load_10, load_1, acc[6][0]);
+                    vf load_11 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 832), 4);
+                    acc[5][0] = vf_fma(load_11, load_3, acc[5][0]);
+                    acc[6][0] = vf_fma(load_11, load_2, acc[6][0]);
+                    acc[7][0] = vf_fma(load_11, load_1, acc[7][0]);
+                    vf load_12 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 800), 4);
+                    acc[6][0] = vf_fma(load_12, load_3, acc[6][0]);
+                    acc[7][0] = vf_fma(load_12, load_2, acc[7][0]);
+                    vf load_13 = vf_load_part(in_2 + (tap_1 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_1 * 4 - 768), 4);
+                    acc[7][0] = vf_fma(load_13, load_3, acc[7][0]);
                 }
-                i64 i_18 = i_3;
-                UNROLL for (i64 i_19 = 0; i_19 < 8; i_19++) {
-                    UNROLL for (i64 i_20 = 0; i_20 < 1; i_20++) {
-                        i64 i_21 = i_2 * 8 + i_19;
-                        i64 i_22 = i_18 + i_20;
+                i64 vector_1 = channel_vector_1;
+                UNROLL for (i64 r_1 = 0; r_1 < 8; r_1++) {
+                    UNROLL for (i64 v_1 = 0; v_1 < 1; v_1++) {
+                        i64 column_1 = strip_1 * 8 + r_1;
+                        i64 channel_vector_2 = vector_1 + v_1;
                         if (1) {
-                            vf_store_part(p2 + (i_21 * 32 + n0 * 1024 + i_1 * 1024 + i_22 * 4), acc[i_19][i_20], 4);
+                            vf_store_part(out_1 + (column_1 * 32 + n0 * 1024 + row_1 * 1024 + channel_vector_2 * 4), acc[r_1][v_1], 4);
                         }
                     }
                 }
             }
             continue;
         }
-        ROLLED for (i64 i_23 = 0; i_23 < 8; i_23++) {
+        ROLLED for (i64 channel_vector_3 = 0; channel_vector_3 < 8; channel_vector_3++) {
             vf acc[8][1];
             UNROLL for (int r = 0; r < 8; r++)
                 UNROLL for (int v = 0; v < 1; v++) acc[r][v] = 0;
-            for (i64 i_24 = 0; i_24 < 3; i_24++) {
-                if (!(i_24 + n0 + i_1 - 1 >= 0 && -i_24 - n0 - i_1 + 32 >= 0)) continue;
-                vf t_25 = vf_load_part(p0 + (i_24 * 96 + i_23 * 4), 4);
-                vf t_26 = vf_load_part(p0 + (i_24 * 96 + i_23 * 4 + 32), 4);
-                vf t_27 = vf_load_part(p0 + (i_24 * 96 + i_23 * 4 + 64), 4);
-                vf t_28;
-                if (i_2 * 8 - 1 >= 0) {
-                    vf t_29 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 1056), 4);
-                    t_28 = t_29;
+            for (i64 tap_2 = 0; tap_2 < 3; tap_2++) {
+                if (!(tap_2 + n0 + row_1 - 1 >= 0 && -tap_2 - n0 - row_1 + 32 >= 0)) continue;
+                vf load_14 = vf_load_part(in_1 + (tap_2 * 96 + channel_vector_3 * 4), 4);
+                vf load_15 = vf_load_part(in_1 + (tap_2 * 96 + channel_vector_3 * 4 + 32), 4);
+                vf load_16 = vf_load_part(in_1 + (tap_2 * 96 + channel_vector_3 * 4 + 64), 4);
+                vf guarded_1;
+                if (strip_1 * 8 - 1 >= 0) {
+                    vf load_17 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 1056), 4);
+                    guarded_1 = load_17;
                 }
                 else {
-                    vf t_30 = 0.0e+00f;
-                    t_28 = t_30;
+                    vf broadcast_1 = 0.0e+00f;
+                    guarded_1 = broadcast_1;
                 }
-                acc[0][0] = vf_fma(t_28, t_25, acc[0][0]);
-                vf t_31 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 1024), 4);
-                acc[0][0] = vf_fma(t_31, t_26, acc[0][0]);
-                acc[1][0] = vf_fma(t_31, t_25, acc[1][0]);
-                vf t_32 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 992), 4);
-                acc[0][0] = vf_fma(t_32, t_27, acc[0][0]);
-                acc[1][0] = vf_fma(t_32, t_26, acc[1][0]);
-                acc[2][0] = vf_fma(t_32, t_25, acc[2][0]);
-                vf t_33 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 960), 4);
-                acc[1][0] = vf_fma(t_33, t_27, acc[1][0]);
-                acc[2][0] = vf_fma(t_33, t_26, acc[2][0]);
-                acc[3][0] = vf_fma(t_33, t_25, acc[3][0]);
-                vf t_34 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 928), 4);
-                acc[2][0] = vf_fma(t_34, t_27, acc[2][0]);
-                acc[3][0] = vf_fma(t_34, t_26, acc[3][0]);
-                acc[4][0] = vf_fma(t_34, t_25, acc[4][0]);
-                vf t_35 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 896), 4);
-                acc[3][0] = vf_fma(t_35, t_27, acc[3][0]);
-                acc[4][0] = vf_fma(t_35, t_26, acc[4][0]);
-                acc[5][0] = vf_fma(t_35, t_25, acc[5][0]);
-                vf t_36 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 864), 4);
-                acc[4][0] = vf_fma(t_36, t_27, acc[4][0]);
-                acc[5][0] = vf_fma(t_36, t_26, acc[5][0]);
-                acc[6][0] = vf_fma(t_36, t_25, acc[6][0]);
-                vf t_37 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 832), 4);
-                acc[5][0] = vf_fma(t_37, t_27, acc[5][0]);
-                acc[6][0] = vf_fma(t_37, t_26, acc[6][0]);
-                acc[7][0] = vf_fma(t_37, t_25, acc[7][0]);
-                vf t_38 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 800), 4);
-                acc[6][0] = vf_fma(t_38, t_27, acc[6][0]);
-                acc[7][0] = vf_fma(t_38, t_26, acc[7][0]);
-                vf t_39;
-                if (-i_2 * 8 + 23 >= 0) {
-                    vf t_40 = vf_load_part(p1 + (i_24 * 1024 + n0 * 1024 + i_1 * 1024 + i_2 * 256 + i_23 * 4 - 768), 4);
-                    t_39 = t_40;
+                acc[0][0] = vf_fma(guarded_1, load_14, acc[0][0]);
+                vf load_18 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 1024), 4);
+                acc[0][0] = vf_fma(load_18, load_15, acc[0][0]);
+                acc[1][0] = vf_fma(load_18, load_14, acc[1][0]);
+                vf load_19 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 992), 4);
+                acc[0][0] = vf_fma(load_19, load_16, acc[0][0]);
+                acc[1][0] = vf_fma(load_19, load_15, acc[1][0]);
+                acc[2][0] = vf_fma(load_19, load_14, acc[2][0]);
+                vf load_20 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 960), 4);
+                acc[1][0] = vf_fma(load_20, load_16, acc[1][0]);
+                acc[2][0] = vf_fma(load_20, load_15, acc[2][0]);
+                acc[3][0] = vf_fma(load_20, load_14, acc[3][0]);
+                vf load_21 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 928), 4);
+                acc[2][0] = vf_fma(load_21, load_16, acc[2][0]);
+                acc[3][0] = vf_fma(load_21, load_15, acc[3][0]);
+                acc[4][0] = vf_fma(load_21, load_14, acc[4][0]);
+                vf load_22 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 896), 4);
+                acc[3][0] = vf_fma(load_22, load_16, acc[3][0]);
+                acc[4][0] = vf_fma(load_22, load_15, acc[4][0]);
+                acc[5][0] = vf_fma(load_22, load_14, acc[5][0]);
+                vf load_23 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 864), 4);
+                acc[4][0] = vf_fma(load_23, load_16, acc[4][0]);
+                acc[5][0] = vf_fma(load_23, load_15, acc[5][0]);
+                acc[6][0] = vf_fma(load_23, load_14, acc[6][0]);
+                vf load_24 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 832), 4);
+                acc[5][0] = vf_fma(load_24, load_16, acc[5][0]);
+                acc[6][0] = vf_fma(load_24, load_15, acc[6][0]);
+                acc[7][0] = vf_fma(load_24, load_14, acc[7][0]);
+                vf load_25 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 800), 4);
+                acc[6][0] = vf_fma(load_25, load_16, acc[6][0]);
+                acc[7][0] = vf_fma(load_25, load_15, acc[7][0]);
+                vf guarded_2;
+                if (-strip_1 * 8 + 23 >= 0) {
+                    vf load_26 = vf_load_part(in_2 + (tap_2 * 1024 + n0 * 1024 + row_1 * 1024 + strip_1 * 256 + channel_vector_3 * 4 - 768), 4);
+                    guarded_2 = load_26;
                 }
                 else {
-                    vf t_41 = 0.0e+00f;
-                    t_39 = t_41;
+                    vf broadcast_2 = 0.0e+00f;
+                    guarded_2 = broadcast_2;
                 }
-                acc[7][0] = vf_fma(t_39, t_27, acc[7][0]);
+                acc[7][0] = vf_fma(guarded_2, load_16, acc[7][0]);
             }
-            i64 i_42 = i_23;
-            UNROLL for (i64 i_43 = 0; i_43 < 8; i_43++) {
-                UNROLL for (i64 i_44 = 0; i_44 < 1; i_44++) {
-                    i64 i_45 = i_2 * 8 + i_43;
-                    i64 i_46 = i_42 + i_44;
-                    if (-i_45 + 31 >= 0) {
-                        vf_store_part(p2 + (i_45 * 32 + n0 * 1024 + i_1 * 1024 + i_46 * 4), acc[i_43][i_44], 4);
+            i64 vector_2 = channel_vector_3;
+            UNROLL for (i64 r_2 = 0; r_2 < 8; r_2++) {
+                UNROLL for (i64 v_2 = 0; v_2 < 1; v_2++) {
+                    i64 column_2 = strip_1 * 8 + r_2;
+                    i64 channel_vector_4 = vector_2 + v_2;
+                    if (-column_2 + 31 >= 0) {
+                        vf_store_part(out_1 + (column_2 * 32 + n0 * 1024 + row_1 * 1024 + channel_vector_4 * 4), acc[r_2][v_2], 4);
                     }
                 }
             }
@@ -294,31 +294,31 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->sizes[0]);
 }
 
-// ---- map_8c4c23e9b0ea
+// ---- map_ec342d67b674
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = 0;
-        i64 i_2 = i_0;
-        ROLLED for (i64 i_3 = i_1 * 32; i_3 < 8; i_3++) {
-            ROLLED for (i64 i_4 = i_2 * 32; i_4 < i_2 * 32 + 32; i_4++) {
-                vf square_5[GS_LANES];
-                UNROLL for (i64 i_6 = 0; i_6 < 4; i_6++) {
-                    square_5[i_6] = 0;
-                    if (i_6 < 4) {
-                        i64 i_7 = i_4 * 4 + i_6;
-                        vf t_8 = vf_load_part(p0 + (i_7 * 32 + i_3 * 4), 4);
-                        square_5[i_6] = t_8;
-                        PREFETCH_TO_L2(p0 + (i_7 * 32 + i_3 * 4) + 32);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict out_1) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 band_1 = 0;
+        i64 strip_1 = tile_1;
+        ROLLED for (i64 row_vector_1 = band_1 * 32; row_vector_1 < 8; row_vector_1++) {
+            ROLLED for (i64 column_vector_1 = strip_1 * 32; column_vector_1 < strip_1 * 32 + 32; column_vector_1++) {
+                vf square_1[GS_LANES];
+                UNROLL for (i64 lane_1 = 0; lane_1 < 4; lane_1++) {
+                    square_1[lane_1] = 0;
+                    if (lane_1 < 4) {
+                        i64 column_1 = column_vector_1 * 4 + lane_1;
+                        vf load_1 = vf_load_part(in_1 + (column_1 * 32 + row_vector_1 * 4), 4);
+                        square_1[lane_1] = load_1;
+                        PREFETCH_TO_L2(in_1 + (column_1 * 32 + row_vector_1 * 4) + 32);
                     }
                 }
-                vf_transpose(square_5);
-                i64 i_9 = 4;
-                ROLLED for (i64 i_10 = 0; i_10 < i_9; i_10++) {
-                    i64 i_11 = i_3 * 4 + i_10;
-                    PREFETCH_TO_WRITE(p1 + (i_11 * 1024 + i_4 * 4) + 32);
-                    vf_store_part(p1 + (i_11 * 1024 + i_4 * 4), square_5[i_10], 4);
+                vf_transpose(square_1);
+                i64 rows_1 = 4;
+                ROLLED for (i64 lane_2 = 0; lane_2 < rows_1; lane_2++) {
+                    i64 row_1 = row_vector_1 * 4 + lane_2;
+                    PREFETCH_TO_WRITE(out_1 + (row_1 * 1024 + column_vector_1 * 4) + 32);
+                    vf_store_part(out_1 + (row_1 * 1024 + column_vector_1 * 4), square_1[lane_2], 4);
                 }
             }
         }
@@ -329,33 +329,33 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
 }
 
-// ---- superkernel_fefd433192d1
+// ---- superkernel_0617aaee15c8
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3) {
-    gs_kernel product_007d15903716, depthwise_ec497ab264e0;
-    i64 i_0 = -begin + end;
-    i64 i_1 = dim_udiv(i_0 + 15, 16);
-    ROLLED for (i64 i_2 = 0; i_2 < i_1; i_2++) {
-        i64 i_3 = begin + dim_udiv(i_0 * i_2, i_1);
-        i64 i_4 = begin + dim_udiv(i_0 + i_0 * i_2, i_1);
-        i64 i_5 = dim_max(0, i_3 - 1);
-        i64 i_6 = -i_5 + dim_min(32, i_4 + 1);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3) {
+    gs_kernel product_a2d0dc65fde1, depthwise_4e91d3ec50f0;
+    i64 slices_1 = -begin + end;
+    i64 bands_1 = dim_udiv(slices_1 + 15, 16);
+    ROLLED for (i64 band_1 = 0; band_1 < bands_1; band_1++) {
+        i64 low_1 = begin + dim_udiv(slices_1 * band_1, bands_1);
+        i64 high_1 = begin + dim_udiv(slices_1 + slices_1 * band_1, bands_1);
+        i64 first_1 = dim_max(0, low_1 - 1);
+        i64 count_1 = -first_1 + dim_min(32, high_1 + 1);
         {
-            void *buffers[] = {p0, p1, (void *)((u64)scratch + (-i_5 * 4096))};
-            i64 sizes[] = {i_6, i_5};
+            void *buffers[] = {weights_1, in_1, (void *)((u64)scratch + (-first_1 * 4096))};
+            i64 sizes[] = {count_1, first_1};
             gs_call part = {buffers, sizes};
-            i64 t_7 = dim_udiv(i_6 * 32 + 5, 6) * 2;
-            if (t_7 > 0) product_007d15903716(&part, 0, t_7, (char *)scratch + 73728);
+            i64 tiles_1 = dim_udiv(count_1 * 32 + 5, 6) * 2;
+            if (tiles_1 > 0) product_a2d0dc65fde1(&part, 0, tiles_1, (char *)scratch + 73728);
         }
-        i64 i_8 = i_3;
-        i64 i_9 = -i_8 + dim_min(32, i_4);
+        i64 first_2 = low_1;
+        i64 count_2 = -first_2 + dim_min(32, high_1);
         {
-            void *buffers[] = {p2, (void *)((u64)scratch + (-i_5 * 4096)), p3};
-            i64 sizes[] = {i_8};
+            void *buffers[] = {in_2, (void *)((u64)scratch + (-first_1 * 4096)), in_3};
+            i64 sizes[] = {first_2};
             gs_call part = {buffers, sizes};
-            i64 t_10 = i_9 * 4;
-            if (t_10 > 0) depthwise_ec497ab264e0(&part, 0, t_10, (char *)scratch + 73728);
+            i64 tiles_2 = count_2 * 4;
+            if (tiles_2 > 0) depthwise_4e91d3ec50f0(&part, 0, tiles_2, (char *)scratch + 73728);
         }
     }
 }
@@ -367,8 +367,8 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel superkernel_fefd433192d1;
-gs_kernel map_8c4c23e9b0ea;
+gs_kernel superkernel_0617aaee15c8;
+gs_kernel map_ec342d67b674;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -394,8 +394,8 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 131072, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_fefd433192d1, /* number */ 0, /* tiles */ 32, /* grain */ 16, /* work */ 184320, /* scratch_bytes */ 73728, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 384), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_8c4c23e9b0ea, /* number */ 2, /* tiles */ 8, /* grain */ 1, /* work */ 32768, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_0617aaee15c8, /* number */ 0, /* tiles */ 32, /* grain */ 16, /* work */ 184320, /* scratch_bytes */ 73728, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 384), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_ec342d67b674, /* number */ 2, /* tiles */ 8, /* grain */ 1, /* work */ 32768, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

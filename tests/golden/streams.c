@@ -1,49 +1,49 @@
-// ---- product_249a28a89131
+// ---- product_51cc3aa3b289
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = 0;
-        i64 i_3 = -i_1 + 1;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 + i_5;
-        i64 i_8 = dim_min(1, i_6 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict out_1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = 0;
+        i64 block_tiles_1 = -row_block_1 + 1;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 + first_tile_1;
+        i64 end_row_1 = dim_min(1, tiles_1 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (i_4 * 4096);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 4096);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][4];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_11 = 0; i_11 < 1; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (0);
+                    UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (0);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 16; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 4; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 1; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 4 + i_14];
-                                UNROLL for (i64 i_17 = 0; i_17 < 4; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 16), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    UNROLL for (i64 i_18 = 0; i_18 < 1; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 4; i_19++) {
-                            i64 i_20 = i_10 + i_18;
-                            i64 i_21 = i_4 * 4 + i_19;
-                            vf_store_part(p2 + (i_21 * 16), acc[i_18][i_19], 16);
+                    UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 column_vector_1 = panel_1 * 4 + v_2;
+                            vf_store_part(out_1 + (column_vector_1 * 16), acc[r_3][v_2], 16);
                         }
                     }
                 }
@@ -56,56 +56,56 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2]);
 }
 
-// ---- product_a9361a82552d
+// ---- product_7fb97e9e3d46
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = 0;
-        i64 i_3 = -i_1 + 1;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 + i_5;
-        i64 i_8 = dim_min(1, i_6 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = 0;
+        i64 block_tiles_1 = -row_block_1 + 1;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 + first_tile_1;
+        i64 end_row_1 = dim_min(1, tiles_1 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (i_4 * 8192);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 8192);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][4];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_11 = 0; i_11 < 1; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (0);
+                    UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (0);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 32; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 4; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 1; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 4 + i_14];
-                                UNROLL for (i64 i_17 = 0; i_17 < 4; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 16), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 32; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    UNROLL for (i64 i_18 = 0; i_18 < 1; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 4; i_19++) {
-                            i64 i_20 = i_10 + i_18;
-                            i64 i_21 = i_4 * 4 + i_19;
-                            vf t_22 = vf_load_part(p2 + (i_21 * 16), 16);
-                            vf t_23 = vf_add(acc[i_18][i_19], t_22);
-                            vf t_24 = 0.0e+00f;
-                            vf t_25 = vf_at_least(t_23, t_24);
-                            vf_store_part(p3 + (i_21 * 16), t_25, 16);
+                    UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 column_vector_1 = panel_1 * 4 + v_2;
+                            vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
+                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf broadcast_1 = 0.0e+00f;
+                            vf max_1 = vf_at_least(add_1, broadcast_1);
+                            vf_store_part(out_1 + (column_vector_1 * 16), max_1, 16);
                         }
                     }
                 }
@@ -118,65 +118,65 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3]);
 }
 
-// ---- product_a035425817dc
+// ---- product_3d1e4f77ba89
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3, f32 *restrict p4) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = 0;
-        i64 i_3 = -i_1 + 1;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 + i_5;
-        i64 i_8 = dim_min(1, i_6 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3, f32 *restrict out_1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = 0;
+        i64 block_tiles_1 = -row_block_1 + 1;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 + first_tile_1;
+        i64 end_row_1 = dim_min(1, tiles_1 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (i_4 * 4096);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 4096);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][4];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_11 = 0; i_11 < 1; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (0);
+                    UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (0);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 16; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 4; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 1; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 4 + i_14];
-                                UNROLL for (i64 i_17 = 0; i_17 < 4; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 16), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    vf results_18[1][4];
-                    UNROLL for (i64 i_19 = 0; i_19 < 1; i_19++) {
-                        UNROLL for (i64 i_20 = 0; i_20 < 4; i_20++) {
-                            results_18[i_19][i_20] = acc[i_19][i_20];
+                    vf results_1[1][4];
+                    UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
+                            results_1[r_3][v_2] = acc[r_3][v_2];
                         }
                     }
-                    ROLLED for (i64 i_21 = 0; i_21 < 1; i_21++) {
-                        ROLLED for (i64 i_22 = 0; i_22 < 4; i_22++) {
-                            i64 i_23 = i_10 + i_21;
-                            i64 i_24 = i_4 * 4 + i_22;
-                            vf t_25 = vf_load_part(p2 + (i_24 * 16), 16);
-                            vf t_26 = vf_load_part(p3 + (i_24 * 16), 16);
-                            vf t_27 = vf_add(t_25, t_26);
-                            vf t_28 = 0.0e+00f;
-                            vf t_29 = vf_at_least(t_27, t_28);
-                            vf t_30 = vf_tanh(results_18[i_21][i_22]);
-                            vf t_31 = vf_mul(t_29, t_30);
-                            vf_store_part(p4 + (i_24 * 16), t_31, 16);
+                    ROLLED for (i64 r_4 = 0; r_4 < 1; r_4++) {
+                        ROLLED for (i64 v_3 = 0; v_3 < 4; v_3++) {
+                            i64 row_2 = top_1 + r_4;
+                            i64 column_vector_1 = panel_1 * 4 + v_3;
+                            vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
+                            vf load_2 = vf_load_part(in_3 + (column_vector_1 * 16), 16);
+                            vf add_1 = vf_add(load_1, load_2);
+                            vf broadcast_1 = 0.0e+00f;
+                            vf max_1 = vf_at_least(add_1, broadcast_1);
+                            vf tanh_1 = vf_tanh(results_1[r_4][v_3]);
+                            vf mul_1 = vf_mul(max_1, tanh_1);
+                            vf_store_part(out_1 + (column_vector_1 * 16), mul_1, 16);
                         }
                     }
                 }
@@ -192,9 +192,9 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_249a28a89131;
-gs_kernel product_a9361a82552d;
-gs_kernel product_a035425817dc;
+gs_kernel product_51cc3aa3b289;
+gs_kernel product_7fb97e9e3d46;
+gs_kernel product_3d1e4f77ba89;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -220,8 +220,8 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 512, 0));
         if ((n1 == 0)) return;
-        if ((run->streams(run, (void *)(i64)(i64[]){/* launch */ (i64)(i64[]){/* kernel */ (i64)product_249a28a89131, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0, /* launch */ (i64)(i64[]){/* kernel */ (i64)product_a9361a82552d, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 576, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 16384), ((i64)run->inputs[1].data), ((i64)run->weights + 49152), (n1 + 256)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0}, 2, (void *)(i64)(i64[]){1, 1}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_a035425817dc, /* number */ 2, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), (n1 + 256), (n1 + 0), ((i64)run->weights + 49152), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->streams(run, (void *)(i64)(i64[]){/* launch */ (i64)(i64[]){/* kernel */ (i64)product_51cc3aa3b289, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0, /* launch */ (i64)(i64[]){/* kernel */ (i64)product_7fb97e9e3d46, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 576, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 16384), ((i64)run->inputs[1].data), ((i64)run->weights + 49152), (n1 + 256)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0}, 2, (void *)(i64)(i64[]){1, 1}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_3d1e4f77ba89, /* number */ 2, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), (n1 + 256), (n1 + 0), ((i64)run->weights + 49152), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,291 +1,291 @@
-// ---- product_282c8db626d5
+// ---- product_fea5c18e0189
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3, i64 n0, i64 n1) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = i_0;
-        i64 i_3 = -i_1 + 1;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 * 8 + i_5 * 8;
-        i64 i_8 = dim_min(n0, i_6 * 8 + i_7);
-        if (i_4 < 2) {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (i_4 * 3072);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0, i64 n1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = tile_1;
+        i64 block_tiles_1 = -row_block_1 + 1;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 * 8 + first_tile_1 * 8;
+        i64 end_row_1 = dim_min(n0, tiles_1 * 8 + first_row_1);
+        if (panel_1 < 2) {
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 3072);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 8 <= i_8; i_10 += 8) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 8 <= end_row_1; top_1 += 8) {
                     vf acc[8][3];
                     UNROLL for (int r = 0; r < 8; r++)
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[8];
-                    UNROLL for (i64 i_11 = 0; i_11 < 8; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (n1 * 64 + i_12 * 64);
+                    UNROLL for (i64 r_1 = 0; r_1 < 8; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (n1 * 64 + row_1 * 64);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 16; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 4; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 8; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 4 + i_14];
-                                UNROLL for (i64 i_17 = 0; i_17 < 3; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 16), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 8; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 3; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 i_18 = 0; i_18 < 8; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 3; i_19++) {
-                            i64 i_20 = i_10 + i_18;
-                            i64 i_21 = i_4 * 3 + i_19;
-                            vf t_22 = vf_load_part(p2 + (i_21 * 16), 16);
-                            vf t_23 = vf_add(acc[i_18][i_19], t_22);
-                            vf t_24 = 0.0e+00f;
-                            vf t_25 = vf_at_least(t_23, t_24);
-                            vf_store_part(p3 + (n1 * 128 + i_20 * 128 + i_21 * 16), t_25, 16);
+                    UNROLL for (i64 r_3 = 0; r_3 < 8; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 3; v_2++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 column_vector_1 = panel_1 * 3 + v_2;
+                            vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
+                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf broadcast_1 = 0.0e+00f;
+                            vf max_1 = vf_at_least(add_1, broadcast_1);
+                            vf_store_part(out_1 + (n1 * 128 + row_2 * 128 + column_vector_1 * 16), max_1, 16);
                         }
                     }
                 }
-                for (; i_10 + 4 <= i_8; i_10 += 4) {
+                for (; top_1 + 4 <= end_row_1; top_1 += 4) {
                     vf acc[4][3];
                     UNROLL for (int r = 0; r < 4; r++)
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[4];
-                    UNROLL for (i64 i_26 = 0; i_26 < 4; i_26++) {
-                        i64 i_27 = i_10 + i_26;
-                        a[i_26] = p1 + (n1 * 64 + i_27 * 64);
+                    UNROLL for (i64 r_4 = 0; r_4 < 4; r_4++) {
+                        i64 row_3 = top_1 + r_4;
+                        a[r_4] = in_1 + (n1 * 64 + row_3 * 64);
                     }
-                    ROLLED for (i64 i_28 = 0; i_28 < 16; i_28++) {
-                        UNROLL for (i64 i_29 = 0; i_29 < 4; i_29++) {
-                            UNROLL for (i64 i_30 = 0; i_30 < 4; i_30++) {
-                                vf t_31 = a[i_30][i_28 * 4 + i_29];
-                                UNROLL for (i64 i_32 = 0; i_32 < 3; i_32++) {
-                                    acc[i_30][i_32] = vf_fma(t_31, vf_load(b + i_32 * 16), acc[i_30][i_32]);
+                    ROLLED for (i64 round_2 = 0; round_2 < 16; round_2++) {
+                        UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
+                            UNROLL for (i64 r_5 = 0; r_5 < 4; r_5++) {
+                                vf left_2 = a[r_5][round_2 * 4 + step_2];
+                                UNROLL for (i64 v_3 = 0; v_3 < 3; v_3++) {
+                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 16), acc[r_5][v_3]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 i_33 = 0; i_33 < 4; i_33++) {
-                        UNROLL for (i64 i_34 = 0; i_34 < 3; i_34++) {
-                            i64 i_35 = i_10 + i_33;
-                            i64 i_36 = i_4 * 3 + i_34;
-                            vf t_37 = vf_load_part(p2 + (i_36 * 16), 16);
-                            vf t_38 = vf_add(acc[i_33][i_34], t_37);
-                            vf t_39 = 0.0e+00f;
-                            vf t_40 = vf_at_least(t_38, t_39);
-                            vf_store_part(p3 + (n1 * 128 + i_35 * 128 + i_36 * 16), t_40, 16);
+                    UNROLL for (i64 r_6 = 0; r_6 < 4; r_6++) {
+                        UNROLL for (i64 v_4 = 0; v_4 < 3; v_4++) {
+                            i64 row_4 = top_1 + r_6;
+                            i64 column_vector_2 = panel_1 * 3 + v_4;
+                            vf load_2 = vf_load_part(in_2 + (column_vector_2 * 16), 16);
+                            vf add_2 = vf_add(acc[r_6][v_4], load_2);
+                            vf broadcast_2 = 0.0e+00f;
+                            vf max_2 = vf_at_least(add_2, broadcast_2);
+                            vf_store_part(out_1 + (n1 * 128 + row_4 * 128 + column_vector_2 * 16), max_2, 16);
                         }
                     }
                 }
-                for (; i_10 + 2 <= i_8; i_10 += 2) {
+                for (; top_1 + 2 <= end_row_1; top_1 += 2) {
                     vf acc[2][3];
                     UNROLL for (int r = 0; r < 2; r++)
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 i_41 = 0; i_41 < 2; i_41++) {
-                        i64 i_42 = i_10 + i_41;
-                        a[i_41] = p1 + (n1 * 64 + i_42 * 64);
+                    UNROLL for (i64 r_7 = 0; r_7 < 2; r_7++) {
+                        i64 row_5 = top_1 + r_7;
+                        a[r_7] = in_1 + (n1 * 64 + row_5 * 64);
                     }
-                    ROLLED for (i64 i_43 = 0; i_43 < 16; i_43++) {
-                        UNROLL for (i64 i_44 = 0; i_44 < 4; i_44++) {
-                            UNROLL for (i64 i_45 = 0; i_45 < 2; i_45++) {
-                                vf t_46 = a[i_45][i_43 * 4 + i_44];
-                                UNROLL for (i64 i_47 = 0; i_47 < 3; i_47++) {
-                                    acc[i_45][i_47] = vf_fma(t_46, vf_load(b + i_47 * 16), acc[i_45][i_47]);
+                    ROLLED for (i64 round_3 = 0; round_3 < 16; round_3++) {
+                        UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
+                            UNROLL for (i64 r_8 = 0; r_8 < 2; r_8++) {
+                                vf left_3 = a[r_8][round_3 * 4 + step_3];
+                                UNROLL for (i64 v_5 = 0; v_5 < 3; v_5++) {
+                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 16), acc[r_8][v_5]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 i_48 = 0; i_48 < 2; i_48++) {
-                        UNROLL for (i64 i_49 = 0; i_49 < 3; i_49++) {
-                            i64 i_50 = i_10 + i_48;
-                            i64 i_51 = i_4 * 3 + i_49;
-                            vf t_52 = vf_load_part(p2 + (i_51 * 16), 16);
-                            vf t_53 = vf_add(acc[i_48][i_49], t_52);
-                            vf t_54 = 0.0e+00f;
-                            vf t_55 = vf_at_least(t_53, t_54);
-                            vf_store_part(p3 + (n1 * 128 + i_50 * 128 + i_51 * 16), t_55, 16);
+                    UNROLL for (i64 r_9 = 0; r_9 < 2; r_9++) {
+                        UNROLL for (i64 v_6 = 0; v_6 < 3; v_6++) {
+                            i64 row_6 = top_1 + r_9;
+                            i64 column_vector_3 = panel_1 * 3 + v_6;
+                            vf load_3 = vf_load_part(in_2 + (column_vector_3 * 16), 16);
+                            vf add_3 = vf_add(acc[r_9][v_6], load_3);
+                            vf broadcast_3 = 0.0e+00f;
+                            vf max_3 = vf_at_least(add_3, broadcast_3);
+                            vf_store_part(out_1 + (n1 * 128 + row_6 * 128 + column_vector_3 * 16), max_3, 16);
                         }
                     }
                 }
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][3];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_56 = 0; i_56 < 1; i_56++) {
-                        i64 i_57 = i_10 + i_56;
-                        a[i_56] = p1 + (n1 * 64 + i_57 * 64);
+                    UNROLL for (i64 r_10 = 0; r_10 < 1; r_10++) {
+                        i64 row_7 = top_1 + r_10;
+                        a[r_10] = in_1 + (n1 * 64 + row_7 * 64);
                     }
-                    ROLLED for (i64 i_58 = 0; i_58 < 16; i_58++) {
-                        UNROLL for (i64 i_59 = 0; i_59 < 4; i_59++) {
-                            UNROLL for (i64 i_60 = 0; i_60 < 1; i_60++) {
-                                vf t_61 = a[i_60][i_58 * 4 + i_59];
-                                UNROLL for (i64 i_62 = 0; i_62 < 3; i_62++) {
-                                    acc[i_60][i_62] = vf_fma(t_61, vf_load(b + i_62 * 16), acc[i_60][i_62]);
+                    ROLLED for (i64 round_4 = 0; round_4 < 16; round_4++) {
+                        UNROLL for (i64 step_4 = 0; step_4 < 4; step_4++) {
+                            UNROLL for (i64 r_11 = 0; r_11 < 1; r_11++) {
+                                vf left_4 = a[r_11][round_4 * 4 + step_4];
+                                UNROLL for (i64 v_7 = 0; v_7 < 3; v_7++) {
+                                    acc[r_11][v_7] = vf_fma(left_4, vf_load(b + v_7 * 16), acc[r_11][v_7]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 i_63 = 0; i_63 < 1; i_63++) {
-                        UNROLL for (i64 i_64 = 0; i_64 < 3; i_64++) {
-                            i64 i_65 = i_10 + i_63;
-                            i64 i_66 = i_4 * 3 + i_64;
-                            vf t_67 = vf_load_part(p2 + (i_66 * 16), 16);
-                            vf t_68 = vf_add(acc[i_63][i_64], t_67);
-                            vf t_69 = 0.0e+00f;
-                            vf t_70 = vf_at_least(t_68, t_69);
-                            vf_store_part(p3 + (n1 * 128 + i_65 * 128 + i_66 * 16), t_70, 16);
+                    UNROLL for (i64 r_12 = 0; r_12 < 1; r_12++) {
+                        UNROLL for (i64 v_8 = 0; v_8 < 3; v_8++) {
+                            i64 row_8 = top_1 + r_12;
+                            i64 column_vector_4 = panel_1 * 3 + v_8;
+                            vf load_4 = vf_load_part(in_2 + (column_vector_4 * 16), 16);
+                            vf add_4 = vf_add(acc[r_12][v_8], load_4);
+                            vf broadcast_4 = 0.0e+00f;
+                            vf max_4 = vf_at_least(add_4, broadcast_4);
+                            vf_store_part(out_1 + (n1 * 128 + row_8 * 128 + column_vector_4 * 16), max_4, 16);
                         }
                     }
                 }
             }
         }
         else {
-            ROLLED for (i64 i_71 = 0; i_71 < 1; i_71++) {
-                __auto_type stored = p0 + (6144);
+            ROLLED for (i64 depth_piece_2 = 0; depth_piece_2 < 1; depth_piece_2++) {
+                __auto_type stored = weights_1 + (6144);
                 __auto_type panel = stored;
-                i64 i_72 = i_7;
-                for (; i_72 + 8 <= i_8; i_72 += 8) {
+                i64 top_2 = first_row_1;
+                for (; top_2 + 8 <= end_row_1; top_2 += 8) {
                     vf acc[8][2];
                     UNROLL for (int r = 0; r < 8; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[8];
-                    UNROLL for (i64 i_73 = 0; i_73 < 8; i_73++) {
-                        i64 i_74 = i_72 + i_73;
-                        a[i_73] = p1 + (n1 * 64 + i_74 * 64);
+                    UNROLL for (i64 r_13 = 0; r_13 < 8; r_13++) {
+                        i64 row_9 = top_2 + r_13;
+                        a[r_13] = in_1 + (n1 * 64 + row_9 * 64);
                     }
-                    ROLLED for (i64 i_75 = 0; i_75 < 16; i_75++) {
-                        UNROLL for (i64 i_76 = 0; i_76 < 4; i_76++) {
-                            UNROLL for (i64 i_77 = 0; i_77 < 8; i_77++) {
-                                vf t_78 = a[i_77][i_75 * 4 + i_76];
-                                UNROLL for (i64 i_79 = 0; i_79 < 2; i_79++) {
-                                    acc[i_77][i_79] = vf_fma(t_78, vf_load(b + i_79 * 16), acc[i_77][i_79]);
+                    ROLLED for (i64 round_5 = 0; round_5 < 16; round_5++) {
+                        UNROLL for (i64 step_5 = 0; step_5 < 4; step_5++) {
+                            UNROLL for (i64 r_14 = 0; r_14 < 8; r_14++) {
+                                vf left_5 = a[r_14][round_5 * 4 + step_5];
+                                UNROLL for (i64 v_9 = 0; v_9 < 2; v_9++) {
+                                    acc[r_14][v_9] = vf_fma(left_5, vf_load(b + v_9 * 16), acc[r_14][v_9]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_80 = 0; i_80 < 8; i_80++) {
-                        UNROLL for (i64 i_81 = 0; i_81 < 2; i_81++) {
-                            i64 i_82 = i_72 + i_80;
-                            i64 i_83 = i_81 + 6;
-                            vf t_84 = vf_load_part(p2 + (i_83 * 16), 16);
-                            vf t_85 = vf_add(acc[i_80][i_81], t_84);
-                            vf t_86 = 0.0e+00f;
-                            vf t_87 = vf_at_least(t_85, t_86);
-                            vf_store_part(p3 + (n1 * 128 + i_82 * 128 + i_83 * 16), t_87, 16);
+                    UNROLL for (i64 r_15 = 0; r_15 < 8; r_15++) {
+                        UNROLL for (i64 v_10 = 0; v_10 < 2; v_10++) {
+                            i64 row_10 = top_2 + r_15;
+                            i64 column_vector_5 = v_10 + 6;
+                            vf load_5 = vf_load_part(in_2 + (column_vector_5 * 16), 16);
+                            vf add_5 = vf_add(acc[r_15][v_10], load_5);
+                            vf broadcast_5 = 0.0e+00f;
+                            vf max_5 = vf_at_least(add_5, broadcast_5);
+                            vf_store_part(out_1 + (n1 * 128 + row_10 * 128 + column_vector_5 * 16), max_5, 16);
                         }
                     }
                 }
-                for (; i_72 + 4 <= i_8; i_72 += 4) {
+                for (; top_2 + 4 <= end_row_1; top_2 += 4) {
                     vf acc[4][2];
                     UNROLL for (int r = 0; r < 4; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[4];
-                    UNROLL for (i64 i_88 = 0; i_88 < 4; i_88++) {
-                        i64 i_89 = i_72 + i_88;
-                        a[i_88] = p1 + (n1 * 64 + i_89 * 64);
+                    UNROLL for (i64 r_16 = 0; r_16 < 4; r_16++) {
+                        i64 row_11 = top_2 + r_16;
+                        a[r_16] = in_1 + (n1 * 64 + row_11 * 64);
                     }
-                    ROLLED for (i64 i_90 = 0; i_90 < 16; i_90++) {
-                        UNROLL for (i64 i_91 = 0; i_91 < 4; i_91++) {
-                            UNROLL for (i64 i_92 = 0; i_92 < 4; i_92++) {
-                                vf t_93 = a[i_92][i_90 * 4 + i_91];
-                                UNROLL for (i64 i_94 = 0; i_94 < 2; i_94++) {
-                                    acc[i_92][i_94] = vf_fma(t_93, vf_load(b + i_94 * 16), acc[i_92][i_94]);
+                    ROLLED for (i64 round_6 = 0; round_6 < 16; round_6++) {
+                        UNROLL for (i64 step_6 = 0; step_6 < 4; step_6++) {
+                            UNROLL for (i64 r_17 = 0; r_17 < 4; r_17++) {
+                                vf left_6 = a[r_17][round_6 * 4 + step_6];
+                                UNROLL for (i64 v_11 = 0; v_11 < 2; v_11++) {
+                                    acc[r_17][v_11] = vf_fma(left_6, vf_load(b + v_11 * 16), acc[r_17][v_11]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_95 = 0; i_95 < 4; i_95++) {
-                        UNROLL for (i64 i_96 = 0; i_96 < 2; i_96++) {
-                            i64 i_97 = i_72 + i_95;
-                            i64 i_98 = i_96 + 6;
-                            vf t_99 = vf_load_part(p2 + (i_98 * 16), 16);
-                            vf t_100 = vf_add(acc[i_95][i_96], t_99);
-                            vf t_101 = 0.0e+00f;
-                            vf t_102 = vf_at_least(t_100, t_101);
-                            vf_store_part(p3 + (n1 * 128 + i_97 * 128 + i_98 * 16), t_102, 16);
+                    UNROLL for (i64 r_18 = 0; r_18 < 4; r_18++) {
+                        UNROLL for (i64 v_12 = 0; v_12 < 2; v_12++) {
+                            i64 row_12 = top_2 + r_18;
+                            i64 column_vector_6 = v_12 + 6;
+                            vf load_6 = vf_load_part(in_2 + (column_vector_6 * 16), 16);
+                            vf add_6 = vf_add(acc[r_18][v_12], load_6);
+                            vf broadcast_6 = 0.0e+00f;
+                            vf max_6 = vf_at_least(add_6, broadcast_6);
+                            vf_store_part(out_1 + (n1 * 128 + row_12 * 128 + column_vector_6 * 16), max_6, 16);
                         }
                     }
                 }
-                for (; i_72 + 2 <= i_8; i_72 += 2) {
+                for (; top_2 + 2 <= end_row_1; top_2 += 2) {
                     vf acc[2][2];
                     UNROLL for (int r = 0; r < 2; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 i_103 = 0; i_103 < 2; i_103++) {
-                        i64 i_104 = i_72 + i_103;
-                        a[i_103] = p1 + (n1 * 64 + i_104 * 64);
+                    UNROLL for (i64 r_19 = 0; r_19 < 2; r_19++) {
+                        i64 row_13 = top_2 + r_19;
+                        a[r_19] = in_1 + (n1 * 64 + row_13 * 64);
                     }
-                    ROLLED for (i64 i_105 = 0; i_105 < 16; i_105++) {
-                        UNROLL for (i64 i_106 = 0; i_106 < 4; i_106++) {
-                            UNROLL for (i64 i_107 = 0; i_107 < 2; i_107++) {
-                                vf t_108 = a[i_107][i_105 * 4 + i_106];
-                                UNROLL for (i64 i_109 = 0; i_109 < 2; i_109++) {
-                                    acc[i_107][i_109] = vf_fma(t_108, vf_load(b + i_109 * 16), acc[i_107][i_109]);
+                    ROLLED for (i64 round_7 = 0; round_7 < 16; round_7++) {
+                        UNROLL for (i64 step_7 = 0; step_7 < 4; step_7++) {
+                            UNROLL for (i64 r_20 = 0; r_20 < 2; r_20++) {
+                                vf left_7 = a[r_20][round_7 * 4 + step_7];
+                                UNROLL for (i64 v_13 = 0; v_13 < 2; v_13++) {
+                                    acc[r_20][v_13] = vf_fma(left_7, vf_load(b + v_13 * 16), acc[r_20][v_13]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_110 = 0; i_110 < 2; i_110++) {
-                        UNROLL for (i64 i_111 = 0; i_111 < 2; i_111++) {
-                            i64 i_112 = i_72 + i_110;
-                            i64 i_113 = i_111 + 6;
-                            vf t_114 = vf_load_part(p2 + (i_113 * 16), 16);
-                            vf t_115 = vf_add(acc[i_110][i_111], t_114);
-                            vf t_116 = 0.0e+00f;
-                            vf t_117 = vf_at_least(t_115, t_116);
-                            vf_store_part(p3 + (n1 * 128 + i_112 * 128 + i_113 * 16), t_117, 16);
+                    UNROLL for (i64 r_21 = 0; r_21 < 2; r_21++) {
+                        UNROLL for (i64 v_14 = 0; v_14 < 2; v_14++) {
+                            i64 row_14 = top_2 + r_21;
+                            i64 column_vector_7 = v_14 + 6;
+                            vf load_7 = vf_load_part(in_2 + (column_vector_7 * 16), 16);
+                            vf add_7 = vf_add(acc[r_21][v_14], load_7);
+                            vf broadcast_7 = 0.0e+00f;
+                            vf max_7 = vf_at_least(add_7, broadcast_7);
+                            vf_store_part(out_1 + (n1 * 128 + row_14 * 128 + column_vector_7 * 16), max_7, 16);
                         }
                     }
                 }
-                for (; i_72 + 1 <= i_8; i_72 += 1) {
+                for (; top_2 + 1 <= end_row_1; top_2 += 1) {
                     vf acc[1][2];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_118 = 0; i_118 < 1; i_118++) {
-                        i64 i_119 = i_72 + i_118;
-                        a[i_118] = p1 + (n1 * 64 + i_119 * 64);
+                    UNROLL for (i64 r_22 = 0; r_22 < 1; r_22++) {
+                        i64 row_15 = top_2 + r_22;
+                        a[r_22] = in_1 + (n1 * 64 + row_15 * 64);
                     }
-                    ROLLED for (i64 i_120 = 0; i_120 < 16; i_120++) {
-                        UNROLL for (i64 i_121 = 0; i_121 < 4; i_121++) {
-                            UNROLL for (i64 i_122 = 0; i_122 < 1; i_122++) {
-                                vf t_123 = a[i_122][i_120 * 4 + i_121];
-                                UNROLL for (i64 i_124 = 0; i_124 < 2; i_124++) {
-                                    acc[i_122][i_124] = vf_fma(t_123, vf_load(b + i_124 * 16), acc[i_122][i_124]);
+                    ROLLED for (i64 round_8 = 0; round_8 < 16; round_8++) {
+                        UNROLL for (i64 step_8 = 0; step_8 < 4; step_8++) {
+                            UNROLL for (i64 r_23 = 0; r_23 < 1; r_23++) {
+                                vf left_8 = a[r_23][round_8 * 4 + step_8];
+                                UNROLL for (i64 v_15 = 0; v_15 < 2; v_15++) {
+                                    acc[r_23][v_15] = vf_fma(left_8, vf_load(b + v_15 * 16), acc[r_23][v_15]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_125 = 0; i_125 < 1; i_125++) {
-                        UNROLL for (i64 i_126 = 0; i_126 < 2; i_126++) {
-                            i64 i_127 = i_72 + i_125;
-                            i64 i_128 = i_126 + 6;
-                            vf t_129 = vf_load_part(p2 + (i_128 * 16), 16);
-                            vf t_130 = vf_add(acc[i_125][i_126], t_129);
-                            vf t_131 = 0.0e+00f;
-                            vf t_132 = vf_at_least(t_130, t_131);
-                            vf_store_part(p3 + (n1 * 128 + i_127 * 128 + i_128 * 16), t_132, 16);
+                    UNROLL for (i64 r_24 = 0; r_24 < 1; r_24++) {
+                        UNROLL for (i64 v_16 = 0; v_16 < 2; v_16++) {
+                            i64 row_16 = top_2 + r_24;
+                            i64 column_vector_8 = v_16 + 6;
+                            vf load_8 = vf_load_part(in_2 + (column_vector_8 * 16), 16);
+                            vf add_8 = vf_add(acc[r_24][v_16], load_8);
+                            vf broadcast_8 = 0.0e+00f;
+                            vf max_8 = vf_at_least(add_8, broadcast_8);
+                            vf_store_part(out_1 + (n1 * 128 + row_16 * 128 + column_vector_8 * 16), max_8, 16);
                         }
                     }
                 }
@@ -298,155 +298,155 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- product_132a7509a1cb
+// ---- product_ccd0ba35f863
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3, i64 n0, i64 n1) {
-    i64 i_0 = begin;
-    while (i_0 < end) {
-        i64 i_1 = 0;
-        i64 i_2 = 0;
-        i64 i_3 = -i_1 + 1;
-        i64 i_4 = dim_udiv(i_2, i_3);
-        i64 i_5 = dim_umod(i_2, i_3);
-        i64 i_6 = dim_min(end - i_0, i_3 - i_5);
-        i_0 += i_6;
-        i64 i_7 = i_1 * 8 + i_5 * 8;
-        i64 i_8 = dim_min(n0, i_6 * 8 + i_7);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0, i64 n1) {
+    i64 tile_1 = begin;
+    while (tile_1 < end) {
+        i64 row_block_1 = 0;
+        i64 place_1 = 0;
+        i64 block_tiles_1 = -row_block_1 + 1;
+        i64 panel_1 = dim_udiv(place_1, block_tiles_1);
+        i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
+        i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
+        tile_1 += tiles_1;
+        i64 first_row_1 = row_block_1 * 8 + first_tile_1 * 8;
+        i64 end_row_1 = dim_min(n0, tiles_1 * 8 + first_row_1);
         {
-            ROLLED for (i64 i_9 = 0; i_9 < 1; i_9++) {
-                __auto_type stored = p0 + (i_4 * 4096);
+            ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
+                __auto_type stored = weights_1 + (panel_1 * 4096);
                 __auto_type panel = stored;
-                i64 i_10 = i_7;
-                for (; i_10 + 8 <= i_8; i_10 += 8) {
+                i64 top_1 = first_row_1;
+                for (; top_1 + 8 <= end_row_1; top_1 += 8) {
                     vf acc[8][2];
                     UNROLL for (int r = 0; r < 8; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[8];
-                    UNROLL for (i64 i_11 = 0; i_11 < 8; i_11++) {
-                        i64 i_12 = i_10 + i_11;
-                        a[i_11] = p1 + (n1 * 128 + i_12 * 128);
+                    UNROLL for (i64 r_1 = 0; r_1 < 8; r_1++) {
+                        i64 row_1 = top_1 + r_1;
+                        a[r_1] = in_1 + (n1 * 128 + row_1 * 128);
                     }
-                    ROLLED for (i64 i_13 = 0; i_13 < 32; i_13++) {
-                        UNROLL for (i64 i_14 = 0; i_14 < 4; i_14++) {
-                            UNROLL for (i64 i_15 = 0; i_15 < 8; i_15++) {
-                                vf t_16 = a[i_15][i_13 * 4 + i_14];
-                                UNROLL for (i64 i_17 = 0; i_17 < 2; i_17++) {
-                                    acc[i_15][i_17] = vf_fma(t_16, vf_load(b + i_17 * 16), acc[i_15][i_17]);
+                    ROLLED for (i64 round_1 = 0; round_1 < 32; round_1++) {
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_2 = 0; r_2 < 8; r_2++) {
+                                vf left_1 = a[r_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 2; v_1++) {
+                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_18 = 0; i_18 < 8; i_18++) {
-                        UNROLL for (i64 i_19 = 0; i_19 < 2; i_19++) {
-                            i64 i_20 = i_10 + i_18;
-                            i64 i_21 = i_4 * 2 + i_19;
-                            vf t_22 = vf_load_part(p2 + (i_21 * 16), 16);
-                            vf t_23 = vf_add(acc[i_18][i_19], t_22);
-                            vf t_24 = 0.0e+00f;
-                            vf t_25 = vf_at_least(t_23, t_24);
-                            vf_store_part(p3 + (n1 * 32 + i_20 * 32 + i_21 * 16), t_25, 16);
+                    UNROLL for (i64 r_3 = 0; r_3 < 8; r_3++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 2; v_2++) {
+                            i64 row_2 = top_1 + r_3;
+                            i64 column_vector_1 = panel_1 * 2 + v_2;
+                            vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
+                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf broadcast_1 = 0.0e+00f;
+                            vf max_1 = vf_at_least(add_1, broadcast_1);
+                            vf_store_part(out_1 + (n1 * 32 + row_2 * 32 + column_vector_1 * 16), max_1, 16);
                         }
                     }
                 }
-                for (; i_10 + 4 <= i_8; i_10 += 4) {
+                for (; top_1 + 4 <= end_row_1; top_1 += 4) {
                     vf acc[4][2];
                     UNROLL for (int r = 0; r < 4; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[4];
-                    UNROLL for (i64 i_26 = 0; i_26 < 4; i_26++) {
-                        i64 i_27 = i_10 + i_26;
-                        a[i_26] = p1 + (n1 * 128 + i_27 * 128);
+                    UNROLL for (i64 r_4 = 0; r_4 < 4; r_4++) {
+                        i64 row_3 = top_1 + r_4;
+                        a[r_4] = in_1 + (n1 * 128 + row_3 * 128);
                     }
-                    ROLLED for (i64 i_28 = 0; i_28 < 32; i_28++) {
-                        UNROLL for (i64 i_29 = 0; i_29 < 4; i_29++) {
-                            UNROLL for (i64 i_30 = 0; i_30 < 4; i_30++) {
-                                vf t_31 = a[i_30][i_28 * 4 + i_29];
-                                UNROLL for (i64 i_32 = 0; i_32 < 2; i_32++) {
-                                    acc[i_30][i_32] = vf_fma(t_31, vf_load(b + i_32 * 16), acc[i_30][i_32]);
+                    ROLLED for (i64 round_2 = 0; round_2 < 32; round_2++) {
+                        UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
+                            UNROLL for (i64 r_5 = 0; r_5 < 4; r_5++) {
+                                vf left_2 = a[r_5][round_2 * 4 + step_2];
+                                UNROLL for (i64 v_3 = 0; v_3 < 2; v_3++) {
+                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 16), acc[r_5][v_3]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_33 = 0; i_33 < 4; i_33++) {
-                        UNROLL for (i64 i_34 = 0; i_34 < 2; i_34++) {
-                            i64 i_35 = i_10 + i_33;
-                            i64 i_36 = i_4 * 2 + i_34;
-                            vf t_37 = vf_load_part(p2 + (i_36 * 16), 16);
-                            vf t_38 = vf_add(acc[i_33][i_34], t_37);
-                            vf t_39 = 0.0e+00f;
-                            vf t_40 = vf_at_least(t_38, t_39);
-                            vf_store_part(p3 + (n1 * 32 + i_35 * 32 + i_36 * 16), t_40, 16);
+                    UNROLL for (i64 r_6 = 0; r_6 < 4; r_6++) {
+                        UNROLL for (i64 v_4 = 0; v_4 < 2; v_4++) {
+                            i64 row_4 = top_1 + r_6;
+                            i64 column_vector_2 = panel_1 * 2 + v_4;
+                            vf load_2 = vf_load_part(in_2 + (column_vector_2 * 16), 16);
+                            vf add_2 = vf_add(acc[r_6][v_4], load_2);
+                            vf broadcast_2 = 0.0e+00f;
+                            vf max_2 = vf_at_least(add_2, broadcast_2);
+                            vf_store_part(out_1 + (n1 * 32 + row_4 * 32 + column_vector_2 * 16), max_2, 16);
                         }
                     }
                 }
-                for (; i_10 + 2 <= i_8; i_10 += 2) {
+                for (; top_1 + 2 <= end_row_1; top_1 += 2) {
                     vf acc[2][2];
                     UNROLL for (int r = 0; r < 2; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 i_41 = 0; i_41 < 2; i_41++) {
-                        i64 i_42 = i_10 + i_41;
-                        a[i_41] = p1 + (n1 * 128 + i_42 * 128);
+                    UNROLL for (i64 r_7 = 0; r_7 < 2; r_7++) {
+                        i64 row_5 = top_1 + r_7;
+                        a[r_7] = in_1 + (n1 * 128 + row_5 * 128);
                     }
-                    ROLLED for (i64 i_43 = 0; i_43 < 32; i_43++) {
-                        UNROLL for (i64 i_44 = 0; i_44 < 4; i_44++) {
-                            UNROLL for (i64 i_45 = 0; i_45 < 2; i_45++) {
-                                vf t_46 = a[i_45][i_43 * 4 + i_44];
-                                UNROLL for (i64 i_47 = 0; i_47 < 2; i_47++) {
-                                    acc[i_45][i_47] = vf_fma(t_46, vf_load(b + i_47 * 16), acc[i_45][i_47]);
+                    ROLLED for (i64 round_3 = 0; round_3 < 32; round_3++) {
+                        UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
+                            UNROLL for (i64 r_8 = 0; r_8 < 2; r_8++) {
+                                vf left_3 = a[r_8][round_3 * 4 + step_3];
+                                UNROLL for (i64 v_5 = 0; v_5 < 2; v_5++) {
+                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 16), acc[r_8][v_5]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_48 = 0; i_48 < 2; i_48++) {
-                        UNROLL for (i64 i_49 = 0; i_49 < 2; i_49++) {
-                            i64 i_50 = i_10 + i_48;
-                            i64 i_51 = i_4 * 2 + i_49;
-                            vf t_52 = vf_load_part(p2 + (i_51 * 16), 16);
-                            vf t_53 = vf_add(acc[i_48][i_49], t_52);
-                            vf t_54 = 0.0e+00f;
-                            vf t_55 = vf_at_least(t_53, t_54);
-                            vf_store_part(p3 + (n1 * 32 + i_50 * 32 + i_51 * 16), t_55, 16);
+                    UNROLL for (i64 r_9 = 0; r_9 < 2; r_9++) {
+                        UNROLL for (i64 v_6 = 0; v_6 < 2; v_6++) {
+                            i64 row_6 = top_1 + r_9;
+                            i64 column_vector_3 = panel_1 * 2 + v_6;
+                            vf load_3 = vf_load_part(in_2 + (column_vector_3 * 16), 16);
+                            vf add_3 = vf_add(acc[r_9][v_6], load_3);
+                            vf broadcast_3 = 0.0e+00f;
+                            vf max_3 = vf_at_least(add_3, broadcast_3);
+                            vf_store_part(out_1 + (n1 * 32 + row_6 * 32 + column_vector_3 * 16), max_3, 16);
                         }
                     }
                 }
-                for (; i_10 + 1 <= i_8; i_10 += 1) {
+                for (; top_1 + 1 <= end_row_1; top_1 += 1) {
                     vf acc[1][2];
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 i_56 = 0; i_56 < 1; i_56++) {
-                        i64 i_57 = i_10 + i_56;
-                        a[i_56] = p1 + (n1 * 128 + i_57 * 128);
+                    UNROLL for (i64 r_10 = 0; r_10 < 1; r_10++) {
+                        i64 row_7 = top_1 + r_10;
+                        a[r_10] = in_1 + (n1 * 128 + row_7 * 128);
                     }
-                    ROLLED for (i64 i_58 = 0; i_58 < 32; i_58++) {
-                        UNROLL for (i64 i_59 = 0; i_59 < 4; i_59++) {
-                            UNROLL for (i64 i_60 = 0; i_60 < 1; i_60++) {
-                                vf t_61 = a[i_60][i_58 * 4 + i_59];
-                                UNROLL for (i64 i_62 = 0; i_62 < 2; i_62++) {
-                                    acc[i_60][i_62] = vf_fma(t_61, vf_load(b + i_62 * 16), acc[i_60][i_62]);
+                    ROLLED for (i64 round_4 = 0; round_4 < 32; round_4++) {
+                        UNROLL for (i64 step_4 = 0; step_4 < 4; step_4++) {
+                            UNROLL for (i64 r_11 = 0; r_11 < 1; r_11++) {
+                                vf left_4 = a[r_11][round_4 * 4 + step_4];
+                                UNROLL for (i64 v_7 = 0; v_7 < 2; v_7++) {
+                                    acc[r_11][v_7] = vf_fma(left_4, vf_load(b + v_7 * 16), acc[r_11][v_7]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_63 = 0; i_63 < 1; i_63++) {
-                        UNROLL for (i64 i_64 = 0; i_64 < 2; i_64++) {
-                            i64 i_65 = i_10 + i_63;
-                            i64 i_66 = i_4 * 2 + i_64;
-                            vf t_67 = vf_load_part(p2 + (i_66 * 16), 16);
-                            vf t_68 = vf_add(acc[i_63][i_64], t_67);
-                            vf t_69 = 0.0e+00f;
-                            vf t_70 = vf_at_least(t_68, t_69);
-                            vf_store_part(p3 + (n1 * 32 + i_65 * 32 + i_66 * 16), t_70, 16);
+                    UNROLL for (i64 r_12 = 0; r_12 < 1; r_12++) {
+                        UNROLL for (i64 v_8 = 0; v_8 < 2; v_8++) {
+                            i64 row_8 = top_1 + r_12;
+                            i64 column_vector_4 = panel_1 * 2 + v_8;
+                            vf load_4 = vf_load_part(in_2 + (column_vector_4 * 16), 16);
+                            vf add_4 = vf_add(acc[r_12][v_8], load_4);
+                            vf broadcast_4 = 0.0e+00f;
+                            vf max_4 = vf_at_least(add_4, broadcast_4);
+                            vf_store_part(out_1 + (n1 * 32 + row_8 * 32 + column_vector_4 * 16), max_4, 16);
                         }
                     }
                 }
@@ -459,33 +459,33 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- superkernel_fae3113ae667
+// ---- superkernel_92d042b7a4bb
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2, f32 *restrict p3, f32 *restrict p4, f32 *restrict p5) {
-    gs_kernel product_282c8db626d5, product_132a7509a1cb;
-    i64 i_0 = -begin + end;
-    i64 i_1 = dim_udiv(i_0 + 7, 8);
-    ROLLED for (i64 i_2 = 0; i_2 < i_1; i_2++) {
-        i64 i_3 = begin + dim_udiv(i_0 * i_2, i_1);
-        i64 i_4 = begin + dim_udiv(i_0 + i_0 * i_2, i_1);
-        i64 i_5 = i_3;
-        i64 i_6 = -i_5 + dim_min(16, i_4);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict weights_2, f32 *restrict in_3, f32 *restrict in_4) {
+    gs_kernel product_fea5c18e0189, product_ccd0ba35f863;
+    i64 slices_1 = -begin + end;
+    i64 bands_1 = dim_udiv(slices_1 + 7, 8);
+    ROLLED for (i64 band_1 = 0; band_1 < bands_1; band_1++) {
+        i64 low_1 = begin + dim_udiv(slices_1 * band_1, bands_1);
+        i64 high_1 = begin + dim_udiv(slices_1 + slices_1 * band_1, bands_1);
+        i64 first_1 = low_1;
+        i64 count_1 = -first_1 + dim_min(16, high_1);
         {
-            void *buffers[] = {p0, p1, p2, (void *)((u64)scratch + (-i_5 * 512))};
-            i64 sizes[] = {i_6, i_5};
+            void *buffers[] = {weights_1, in_1, in_2, (void *)((u64)scratch + (-first_1 * 512))};
+            i64 sizes[] = {count_1, first_1};
             gs_call part = {buffers, sizes};
-            i64 t_7 = 3;
-            if (t_7 > 0) product_282c8db626d5(&part, 0, t_7, (char *)scratch + 4096);
+            i64 tiles_1 = 3;
+            if (tiles_1 > 0) product_fea5c18e0189(&part, 0, tiles_1, (char *)scratch + 4096);
         }
-        i64 i_8 = i_3;
-        i64 i_9 = -i_8 + dim_min(16, i_4);
+        i64 first_2 = low_1;
+        i64 count_2 = -first_2 + dim_min(16, high_1);
         {
-            void *buffers[] = {p3, (void *)((u64)scratch + (-i_5 * 512)), p4, p5};
-            i64 sizes[] = {i_9, i_8};
+            void *buffers[] = {weights_2, (void *)((u64)scratch + (-first_1 * 512)), in_3, in_4};
+            i64 sizes[] = {count_2, first_2};
             gs_call part = {buffers, sizes};
-            i64 t_10 = 1;
-            if (t_10 > 0) product_132a7509a1cb(&part, 0, t_10, (char *)scratch + 4096);
+            i64 tiles_2 = 1;
+            if (tiles_2 > 0) product_ccd0ba35f863(&part, 0, tiles_2, (char *)scratch + 4096);
         }
     }
 }
@@ -497,7 +497,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel superkernel_fae3113ae667;
+gs_kernel superkernel_92d042b7a4bb;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -512,7 +512,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){16, 32}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_fae3113ae667, /* number */ 0, /* tiles */ 16, /* grain */ 8, /* work */ 8064, /* scratch_bytes */ 4096, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 32768), ((i64)run->weights + 33280), ((i64)run->weights + 49664), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_92d042b7a4bb, /* number */ 0, /* tiles */ 16, /* grain */ 8, /* work */ 8064, /* scratch_bytes */ 4096, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 32768), ((i64)run->weights + 33280), ((i64)run->weights + 49664), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,28 +1,28 @@
-// ---- map_04a7340b11a9
+// ---- map_202674f8c204
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = i_0;
-        i64 i_2 = 0;
-        ROLLED for (i64 i_3 = i_1 * 8; i_3 < i_1 * 8 + 8; i_3++) {
-            ROLLED for (i64 i_4 = i_2 * 8; i_4 < 4; i_4++) {
-                vf square_5[GS_LANES];
-                UNROLL for (i64 i_6 = 0; i_6 < 16; i_6++) {
-                    square_5[i_6] = 0;
-                    if (i_6 < 16) {
-                        i64 i_7 = i_4 * 16 + i_6;
-                        vf t_8 = vf_load_part(p0 + (i_7 * 256 + i_3 * 16), 16);
-                        square_5[i_6] = t_8;
-                        PREFETCH_TO_L2(p0 + (i_7 * 256 + i_3 * 16) + 32);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict out_1) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 band_1 = tile_1;
+        i64 strip_1 = 0;
+        ROLLED for (i64 row_vector_1 = band_1 * 8; row_vector_1 < band_1 * 8 + 8; row_vector_1++) {
+            ROLLED for (i64 column_vector_1 = strip_1 * 8; column_vector_1 < 4; column_vector_1++) {
+                vf square_1[GS_LANES];
+                UNROLL for (i64 lane_1 = 0; lane_1 < 16; lane_1++) {
+                    square_1[lane_1] = 0;
+                    if (lane_1 < 16) {
+                        i64 column_1 = column_vector_1 * 16 + lane_1;
+                        vf load_1 = vf_load_part(in_1 + (column_1 * 256 + row_vector_1 * 16), 16);
+                        square_1[lane_1] = load_1;
+                        PREFETCH_TO_L2(in_1 + (column_1 * 256 + row_vector_1 * 16) + 32);
                     }
                 }
-                vf_transpose(square_5);
-                i64 i_9 = 16;
-                ROLLED for (i64 i_10 = 0; i_10 < i_9; i_10++) {
-                    i64 i_11 = i_3 * 16 + i_10;
-                    PREFETCH_TO_WRITE(p1 + (i_11 * 64 + i_4 * 16) + 32);
-                    vf_store_part(p1 + (i_11 * 64 + i_4 * 16), square_5[i_10], 16);
+                vf_transpose(square_1);
+                i64 rows_1 = 16;
+                ROLLED for (i64 lane_2 = 0; lane_2 < rows_1; lane_2++) {
+                    i64 row_1 = row_vector_1 * 16 + lane_2;
+                    PREFETCH_TO_WRITE(out_1 + (row_1 * 64 + column_vector_1 * 16) + 32);
+                    vf_store_part(out_1 + (row_1 * 64 + column_vector_1 * 16), square_1[lane_2], 16);
                 }
             }
         }
@@ -33,182 +33,182 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
 }
 
-// ---- stencil_523da48fc2b0
+// ---- stencil_78635189e6bc
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1, f32 *restrict p2) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict weights_1, f32 *restrict out_1) {
     static const f32 zeros[64];
     f32 *inputs = scratch, *products = scratch + 37440;
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = 0;
-        i64 i_2 = i_0;
-        i64 i_3 = -i_1 + 16;
-        if (i_0 == begin || i_2 == 0) {
-            ROLLED for (i64 i_4 = 0; i_4 < i_3; i_4++) {
-                i64 i_5 = 0;
-                i64 i_6 = dim_udiv(i_1 + i_4, 4) * 4;
-                i64 i_7 = dim_umod(i_1 + i_4, 4) * 4;
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 first_patch_1 = 0;
+        i64 panel_1 = tile_1;
+        i64 patches_1 = -first_patch_1 + 16;
+        if (tile_1 == begin || panel_1 == 0) {
+            ROLLED for (i64 patch_1 = 0; patch_1 < patches_1; patch_1++) {
+                i64 image_1 = 0;
+                i64 top_1 = dim_udiv(first_patch_1 + patch_1, 4) * 4;
+                i64 left_1 = dim_umod(first_patch_1 + patch_1, 4) * 4;
                 const f32 *pixels[6][6];
-                UNROLL for (i64 i_8 = 0; i_8 < 6; i_8++) {
-                    UNROLL for (i64 i_9 = 0; i_9 < 6; i_9++) {
-                        pixels[i_8][i_9] = i_6 + i_8 - 1 >= 0 && -i_6 - i_8 + 16 >= 0 && i_7 + i_9 - 1 >= 0 && -i_7 - i_9 + 16 >= 0 ? p0 + (i_6 * 1024 + i_7 * 64 + i_8 * 1024 + i_9 * 64 - 1088) : zeros;
+                UNROLL for (i64 y_1 = 0; y_1 < 6; y_1++) {
+                    UNROLL for (i64 x_1 = 0; x_1 < 6; x_1++) {
+                        pixels[y_1][x_1] = top_1 + y_1 - 1 >= 0 && -top_1 - y_1 + 16 >= 0 && left_1 + x_1 - 1 >= 0 && -left_1 - x_1 + 16 >= 0 ? in_1 + (top_1 * 1024 + left_1 * 64 + y_1 * 1024 + x_1 * 64 - 1088) : zeros;
                     }
                 }
-                ROLLED for (i64 i_10 = 0; i_10 < 4; i_10++) {
+                ROLLED for (i64 channel_vector_1 = 0; channel_vector_1 < 4; channel_vector_1++) {
                     vf square[6][6];
-                    UNROLL for (i64 i_11 = 0; i_11 < 6; i_11++) {
-                        UNROLL for (i64 i_12 = 0; i_12 < 6; i_12++) {
-                            square[i_11][i_12] = vf_load_part(pixels[i_11][i_12] + i_10 * 16, 16);
+                    UNROLL for (i64 y_2 = 0; y_2 < 6; y_2++) {
+                        UNROLL for (i64 x_2 = 0; x_2 < 6; x_2++) {
+                            square[y_2][x_2] = vf_load_part(pixels[y_2][x_2] + channel_vector_1 * 16, 16);
                         }
                     }
-                    UNROLL for (i64 i_13 = 0; i_13 < 6; i_13++) {
-                        winograd_input(4, &square[0][i_13], 6);
+                    UNROLL for (i64 x_3 = 0; x_3 < 6; x_3++) {
+                        winograd_input(4, &square[0][x_3], 6);
                     }
-                    UNROLL for (i64 i_14 = 0; i_14 < 6; i_14++) {
-                        winograd_input(4, square[i_14], 1);
+                    UNROLL for (i64 y_3 = 0; y_3 < 6; y_3++) {
+                        winograd_input(4, square[y_3], 1);
                     }
-                    UNROLL for (i64 i_15 = 0; i_15 < 6; i_15++) {
-                        UNROLL for (i64 i_16 = 0; i_16 < 6; i_16++) {
-                            vf_store(inputs + i_4 * 64 + i_15 * 6240 + i_16 * 1040 + i_10 * 16, square[i_15][i_16]);
+                    UNROLL for (i64 y_4 = 0; y_4 < 6; y_4++) {
+                        UNROLL for (i64 x_4 = 0; x_4 < 6; x_4++) {
+                            vf_store(inputs + patch_1 * 64 + y_4 * 6240 + x_4 * 1040 + channel_vector_1 * 16, square[y_4][x_4]);
                         }
                     }
                 }
             }
         }
         {
-            __auto_type panel = p1 + (i_2 * 73728);
-            ROLLED for (i64 i_17 = 0; i_17 < 36; i_17++) {
-                __auto_type weights = panel + i_17 * 2048;
+            __auto_type panel = weights_1 + (panel_1 * 73728);
+            ROLLED for (i64 point_1 = 0; point_1 < 36; point_1++) {
+                __auto_type weights = panel + point_1 * 2048;
                 const char *ahead = (const char *)weights + 65536;
                 const i64 ahead_step = 64;
-                i64 i_18 = 0;
-                for (; i_18 + 10 <= i_3; i_18 += 10) {
+                i64 top_2 = 0;
+                for (; top_2 + 10 <= patches_1; top_2 += 10) {
                     vf acc[10][2];
                     UNROLL for (int r = 0; r < 10; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = weights;
-                    const f32 *a[] = {inputs + i_17 * 1040 + i_18 * 64, inputs + i_17 * 1040 + i_18 * 64 + 64, inputs + i_17 * 1040 + i_18 * 64 + 128, inputs + i_17 * 1040 + i_18 * 64 + 192, inputs + i_17 * 1040 + i_18 * 64 + 256, inputs + i_17 * 1040 + i_18 * 64 + 320, inputs + i_17 * 1040 + i_18 * 64 + 384, inputs + i_17 * 1040 + i_18 * 64 + 448, inputs + i_17 * 1040 + i_18 * 64 + 512, inputs + i_17 * 1040 + i_18 * 64 + 576};
-                    ROLLED for (i64 i_19 = 0; i_19 < 16; i_19++) {
+                    const f32 *a[] = {inputs + point_1 * 1040 + top_2 * 64, inputs + point_1 * 1040 + top_2 * 64 + 64, inputs + point_1 * 1040 + top_2 * 64 + 128, inputs + point_1 * 1040 + top_2 * 64 + 192, inputs + point_1 * 1040 + top_2 * 64 + 256, inputs + point_1 * 1040 + top_2 * 64 + 320, inputs + point_1 * 1040 + top_2 * 64 + 384, inputs + point_1 * 1040 + top_2 * 64 + 448, inputs + point_1 * 1040 + top_2 * 64 + 512, inputs + point_1 * 1040 + top_2 * 64 + 576};
+                    ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
-                        UNROLL for (i64 i_20 = 0; i_20 < 4; i_20++) {
-                            UNROLL for (i64 i_21 = 0; i_21 < 10; i_21++) {
-                                vf t_22 = a[i_21][i_19 * 4 + i_20];
-                                UNROLL for (i64 i_23 = 0; i_23 < 2; i_23++) {
-                                    acc[i_21][i_23] = vf_fma(t_22, vf_load(b + i_23 * 16), acc[i_21][i_23]);
+                        UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
+                            UNROLL for (i64 r_1 = 0; r_1 < 10; r_1++) {
+                                vf left_2 = a[r_1][round_1 * 4 + step_1];
+                                UNROLL for (i64 v_1 = 0; v_1 < 2; v_1++) {
+                                    acc[r_1][v_1] = vf_fma(left_2, vf_load(b + v_1 * 16), acc[r_1][v_1]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_24 = 0; i_24 < 10; i_24++) {
-                        UNROLL for (i64 i_25 = 0; i_25 < 2; i_25++) {
-                            vf_store(products + i_17 * 528 + i_18 * 32 + i_24 * 32 + i_25 * 16, acc[i_24][i_25]);
+                    UNROLL for (i64 r_2 = 0; r_2 < 10; r_2++) {
+                        UNROLL for (i64 v_2 = 0; v_2 < 2; v_2++) {
+                            vf_store(products + point_1 * 528 + top_2 * 32 + r_2 * 32 + v_2 * 16, acc[r_2][v_2]);
                         }
                     }
                 }
-                for (; i_18 + 6 <= i_3; i_18 += 6) {
+                for (; top_2 + 6 <= patches_1; top_2 += 6) {
                     vf acc[6][2];
                     UNROLL for (int r = 0; r < 6; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = weights;
-                    const f32 *a[] = {inputs + i_17 * 1040 + i_18 * 64, inputs + i_17 * 1040 + i_18 * 64 + 64, inputs + i_17 * 1040 + i_18 * 64 + 128, inputs + i_17 * 1040 + i_18 * 64 + 192, inputs + i_17 * 1040 + i_18 * 64 + 256, inputs + i_17 * 1040 + i_18 * 64 + 320};
-                    ROLLED for (i64 i_26 = 0; i_26 < 16; i_26++) {
+                    const f32 *a[] = {inputs + point_1 * 1040 + top_2 * 64, inputs + point_1 * 1040 + top_2 * 64 + 64, inputs + point_1 * 1040 + top_2 * 64 + 128, inputs + point_1 * 1040 + top_2 * 64 + 192, inputs + point_1 * 1040 + top_2 * 64 + 256, inputs + point_1 * 1040 + top_2 * 64 + 320};
+                    ROLLED for (i64 round_2 = 0; round_2 < 16; round_2++) {
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
-                        UNROLL for (i64 i_27 = 0; i_27 < 4; i_27++) {
-                            UNROLL for (i64 i_28 = 0; i_28 < 6; i_28++) {
-                                vf t_29 = a[i_28][i_26 * 4 + i_27];
-                                UNROLL for (i64 i_30 = 0; i_30 < 2; i_30++) {
-                                    acc[i_28][i_30] = vf_fma(t_29, vf_load(b + i_30 * 16), acc[i_28][i_30]);
+                        UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
+                            UNROLL for (i64 r_3 = 0; r_3 < 6; r_3++) {
+                                vf left_3 = a[r_3][round_2 * 4 + step_2];
+                                UNROLL for (i64 v_3 = 0; v_3 < 2; v_3++) {
+                                    acc[r_3][v_3] = vf_fma(left_3, vf_load(b + v_3 * 16), acc[r_3][v_3]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 i_31 = 0; i_31 < 6; i_31++) {
-                        UNROLL for (i64 i_32 = 0; i_32 < 2; i_32++) {
-                            vf_store(products + i_17 * 528 + i_18 * 32 + i_31 * 32 + i_32 * 16, acc[i_31][i_32]);
+                    UNROLL for (i64 r_4 = 0; r_4 < 6; r_4++) {
+                        UNROLL for (i64 v_4 = 0; v_4 < 2; v_4++) {
+                            vf_store(products + point_1 * 528 + top_2 * 32 + r_4 * 32 + v_4 * 16, acc[r_4][v_4]);
                         }
                     }
                 }
             }
-            ROLLED for (i64 i_33 = 0; i_33 < i_3; i_33++) {
-                i64 i_34 = 0;
-                i64 i_35 = dim_udiv(i_1 + i_33, 4) * 4;
-                i64 i_36 = dim_umod(i_1 + i_33, 4) * 4;
-                ROLLED for (i64 i_37 = 0; i_37 < 2; i_37++) {
+            ROLLED for (i64 patch_2 = 0; patch_2 < patches_1; patch_2++) {
+                i64 image_2 = 0;
+                i64 top_3 = dim_udiv(first_patch_1 + patch_2, 4) * 4;
+                i64 left_4 = dim_umod(first_patch_1 + patch_2, 4) * 4;
+                ROLLED for (i64 v_5 = 0; v_5 < 2; v_5++) {
                     vf square[6][6], results[4][4];
-                    UNROLL for (i64 i_38 = 0; i_38 < 6; i_38++) {
-                        UNROLL for (i64 i_39 = 0; i_39 < 6; i_39++) {
-                            square[i_38][i_39] = vf_load(products + i_37 * 16 + i_33 * 32 + i_38 * 3168 + i_39 * 528);
+                    UNROLL for (i64 y_5 = 0; y_5 < 6; y_5++) {
+                        UNROLL for (i64 x_5 = 0; x_5 < 6; x_5++) {
+                            square[y_5][x_5] = vf_load(products + v_5 * 16 + patch_2 * 32 + y_5 * 3168 + x_5 * 528);
                         }
                     }
-                    UNROLL for (i64 i_40 = 0; i_40 < 6; i_40++) {
-                        winograd_output(4, &square[0][i_40], 6);
+                    UNROLL for (i64 x_6 = 0; x_6 < 6; x_6++) {
+                        winograd_output(4, &square[0][x_6], 6);
                     }
-                    UNROLL for (i64 i_41 = 0; i_41 < 4; i_41++) {
-                        winograd_output(4, square[i_41], 1);
+                    UNROLL for (i64 y_6 = 0; y_6 < 4; y_6++) {
+                        winograd_output(4, square[y_6], 1);
                     }
-                    UNROLL for (i64 i_42 = 0; i_42 < 4; i_42++) {
-                        UNROLL for (i64 i_43 = 0; i_43 < 4; i_43++) {
-                            results[i_42][i_43] = square[i_42][i_43];
+                    UNROLL for (i64 y_7 = 0; y_7 < 4; y_7++) {
+                        UNROLL for (i64 x_7 = 0; x_7 < 4; x_7++) {
+                            results[y_7][x_7] = square[y_7][x_7];
                         }
                     }
-                    i64 i_44 = i_2 * 2 + i_37;
+                    i64 column_vector_1 = panel_1 * 2 + v_5;
                     vf total = 0;
-                    UNROLL for (i64 i_45 = 0; i_45 < 4; i_45++) {
-                        UNROLL for (i64 i_46 = 0; i_46 < 4; i_46++) {
-                            total += vf_abs(results[i_45][i_46]);
+                    UNROLL for (i64 y_8 = 0; y_8 < 4; y_8++) {
+                        UNROLL for (i64 x_8 = 0; x_8 < 4; x_8++) {
+                            total += vf_abs(results[y_8][x_8]);
                         }
                     }
                     vi suspects = 0;
-                    UNROLL for (i64 i_47 = 0; i_47 < 4; i_47++) {
-                        UNROLL for (i64 i_48 = 0; i_48 < 4; i_48++) {
-                            if (-i_47 + 3 >= 0 && -i_48 + 3 >= 0) suspects -= vf_abs(results[i_47][i_48]) < total * 0x1.0000000000000p-15f;
+                    UNROLL for (i64 y_9 = 0; y_9 < 4; y_9++) {
+                        UNROLL for (i64 x_9 = 0; x_9 < 4; x_9++) {
+                            if (-y_9 + 3 >= 0 && -x_9 + 3 >= 0) suspects -= vf_abs(results[y_9][x_9]) < total * 0x1.0000000000000p-15f;
                         }
                     }
                     if (UNLIKELY(vi_any(total - total != 0) || __builtin_reduce_add(suspects) >= dim_min(16, 4))) {
                         const f32 *pixels[6][6];
-                        ROLLED for (i64 i_49 = 0; i_49 < 6; i_49++) {
-                            ROLLED for (i64 i_50 = 0; i_50 < 6; i_50++) {
-                                pixels[i_49][i_50] = i_35 + i_49 - 1 >= 0 && -i_35 - i_49 + 16 >= 0 && i_36 + i_50 - 1 >= 0 && -i_36 - i_50 + 16 >= 0 ? p0 + (i_35 * 1024 + i_36 * 64 + i_49 * 1024 + i_50 * 64 - 1088) : zeros;
+                        ROLLED for (i64 y_10 = 0; y_10 < 6; y_10++) {
+                            ROLLED for (i64 x_10 = 0; x_10 < 6; x_10++) {
+                                pixels[y_10][x_10] = top_3 + y_10 - 1 >= 0 && -top_3 - y_10 + 16 >= 0 && left_4 + x_10 - 1 >= 0 && -left_4 - x_10 + 16 >= 0 ? in_1 + (top_3 * 1024 + left_4 * 64 + y_10 * 1024 + x_10 * 64 - 1088) : zeros;
                             }
                         }
                         vf acc[4][4];
                         UNROLL for (int r = 0; r < 4; r++)
                             UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
-                        ROLLED for (i64 i_51 = 0; i_51 < 64; i_51++) {
+                        ROLLED for (i64 channel_1 = 0; channel_1 < 64; channel_1++) {
                             vf filter[6][6];
-                            UNROLL for (i64 i_52 = 0; i_52 < 6; i_52++) {
-                                UNROLL for (i64 i_53 = 0; i_53 < 6; i_53++) {
-                                    filter[i_52][i_53] = vf_load(panel + i_51 * 32 + i_37 * 16 + i_52 * 12288 + i_53 * 2048);
+                            UNROLL for (i64 y_11 = 0; y_11 < 6; y_11++) {
+                                UNROLL for (i64 x_11 = 0; x_11 < 6; x_11++) {
+                                    filter[y_11][x_11] = vf_load(panel + channel_1 * 32 + v_5 * 16 + y_11 * 12288 + x_11 * 2048);
                                 }
                             }
-                            UNROLL for (i64 i_54 = 0; i_54 < 6; i_54++) {
-                                winograd_filter(4, &filter[0][i_54], 6);
+                            UNROLL for (i64 x_12 = 0; x_12 < 6; x_12++) {
+                                winograd_filter(4, &filter[0][x_12], 6);
                             }
-                            UNROLL for (i64 i_55 = 0; i_55 < 3; i_55++) {
-                                winograd_filter(4, filter[i_55], 1);
+                            UNROLL for (i64 y_12 = 0; y_12 < 3; y_12++) {
+                                winograd_filter(4, filter[y_12], 1);
                             }
-                            ROLLED for (i64 i_56 = 0; i_56 < 9; i_56++) {
-                                UNROLL for (i64 i_57 = 0; i_57 < 4; i_57++) {
-                                    UNROLL for (i64 i_58 = 0; i_58 < 4; i_58++) {
-                                        acc[i_57][i_58] = vf_fma(pixels[i_57 + dim_udiv(i_56, 3)][i_58 + dim_umod(i_56, 3)][i_51], filter[dim_udiv(i_56, 3)][dim_umod(i_56, 3)], acc[i_57][i_58]);
+                            ROLLED for (i64 tap_1 = 0; tap_1 < 9; tap_1++) {
+                                UNROLL for (i64 y_13 = 0; y_13 < 4; y_13++) {
+                                    UNROLL for (i64 x_13 = 0; x_13 < 4; x_13++) {
+                                        acc[y_13][x_13] = vf_fma(pixels[y_13 + dim_udiv(tap_1, 3)][x_13 + dim_umod(tap_1, 3)][channel_1], filter[dim_udiv(tap_1, 3)][dim_umod(tap_1, 3)], acc[y_13][x_13]);
                                     }
                                 }
                             }
                         }
                         __builtin_memcpy(results, acc, sizeof results);
                     }
-                    ROLLED for (i64 i_59 = 0; i_59 < 4; i_59++) {
-                        ROLLED for (i64 i_60 = 0; i_60 < 4; i_60++) {
-                            i64 i_61 = i_34 * 256 + i_35 * 16 + i_36 + i_59 * 16 + i_60;
-                            vf_store_part(p2 + (i_61 * 64 + i_44 * 16), results[i_59][i_60], 16);
+                    ROLLED for (i64 y_14 = 0; y_14 < 4; y_14++) {
+                        ROLLED for (i64 x_14 = 0; x_14 < 4; x_14++) {
+                            i64 row_1 = image_2 * 256 + top_3 * 16 + left_4 + y_14 * 16 + x_14;
+                            vf_store_part(out_1 + (row_1 * 64 + column_vector_1 * 16), results[y_14][x_14], 16);
                         }
                     }
                 }
@@ -221,31 +221,31 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2]);
 }
 
-// ---- map_82596f7657c0
+// ---- map_999599f7c155
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict p0, f32 *restrict p1) {
-    for (i64 i_0 = begin; i_0 < end; i_0++) {
-        i64 i_1 = 0;
-        i64 i_2 = i_0;
-        ROLLED for (i64 i_3 = i_1 * 8; i_3 < 4; i_3++) {
-            ROLLED for (i64 i_4 = i_2 * 8; i_4 < i_2 * 8 + 8; i_4++) {
-                vf square_5[GS_LANES];
-                UNROLL for (i64 i_6 = 0; i_6 < 16; i_6++) {
-                    square_5[i_6] = 0;
-                    if (i_6 < 16) {
-                        i64 i_7 = i_4 * 16 + i_6;
-                        vf t_8 = vf_load_part(p0 + (i_7 * 64 + i_3 * 16), 16);
-                        square_5[i_6] = t_8;
-                        PREFETCH_TO_L2(p0 + (i_7 * 64 + i_3 * 16) + 32);
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict out_1) {
+    for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
+        i64 band_1 = 0;
+        i64 strip_1 = tile_1;
+        ROLLED for (i64 row_vector_1 = band_1 * 8; row_vector_1 < 4; row_vector_1++) {
+            ROLLED for (i64 column_vector_1 = strip_1 * 8; column_vector_1 < strip_1 * 8 + 8; column_vector_1++) {
+                vf square_1[GS_LANES];
+                UNROLL for (i64 lane_1 = 0; lane_1 < 16; lane_1++) {
+                    square_1[lane_1] = 0;
+                    if (lane_1 < 16) {
+                        i64 column_1 = column_vector_1 * 16 + lane_1;
+                        vf load_1 = vf_load_part(in_1 + (column_1 * 64 + row_vector_1 * 16), 16);
+                        square_1[lane_1] = load_1;
+                        PREFETCH_TO_L2(in_1 + (column_1 * 64 + row_vector_1 * 16) + 32);
                     }
                 }
-                vf_transpose(square_5);
-                i64 i_9 = 16;
-                ROLLED for (i64 i_10 = 0; i_10 < i_9; i_10++) {
-                    i64 i_11 = i_3 * 16 + i_10;
-                    PREFETCH_TO_WRITE(p1 + (i_11 * 256 + i_4 * 16) + 32);
-                    vf_store_part(p1 + (i_11 * 256 + i_4 * 16), square_5[i_10], 16);
+                vf_transpose(square_1);
+                i64 rows_1 = 16;
+                ROLLED for (i64 lane_2 = 0; lane_2 < rows_1; lane_2++) {
+                    i64 row_1 = row_vector_1 * 16 + lane_2;
+                    PREFETCH_TO_WRITE(out_1 + (row_1 * 256 + column_vector_1 * 16) + 32);
+                    vf_store_part(out_1 + (row_1 * 256 + column_vector_1 * 16), square_1[lane_2], 16);
                 }
             }
         }
@@ -259,9 +259,9 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel map_04a7340b11a9;
-gs_kernel stencil_523da48fc2b0;
-gs_kernel map_82596f7657c0;
+gs_kernel map_202674f8c204;
+gs_kernel stencil_78635189e6bc;
+gs_kernel map_999599f7c155;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -287,9 +287,9 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 131072, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_04a7340b11a9, /* number */ 0, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)stencil_523da48fc2b0, /* number */ 1, /* tiles */ 2, /* grain */ 2, /* work */ 73728, /* scratch_bytes */ 225792, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->weights + 0), (n1 + 65536)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_82596f7657c0, /* number */ 2, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 65536), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_202674f8c204, /* number */ 0, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)stencil_78635189e6bc, /* number */ 1, /* tiles */ 2, /* grain */ 2, /* work */ 73728, /* scratch_bytes */ 225792, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->weights + 0), (n1 + 65536)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_999599f7c155, /* number */ 2, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 65536), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -275,7 +275,7 @@ def _loop(
     states, stacks = outputs[: op.carried], outputs[op.carried :]
     turn = Symbol("turn", 0, 2**62)
     repeat = Repeat(turn, Buffer(dtypes.INT64, 1), limit, Buffer(dtypes.BOOL, 1))
-    owned = {i: i for i in range(1, 1 + op.carried)}  # after the turn, and whether to go on
+    owned = {i: i for i in range(1, 1 + op.carried)}  # the turn and the condition come first
     block = Block(op.body, [repeat.counter, *states, *rest[op.carried :]], context, (), owned)
     go_on, *results = op.body.outputs
     after, items = results[: op.carried], results[op.carried :]

@@ -44,6 +44,7 @@ from graphsink.schedule.whole_buffers import (
 
 MOST_FUSED = 48  # computed nodes in one kernel; bounds the time to compile it
 MOST_DIVISIONS = 16  # in one index, where each reshape after a transpose can double them
+REREAD = "a product reads it many times, from memory"
 GENERIC = "jit_compile=0 keeps kernels generic"
 
 
@@ -95,7 +96,7 @@ class Fusion:
         self.stored = {storage(value) for value in (*graph.outputs, *stored)}
         self.uses: dict[Value, dict[tuple[Group, Shape], Use]] = defaultdict(dict)
         self.epilogue_candidates: set[Value] = set()  # products, and what follows them one to one
-        statistics: set[Value] = set()  # one number a row; their readers fuse with the reduction
+        statistics: set[Value] = set()  # reductions, and what has their size, such as a variance
         for node in graph.nodes:
             if anchors.is_anchor(node):
                 self.epilogue_candidates.add(node.output)
@@ -109,8 +110,8 @@ class Fusion:
                 self.stored.update(map(storage, (*node.inputs, node.output)))
         # The caller and control flow read these, so they keep their own dtype.
         self.external = set(self.stored)
-        self.narrowable = halves.narrowable(graph, bounds.module) - statistics
-        self.half_copies: dict[Buffer, Buffer] = {}
+        self.narrowable = halves.narrowable(graph, bounds.module) - statistics  # to float16
+        self.half_copies: dict[Buffer, Buffer] = {}  # of constants
         self.groups: dict[Node, Group] = {}
         for node in reversed(graph.nodes):
             self._place(node)
@@ -133,9 +134,7 @@ class Fusion:
         if value in self.in_place and not sweeps.is_sweep(node):
             return
         if value in self.stored:
-            reason = (
-                None if value in self.external else "a product reads it many times, from memory"
-            )
+            reason = None if value in self.external else REREAD
         elif not (reason := self._against_inlining(node, uses)):
             for (group, index), use in uses.items():
                 self._inline(node, group, index, use)

@@ -51,9 +51,9 @@ class Launch(Task):
     origins: tuple[str, ...]
     shape: Shape  # of the result
     marks: Marks = field(default_factory=Marks)
-    apart: str | None = None  # why its scope is split before it
-    value: Value | None = None  # that it stores, unless it only copies
-    unfused: str | None = None  # why that is not computed by the kernel that reads it
+    apart: str | None = None  # why its SuperKernel scope is split before it
+    value: Value | None = None  # what it stores; None for a plain copy
+    unfused: str | None = None  # why `value` is not computed by the kernel that reads it
 
     @property
     def launches(self) -> list[Launch]:
@@ -76,7 +76,7 @@ class Member:
 
 @dataclass(eq=False)
 class SuperKernel(Task):
-    """A SuperKernel. A thread takes at most `band` of the `units` slices through all members."""
+    """Each thread runs all members on up to `band` of the `units` slices at a time."""
 
     scope: str | None
     units: Dim
@@ -208,7 +208,7 @@ class Branch(Step):
 
 @dataclass(eq=False)
 class Repeat(Step):
-    """Runs `body` while `go_on` is true, at most `limit` times. `counter` shows `turn`."""
+    """Runs `body` while `go_on` is true, at most `limit` times. `counter` holds `turn`."""
 
     turn: Symbol
     counter: Buffer

@@ -14,11 +14,11 @@ from graphsink.ops.elementwise import Pointwise
 class Variable(Symbol):
     """A loop counter, or a position that is looked up, from 0 to below `extent`."""
 
-    def __init__(self, extent: Dim) -> None:
-        super().__init__("i", 0, extent - 1)
+    def __init__(self, extent: Dim, name: str = "index") -> None:
+        super().__init__(name, 0, extent - 1)
 
     def __repr__(self) -> str:
-        return f"i{self.serial}"
+        return f"{self.name}{self.serial}"
 
 
 def loops_over(shape: Shape) -> tuple[tuple[Variable, ...], Shape]:

@@ -44,7 +44,7 @@ class InPlace:
     def _earlier_readers(self, versions: list[Value]) -> list[Node] | None:
         """The nodes that must run before a version is overwritten. None if one cannot."""
         found: list[Node] = []
-        writer: Node | None = None  # the first that spoils `old`
+        writer: Node | None = None  # the first node that overwrites `old`
         for new, old in pairwise(versions):
             if not isinstance(new.op, Concat):  # appending leaves what was there
                 writer = new.node

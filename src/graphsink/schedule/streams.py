@@ -38,7 +38,8 @@ def sections(needs: Sequence[set[int]]) -> Iterator[range]:
         ancestors.append(0)
         for other in direct:
             ancestors[-1] |= ancestors[other] | 1 << other
-    preceded = [(~bits & bits + 1).bit_length() - 1 for bits in ancestors]  # by all up to there
+    # For each task, the length of the longest prefix of the list that it depends on entirely.
+    preceded = [(~bits & bits + 1).bit_length() - 1 for bits in ancestors]
     all_preceded = [*accumulate(reversed(preceded), min)][::-1]
     start = 0
     for stop in range(1, len(needs) + 1):

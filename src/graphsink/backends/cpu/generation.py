@@ -66,6 +66,7 @@ def generate(
     def emit(launch: Launch, task: Task) -> tuple[str, Emitted]:
         form = generalised(launch.kernel) if options.generic_kernels and task is launch else None
         fn, kernel = start(launch.marks.engine), form.kernel if form else launch.kernel
+        fn.name_parts(kernel)
         emitted = fn.finish(EMITTERS[type(kernel)](fn, kernel), aliased=bool(form))
         generic.update([launch] if form else [])
         return named(kernel, form.bound(emitted) if form else emitted, task)

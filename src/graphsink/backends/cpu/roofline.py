@@ -10,10 +10,11 @@ import numpy as np
 
 from graphsink.backends.cpu.plans.targets import TARGETS
 from graphsink.backends.cpu.toolchain.clang import build_library
+from graphsink.ir.dtypes import FLOAT32
 from graphsink.runtime.cores import thread_pool
 from graphsink.runtime.temporaries import scratch_folder
 
-LARGEST_STREAM = 1 << 28
+MOST_READ_BYTES = 1 << 28
 TRIES = 15
 
 
@@ -38,10 +39,10 @@ def measure(instruction_set: str, threads: int, weight_bytes: int) -> Roofline:
     with scratch_folder() as folder:
         (path := folder / "probes.so").write_bytes(code)
         probes = ctypes.CDLL(str(path))
-    probes.multiply_and_add.restype = probes.stream.restype = ctypes.c_int64
+    probes.multiply_and_add.restype = probes.read_memory.restype = ctypes.c_int64
 
     def best_rate(probe: Callable[..., int], size: int, *counts: int) -> float:
-        arrays = [np.full(size // 4 + 16, 1e-3, np.float32) for _ in range(threads)]
+        arrays = [np.full((size + 64) // FLOAT32.itemsize, 1e-3, FLOAT32) for _ in range(threads)]
         starts = [ctypes.c_void_p(-(-array.ctypes.data // 64) * 64) for array in arrays]
 
         def one_thread(data: ctypes.c_void_p) -> float:
@@ -55,12 +56,12 @@ def measure(instruction_set: str, threads: int, weight_bytes: int) -> Roofline:
         with thread_pool(threads) as pool:
             return sum(pool.map(one_thread, starts))
 
-    def streaming(size: int) -> float:
-        return best_rate(probes.stream, size, size // 4, max(1, LARGEST_STREAM // size))
+    def reading(size: int) -> float:
+        return best_rate(probes.read_memory, size, size, max(1, MOST_READ_BYTES // size))
 
     in_cache = target.l2_bytes // 4
     return Roofline(
         best_rate(probes.multiply_and_add, 4096, 3_000_000),
-        streaming(max(in_cache, min(weight_bytes, LARGEST_STREAM) // threads)),
-        streaming(in_cache),
+        reading(max(in_cache, min(weight_bytes, MOST_READ_BYTES) // threads)),
+        reading(in_cache),
     )

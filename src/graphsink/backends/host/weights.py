@@ -17,34 +17,40 @@ from graphsink.schedule.scalars import Buffer
 
 PIECE_BYTES = 1 << 24  # the most that is copied at once, so that a large model is never held twice
 PAGE_BYTES = 4096
-MAPPED_BYTES = (
-    16 * PAGE_BYTES
-)  # a weight this large starts on a page, so its own file can be mapped
+MAPPED_BYTES = 16 * PAGE_BYTES  # a weight this large starts on a page, so that it can be mapped
 
 
-@dataclass(eq=False)
-class Packed(Buffer):
-    """`array`, [groups, *depth, columns], as [group][panel][depth][columns of the panel].
+@dataclass(frozen=True)
+class Packing:
+    """Turns [*depth, columns] into [panel][depth / depth_group][column][depth_group].
 
-    Each panel has `panel` columns, but for the last, which is filled up to whole vectors.
+    Each panel but the last has `panel` columns. Zeros fill up the last vector and depth group.
     """
 
-    panel: int = 0
-    lanes: int = 0
+    panel: int
+    lanes: int
+    depth_group: int
     transform: Callable[[Array], Array] | None = None  # of each panel, to another depth
 
-    @classmethod
-    def of(
-        cls,
-        weights: Weights,
-        panel: int,
-        lanes: int,
-        depth: int,
-        transform: Callable[[Array], Array] | None = None,
-    ) -> Packed:
-        array = weights.array
-        size = len(array) * depth * (-(-array.shape[-1] // lanes) * lanes)
-        return cls(weights.dtype, size, array, panel=panel, lanes=lanes, transform=transform)
+    def size(self, depth: int, columns: int) -> int:
+        return (depth + -depth % self.depth_group) * (columns + -columns % self.lanes)
+
+    def panels(self, matrix: Array) -> Iterator[Array]:
+        for first in range(0, matrix.shape[-1], self.panel):
+            part = matrix[..., first : first + self.panel]
+            part = (self.transform(part) if self.transform else part).reshape(-1, part.shape[-1])
+            filling = (0, -len(part) % self.depth_group), (0, -part.shape[1] % self.lanes)
+            part = np.pad(part, filling) if np.any(filling) else part
+            yield part.reshape(-1, self.depth_group, part.shape[1]).swapaxes(1, 2)
+
+
+class Packed(Buffer):
+    """Weights whose groups are packed one after another, each to `depth` rows."""
+
+    def __init__(self, weights: Weights, packing: Packing, depth: int) -> None:
+        size = len(weights.array) * packing.size(depth, weights.array.shape[-1])
+        super().__init__(weights.dtype, size, weights.array)
+        self.packing = packing
 
 
 def _pieces(buffer: Buffer) -> Iterator[Array]:
@@ -52,11 +58,7 @@ def _pieces(buffer: Buffer) -> Iterator[Array]:
     assert array is not None
     if isinstance(buffer, Packed):
         for group in array:
-            for first in range(0, array.shape[-1], buffer.panel):
-                part = group[..., first : first + buffer.panel]
-                part = buffer.transform(part) if buffer.transform else part
-                filling = [(0, 0)] * (part.ndim - 1) + [(0, -part.shape[-1] % buffer.lanes)]
-                yield np.pad(part, filling) if filling[-1][1] else part
+            yield from buffer.packing.panels(group)
     elif array.nbytes > PIECE_BYTES:
         yield from np.array_split(array, min(len(array), array.nbytes // PIECE_BYTES + 1))
     else:
@@ -73,7 +75,7 @@ class WeightSection:
     def offset(self, buffer: Buffer) -> int:
         array = buffer.array
         assert array is not None
-        layout = (buffer.panel, buffer.transform) if isinstance(buffer, Packed) else None
+        layout = buffer.packing if isinstance(buffer, Packed) else None
         place = array.ctypes.data, array.shape, array.strides
         key = Constant(array) if self.merges else place, buffer.dtype, layout
         if key not in self._placed:

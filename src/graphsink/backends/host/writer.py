@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import count
 
 import numpy as np
 
@@ -58,7 +57,8 @@ class Writer:
         self.lines: list[str] = []
         self.known: ChainMap[Hashable, str] = ChainMap()  # C names that are in scope
         self.sizes: dict[Symbol, str] = {}  # the symbols that no loop declares
-        self._numbers = count()
+        self._roles: dict[Hashable, str] = {}
+        self._taken = Counter[str]()
 
     def line(self, text: str) -> None:
         self.lines.append("    " * len(self.known.maps) + text)
@@ -72,26 +72,34 @@ class Writer:
         self.line("}")
 
     def fresh(self, stem: str) -> str:
-        return f"{stem}_{next(self._numbers)}"
+        self._taken[stem] += 1
+        return f"{stem}_{self._taken[stem]}"
 
-    def let(self, type_: str, text: str, stem: str = "t") -> str:
+    def name(self, role: str, *things: Hashable) -> None:
+        """C names follow from roles, never from the model, so that equal kernels read alike."""
+        self._roles |= dict.fromkeys(things, role)
+
+    def stem(self, symbol: Symbol) -> str:
+        return self._roles.get(symbol, symbol.name)
+
+    def let(self, type_: str, text: str, stem: str) -> str:
         name = self.fresh(stem)
         self.line(f"{type_} {name} = {text};")
         return name
 
     def declare(self, symbol: Symbol, value: Dim | str) -> None:
-        self.known[symbol] = self.let("i64", self.dim(value), "i")
+        self.known[symbol] = self.let("i64", self.dim(value), self.stem(symbol))
 
-    def index(self, value: Dim | str, extent: Dim = 2**40) -> Symbol:
+    def index(self, name: str, value: Dim | str, extent: Dim = 2**40) -> Symbol:
         """A new C variable, as a symbol from 0 to below `extent`."""
-        self.declare(symbol := Symbol("i", 0, extent - 1), value)
+        self.declare(symbol := Symbol(name, 0, extent - 1), value)
         return symbol
 
     @contextmanager
     def loop(
         self, variable: Symbol, start: Dim = 0, stop: Dim | None = None, *, pragma: str = ""
     ) -> Iterator[None]:
-        name = self.fresh("i")
+        name = self.fresh(self.stem(variable))
         first, last = self.dim(start), self.dim(variable.extent if stop is None else stop)
         with self.block(f"{pragma} for (i64 {name} = {first}; {name} < {last}; {name}++)"):
             self.known[variable] = name

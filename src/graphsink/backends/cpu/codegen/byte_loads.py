@@ -1,4 +1,4 @@
-"""Recognises the loads of bytes that have a vector form in vector.h, and spells them."""
+"""Recognises the loads of bytes that have a vector form in vector.h, and writes them."""
 
 from collections.abc import Callable
 

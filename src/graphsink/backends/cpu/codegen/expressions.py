@@ -1,4 +1,4 @@
-"""Spells scalar expressions in C, for one element or for a vector of neighbouring ones.
+"""Writes scalar expressions in C, for one element or for a vector of neighbouring ones.
 
 Vectors hold float32 or bool; bytes are held as the floats of the same value. Anything else, and any
 irregular access, is computed lane by lane in scalar code, so every expression has a vector form.
@@ -6,7 +6,7 @@ irregular access, is computed lane by lane in scalar code, so every expression h
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -80,15 +80,17 @@ def _scalar(fn: Function, e: Scalar) -> str:
         case Literal():
             return c_literal(e.number)
         case Index():
-            return fn.let(type_, fn.dim(e.dim))
+            return fn.let(type_, fn.dim(e.dim), "index")
         case Load():
             item = f"{fn.pointer(e.buffer)}[{fn.dim(e.offset)}]"
-            return fn.let(type_, _cast(item, e.buffer.dtype, e.dtype))
+            return fn.let(type_, _cast(item, e.buffer.dtype, e.dtype), "load")
         case Store():
             assign(fn, e, value := scalar(fn, e.value))
             return value
         case Apply():
-            return fn.let(type_, _call(fn, e, [scalar(fn, operand) for operand in e.operands]))
+            return fn.let(
+                type_, _call(fn, e, [scalar(fn, operand) for operand in e.operands]), _stem(e)
+            )
         case Lookup():
             fn.declare(e.variable, scalar(fn, e.position))
             return scalar(fn, e.body)
@@ -100,13 +102,17 @@ def _scalar(fn: Function, e: Scalar) -> str:
     raise AssertionError(f"{e} has no scalar form")
 
 
+def _stem(e: Apply) -> str:
+    return e.op.name if isinstance(e.op, Elementwise) else "cast"
+
+
 def assign(fn: Function, store: Store, value: str) -> None:
     value = _cast(value, store.dtype, store.buffer.dtype)
     fn.line(f"{fn.pointer(store.buffer)}[{fn.dim(store.offset)}] = {value};")
 
 
 def _choose(fn: Function, type_: str, arms: list[tuple[str, Callable[[], str]]]) -> str:
-    fn.line(f"{type_} {(name := fn.fresh('t'))};")
+    fn.line(f"{type_} {(name := fn.fresh('guarded'))};")
     for position, (test, arm) in enumerate(arms):
         with fn.block(("else " * bool(position) + (f"if ({test})" if test else "")).strip()):
             fn.line(f"{name} = {arm()};")
@@ -166,7 +172,7 @@ def _fold(fn: Function, e: Fold) -> str:
     if _has_fixed_order(fn, e) and fn.vectors:
         return _fold_in_fixed_order(fn, e)
     order = sorted(e.variables, key=lambda v: fn.vectors and is_contiguous(e.body, v))
-    (*outer, inner), body = coalesce(order, e.body)
+    (*outer, inner), body = _as_loops(fn, order, e.body)
     if e.dtype != FLOAT32 or not fn.vectors or dims.typical(inner.extent) < 4:
         total = _accumulators(fn, e, c_type(e.dtype), 1, e.terms)
         with fn.loops((*outer, inner)):
@@ -180,8 +186,8 @@ def _fold(fn: Function, e: Fold) -> str:
     parts = _accumulators(fn, e, "vf", PARTIAL_SUMS, steps)
     with fn.loops(tuple(outer)):
         if whole != 0:
-            with fn.loop(rounds := Variable(whole), pragma="ROLLED"):
-                with fn.loop(i := Variable(PARTIAL_SUMS), pragma="UNROLL"):
+            with fn.loop(rounds := Variable(whole, "round"), pragma="ROLLED"):
+                with fn.loop(i := Variable(PARTIAL_SUMS, "part"), pragma="UNROLL"):
                     fn.declare(lanes.block, rounds * PARTIAL_SUMS + i)
                     parts.take(i, lanes.vector(body))
                 parts.end_step()
@@ -192,7 +198,7 @@ def _fold(fn: Function, e: Fold) -> str:
                 parts.end_step()
     parts.finish()
     pairs = (f"vf_{e.combine}({parts[i]}, {parts[i + 1]})" for i in (0, 2))
-    return fn.let("f32", f"vf_across_{e.combine}(vf_{e.combine}({', '.join(pairs)}))")
+    return fn.let("f32", f"vf_across_{e.combine}(vf_{e.combine}({', '.join(pairs)}))", e.combine)
 
 
 def _has_fixed_order(fn: Function, e: Fold) -> bool:
@@ -200,9 +206,17 @@ def _has_fixed_order(fn: Function, e: Fold) -> bool:
     return fn.invariant and e.dtype == FLOAT32 and e.combine in ("add", "mul")
 
 
+def _as_loops(
+    fn: Function, variables: Sequence[Variable], body: Scalar
+) -> tuple[tuple[Variable, ...], Scalar]:
+    merged, body = coalesce(variables, body)
+    fn.name("term", *merged)
+    return merged, body
+
+
 def _as_one_loop(e: Fold) -> tuple[Variable, Scalar]:
     extents = tuple(variable.extent for variable in e.variables)
-    term = Variable(dims.product(extents))
+    term = Variable(dims.product(extents), "term")
     index = dims.unflatten(term, extents)
     return term, substitute(e.body, dict(zip(e.variables, index, strict=True)))
 
@@ -216,7 +230,7 @@ def _fold_in_fixed_order(fn: Function, e: Fold) -> str:
         total.take(0, value)
         total.end_step()
     total.finish()
-    return fn.let("f32", f"vf_across_{e.combine}({total[0]})")
+    return fn.let("f32", f"vf_across_{e.combine}({total[0]})", e.combine)
 
 
 @dataclass(frozen=True)
@@ -232,8 +246,8 @@ class Lanes:
 
     @classmethod
     def along(cls, fn: Function, variable: Variable) -> Lanes:
-        block = Variable(dims.ceil_div(variable.extent, fn.lanes))
-        return cls(fn, variable, block, Variable(fn.lanes), str(fn.lanes))
+        block = Variable(dims.ceil_div(variable.extent, fn.lanes), f"{fn.stem(variable)}_vector")
+        return cls(fn, variable, block, Variable(fn.lanes, "lane"), str(fn.lanes))
 
     def of(self, expression: Scalar, held: Mapping[Load, str] = {}) -> Scalar:
         """`held` names the vectors that already hold some of its loads."""
@@ -291,22 +305,25 @@ class Lanes:
         if isinstance(e, Result):
             return self.result
         if self.lane not in e.free:
-            return fn.let(type_, f"-(i32){scalar(fn, e)}" if e.dtype == BOOL else scalar(fn, e))
+            return fn.let(type_, "-(i32)" * (e.dtype == BOOL) + scalar(fn, e), "broadcast")
         if e.dtype in BYTES and (bytes_ := self._bytes(e)):
-            return fn.let(type_, f"vf_from_{c_type(e.dtype)}({bytes_})")
+            return fn.let(type_, f"vf_from_{c_type(e.dtype)}({bytes_})", "bytes")
         match e:
             case Load() if (step := dims.slope(e.offset, self.lane)) is not None:
                 if step == 1:
-                    return fn.let(type_, f"{type_}_load_part({self.address(e)}, {self.count})")
+                    return fn.let(
+                        type_, f"{type_}_load_part({self.address(e)}, {self.count})", "load"
+                    )
                 if e.dtype == FLOAT32:
                     arguments = f"{self.address(e)}, {fn.dim(step)}, {self.count}"
-                    return fn.let(type_, f"vf_load_spaced({arguments})")
+                    return fn.let(type_, f"vf_load_spaced({arguments})", "load")
             case Apply(op=Cast(), operands=(x,)) if x.dtype in BYTES and e.dtype == FLOAT32:
                 return self.vector(x)
             case Apply() if _has_vector_form(e):
-                return fn.let(type_, self._call(e, [self.vector(x) for x in e.operands]))
+                return fn.let(type_, self._call(e, [self.vector(x) for x in e.operands]), _stem(e))
             case Apply(op=Cast(), operands=(Apply(op=Cast()) as half,)) if half.dtype == FLOAT16:
-                return fn.let("vf", f"vf_from_half(vf_to_half({self.vector(half.operands[0])}))")
+                wide = self.vector(half.operands[0])
+                return fn.let("vf", f"vf_from_half(vf_to_half({wide}))", "rounded")
             case Lookup() if self.lane not in e.position.free:
                 fn.declare(e.variable, scalar(fn, e.position))
                 return self.vector(e.body)
@@ -317,7 +334,7 @@ class Lanes:
                 if _has_fixed_order(fn, e):
                     return self._fold_in_fixed_order(e)
                 total = _accumulators(fn, e, "vf", 1, e.terms)
-                variables, body = coalesce(e.variables, e.body)
+                variables, body = _as_loops(fn, e.variables, e.body)
                 with fn.loops(variables):
                     total.take(0, self.vector(body))
                     total.end_step()
@@ -367,7 +384,7 @@ class Lanes:
             return name
         self._hoist(e.body)
         totals = _accumulators(fn, e, c_type(e.dtype), fn.lanes, e.terms)
-        variables, body = coalesce(e.variables, e.body)
+        variables, body = _as_loops(fn, e.variables, e.body)
         with fn.loops(variables, pragma="ROLLED"):
             with self._lane_by_lane(body):
                 totals.take(self.lane, scalar(fn, body))
@@ -378,7 +395,8 @@ class Lanes:
     def _fold_in_fixed_order(self, e: Fold) -> str:
         """Each lane repeats the steps that `vf_across_*` takes."""
         fn, (term, body) = self.fn, _as_one_loop(e)
-        step, place = Variable(dims.ceil_div(term.extent, fn.lanes)), Variable(fn.lanes)
+        step = Variable(dims.ceil_div(term.extent, fn.lanes), "round")
+        place = Variable(fn.lanes, "part")
         parts = _accumulators(fn, e, "vf", fn.lanes, step.extent)
         with fn.loop(step, pragma="ROLLED"):
             left = dims.minimum(term.extent - step * fn.lanes, fn.lanes)
@@ -424,7 +442,7 @@ class Lanes:
         inside, outside = (lambda: self.vector(e.inside)), (lambda: self.vector(e.outside))
         if self.lane not in dims.symbols(*e.margins):
             return _choose(fn, type_, [(fn.holds(e.margins), inside), ("", outside)])
-        last = fn.index(f"{self.count} - 1", fn.lanes)
+        last = fn.index("last_lane", f"{self.count} - 1", fn.lanes)
         ends = [[dims.substitute(m, {self.lane: lane}) for lane in (0, last)] for m in e.margins]
         all_in = fn.holds(tuple(dict.fromkeys(end for pair in ends for end in pair)))
         all_out = " || ".join(f"({fn.dim(a)} < 0 && {fn.dim(b)} < 0)" for a, b in ends)
@@ -438,9 +456,9 @@ class Lanes:
             self.fn.line(f"{items}[{self.fn.dim(self.lane)}] = {scalar(self.fn, e)};")
         if e.dtype in BYTES:
             bytes_ = f"vbyte_load_spaced({items}, 1, GS_LANES)"
-            return self.fn.let("vf", f"vf_from_{c_type(e.dtype)}({bytes_})")
+            return self.fn.let("vf", f"vf_from_{c_type(e.dtype)}({bytes_})", "gathered")
         type_ = "vf" if e.dtype == FLOAT32 else "vi"
-        return self.fn.let(type_, f"{type_}_load_part({items}, GS_LANES)")
+        return self.fn.let(type_, f"{type_}_load_part({items}, GS_LANES)", "gathered")
 
     @contextmanager
     def _lane_by_lane(self, e: Scalar) -> Iterator[None]:

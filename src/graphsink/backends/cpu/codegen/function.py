@@ -8,15 +8,21 @@ from typing import Any, TypeVar
 
 from graphsink.backends.cpu.plans.targets import Target
 from graphsink.backends.host.emitted import Choice, Emitted, Tiling
+from graphsink.backends.host.weights import Packed
 from graphsink.backends.host.writer import Writer, c_type
 from graphsink.ir import Dim, Symbol
-from graphsink.schedule.scalars import Buffer
+from graphsink.schedule.kernels import Kernel
+from graphsink.schedule.scalars import Buffer, Variable
 
 Plan = TypeVar("Plan")
+NAMES_IN_BANKS = {"prefetch": "streams", "strips": "strands"}  # of plans' fields
 
 
 def _as_json(plan: Any) -> Any:
-    return json.loads(json.dumps(plan, default=vars))
+    def fields(part: object) -> dict[str, Any]:
+        return {NAMES_IN_BANKS.get(name, name): value for name, value in vars(part).items()}
+
+    return json.loads(json.dumps(plan, default=fields))
 
 
 class Function(Writer):
@@ -36,8 +42,18 @@ class Function(Writer):
         self.begin, self.end = Symbol("begin", 0, 2**40), Symbol("end", 0, 2**40)
         self.known |= {self.begin: "begin", self.end: "end"}
 
+    def name_parts(self, kernel: Kernel) -> None:
+        """Loop variables are named after the kernel's fields that hold them."""
+        self.name("out", kernel.store.buffer.home)
+        for field, part in vars(kernel).items():
+            parts = part if isinstance(part, tuple) else (part,)
+            self.name(field.removesuffix("s"), *(x for x in parts if isinstance(x, Variable)))
+
     def pointer(self, buffer: Buffer) -> str:
-        return self.buffers.setdefault(buffer.home, f"p{len(self.buffers)}")
+        if (home := buffer.home) not in self.buffers:
+            usual = "weights" if isinstance(home, Packed) else "in"
+            self.buffers[home] = self.fresh(self._roles.get(home, usual))
+        return self.buffers[home]
 
     def address(self, buffer: Buffer, offset: Dim) -> str:
         return f"{self.pointer(buffer)} + ({self.dim(offset)})"

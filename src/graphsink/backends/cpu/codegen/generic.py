@@ -1,7 +1,7 @@
 """Kernels that serve every shape: their extents, strides and numbers arrive at run time.
 
 Each kind of kernel is brought to one fixed nest of loops, so that its text follows only from the
-arithmetic in it. The usual emitters then spell it out.
+arithmetic in it. The usual emitters then write it.
 """
 
 from __future__ import annotations

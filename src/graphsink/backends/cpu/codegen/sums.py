@@ -93,16 +93,16 @@ class TileSums:
             yield 0, length
             return
         fn = self.fn
-        first = fn.index(0)
+        first = fn.index("done", 0)
         with fn.block(f"while ({fn.dim(first)} < {fn.dim(length)})"):
-            term = fn.index(done + first)
+            term = fn.index("term", done + first)
             with fn.block(f"if ({fn.dim(term)} == {FIRST_PRODUCT_BLOCK})"):
                 self._each("totals[r][v] = to_double(acc[r][v]), acc[r][v] = 0;")
             later = f"{fn.dim(term)} > {FIRST_PRODUCT_BLOCK}"
             with fn.block(f"else if ({later} && {fn.dim(term % PRODUCT_BLOCK)} == 0)"):
                 self._each("totals[r][v] += to_double(acc[r][v]), acc[r][v] = 0;")
             end = dims.maximum((term // PRODUCT_BLOCK + 1) * PRODUCT_BLOCK, FIRST_PRODUCT_BLOCK)
-            count = fn.index(dims.minimum(length - first, end - term))
+            count = fn.index("terms", dims.minimum(length - first, end - term))
             yield first, count
             fn.line(f"{fn.dim(first)} += {fn.dim(count)};")
 

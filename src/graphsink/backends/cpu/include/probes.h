@@ -16,14 +16,14 @@ EXPORTED i64 multiply_and_add(f32 *data, i64 rounds) {
     return rounds * CHAINS * GS_LANES * 2;
 }
 
-// Gives the bytes read. Four streams at once keep more misses in flight than one does.
-EXPORTED i64 stream(f32 *data, i64 floats, i64 rounds) {
+// Gives the bytes read. Reading at four places keeps more cache misses in flight than at one.
+EXPORTED i64 read_memory(f32 *data, i64 bytes, i64 rounds) {
     vi seen[4] = {0};
-    i64 quarter = floats / 4 / GS_LANES * GS_LANES;
+    i64 quarter = bytes / 4 / sizeof(vf) * GS_LANES;
     for (i64 round = 0; round < rounds; round++) {
         for (i64 i = 0; i < quarter; i += GS_LANES)
             UNROLL for (int s = 0; s < 4; s++) seen[s] |= vf_bits(vf_load(data + s * quarter + i));
         vf_store(data, vf_from_bits(seen[0] | seen[1] | seen[2] | seen[3]));
     }
-    return rounds * quarter * 16;
+    return rounds * quarter * 4 * sizeof(f32);
 }

@@ -12,17 +12,21 @@ from graphsink.backends.cpu.codegen.expressions import Lanes
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums
 from graphsink.backends.cpu.kernels import microkernel
+from graphsink.backends.cpu.plans.formats import ProductFormat
 from graphsink.backends.cpu.plans.tiles import ROW_POINTERS, Tile, register_tiles
 from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import Attend
 from graphsink.schedule.scalars import Variable
 
+PACKED_PER_CYCLE = 4  # elements
+
 
 def emit_attention(fn: Function, kernel: Attend) -> Tiling:
     rows, keys, columns = kernel.row.extent, kernel.key.extent, kernel.column.extent
+    format = ProductFormat.of(kernel.q, kernel.k)
     scorings, mixings = (
-        register_tiles(rows, n, fn.target, ROW_POINTERS)[:2] for n in (keys, columns)
+        register_tiles(rows, n, fn.target, format, ROW_POINTERS)[:2] for n in (keys, columns)
     )
     plans = [
         (Tile(height, scoring.width), Tile(height, mixing.width))
@@ -30,23 +34,26 @@ def emit_attention(fn: Function, kernel: Attend) -> Tiling:
         for height in [min(scoring.height, mixing.height)]
     ]
     problem = f"attention {rows} by {keys} over {kernel.depth.extent}, giving {columns}"
-    return _Emitter(fn, kernel, *fn.choose(problem, plans)).emit()
+    return _Emitter(fn, kernel, format, *fn.choose(problem, plans)).emit()
 
 
 @dataclass
 class _Emitter:
     fn: Function
     kernel: Attend
+    format: ProductFormat
     scoring: Tile  # of queries by keys
     mixing: Tile  # of queries by the columns of the values
 
     def __post_init__(self) -> None:
         kernel, lanes = self.kernel, self.fn.lanes
-        self.key_panel = Variable(dims.ceil_div(kernel.key.extent, self.scoring.width * lanes))
-        self.value_panel = Variable(dims.ceil_div(kernel.column.extent, self.mixing.width * lanes))
-        self.score_row = self.key_panel.extent * self.scoring.width * lanes
+        keys, columns = self.scoring.width * lanes, self.mixing.width * lanes  # of a panel
+        self.key_panel = Variable(dims.ceil_div(kernel.key.extent, keys), "key_panel")
+        self.value_panel = Variable(dims.ceil_div(kernel.column.extent, columns), "value_panel")
+        self.multiplier = microkernel.Multiplier(self.fn, self.format)
+        self.score_row = self.key_panel.extent * keys
         self.key_floats = self.score_row * kernel.depth.extent
-        self.value_floats = self.value_panel.extent * self.mixing.width * lanes * kernel.key.extent
+        self.value_floats = self.value_panel.extent * columns * kernel.key.extent
 
     def emit(self) -> Tiling:
         fn, kernel, height = self.fn, self.kernel, self.scoring.height
@@ -54,14 +61,14 @@ class _Emitter:
         per_head = dims.ceil_div(kernel.row.extent, height)
         fn.line(f"f32 *keys = scratch, *values = keys + {fn.dim(self.key_floats)};")
         fn.line(f"f32 *scores = values + {fn.dim(self.value_floats)};")
-        number = fn.index(fn.begin, heads * per_head)
+        number = fn.index("tile", fn.begin, heads * per_head)
         with fn.block(f"while ({fn.dim(number)} < end)"):
             fn.declare_all(kernel.batch, number // per_head)
-            first = fn.index(number % per_head)
-            count = fn.index(dims.minimum(per_head - first, fn.end - number))
+            first = fn.index("first_tile", number % per_head)
+            count = fn.index("tiles", dims.minimum(per_head - first, fn.end - number))
             fn.line(f"{fn.dim(number)} += {fn.dim(count)};")
             self._pack()
-            stop = fn.index(dims.minimum((first + count) * height, kernel.row.extent))
+            stop = fn.index("end_row", dims.minimum((first + count) * height, kernel.row.extent))
             rows = microkernel.each_height(
                 fn, self.scoring, kernel.row.extent, first * height, stop
             )
@@ -71,9 +78,10 @@ class _Emitter:
                 self._mix(top, tall)
         pairs = heads * kernel.row.extent * kernel.key.extent
         flops = 2 * pairs * (kernel.depth.extent + kernel.column.extent)
-        scratch = self.key_floats + self.value_floats + height * self.score_row
-        work = flops // (2 * fn.lanes) + heads * (self.key_floats + self.value_floats) // 4
-        return Tiling("AiCore", heads * per_head, work, per_head, scratch * 4, flops)
+        packed = self.key_floats + self.value_floats
+        scratch = (packed + height * self.score_row) * self.format.operand.itemsize
+        work = flops // (2 * fn.lanes) + heads * packed // PACKED_PER_CYCLE
+        return Tiling("AiCore", heads * per_head, work, per_head, scratch, flops)
 
     def _panel_at(self, base: str, first: Dim, depth: Variable) -> str:
         return f"{base} + {self.fn.dim(first * self.fn.lanes * depth.extent)}"
@@ -104,13 +112,13 @@ class _Emitter:
                     step = microkernel.point_at_rows(
                         fn, tile, kernel.q, kernel.row, top, kernel.depth, first
                     )
-                    microkernel.multiply_rows(fn, tile, kernel.q, count, step)
+                    self.multiplier.rows(tile, count, step)
                 sums.finish()
                 for r, result in microkernel.each_result(
                     fn, tile, panel, lanes, kernel.row, top, score
                 ):
                     value = f"vf_where(vi_first({result.count}), {result.vector(score)}, -INFINITY)"
-                    value, peak = fn.let("vf", value), f"peaks[{fn.dim(r)}]"
+                    value, peak = fn.let("vf", value, "score"), f"peaks[{fn.dim(r)}]"
                     place = fn.dim(r * self.score_row + lanes.block * fn.lanes)
                     fn.line(f"vf_store(scores + {place}, {value});")
                     fn.line(f"{peak} = vf_at_least({peak}, {value});")
@@ -133,7 +141,7 @@ class _Emitter:
                 tile = Tile(height, panel.width)
                 sums = TileSums.start(fn, tile, kernel.key.extent)
                 fn.line(f"const f32 *b = {self._panel_at('values', panel.first, kernel.key)};")
-                microkernel.multiply_scratch(fn, sums, "scores", 0, self.score_row)
+                self.multiplier.scratch_rows(sums, "scores", 0, self.score_row)
                 with microkernel.each_accumulator(fn, tile) as (r, v):
                     fn.line(f"acc[{fn.dim(r)}][{fn.dim(v)}] *= shares[{fn.dim(r)}];")
                 for _, result in microkernel.each_result(

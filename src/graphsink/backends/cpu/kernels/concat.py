@@ -12,7 +12,7 @@ def emit_concat(fn: Function, kernel: WideConcat) -> Tiling:
     pointers = ", ".join(fn.pointer(load.buffer) for load in kernel.loads)
     fn.line(f"const {type_} *parts[] = {{{pointers}}};")
     fn.line(f"const i64 widths[] = {{{', '.join(map(fn.dim, kernel.widths))}}};")
-    with fn.loop(row := Variable(kernel.height), fn.begin, fn.end):
+    with fn.loop(row := Variable(kernel.height, "row"), fn.begin, fn.end):
         fn.line(f"{type_} *out = {fn.address(result, row * length)};")
         with fn.block(f"for (i64 part = 0; part < {len(kernel.loads)}; out += widths[part++])"):
             fn.line(f"const {type_} *in = parts[part] + {fn.dim(row)} * widths[part];")

@@ -28,8 +28,8 @@ def emit_depthwise(fn: Function, kernel: Depthwise) -> Tiling:
     length = longest
     if isinstance(columns, int):
         length = -(-columns // -(-columns // longest))
-    strip = Variable(dims.ceil_div(columns, length))
-    tile = Variable(dims.product(variable.extent for variable in (*kernel.rows, strip)))
+    strip = Variable(dims.ceil_div(columns, length), "strip")
+    tile = Variable(dims.product(variable.extent for variable in (*kernel.rows, strip)), "tile")
     margins = kernel.x.margins if isinstance(kernel.x, Guard) else ()
     sideways = [margin for margin in margins if kernel.column in dims.symbols(margin)]
     with fn.loop(tile, fn.begin, fn.end):
@@ -100,7 +100,10 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
                 for pixel, tap in uses:
                     fn.line(f"acc[{pixel}][0] = vf_fma({value}, {weights[tap]}, acc[{pixel}][0]);")
         sums.finish()
-        store, panel = lanes.of(kernel.store), Panel(fn.index(lanes.block), 1, ragged=False)
+        store, panel = (
+            lanes.of(kernel.store),
+            Panel(fn.index("vector", lanes.block), 1, ragged=False),
+        )
         for _, result in microkernel.each_result(
             fn, tile, panel, block, kernel.column, left, store
         ):

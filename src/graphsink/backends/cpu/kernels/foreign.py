@@ -7,6 +7,8 @@ from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.writer import c_literal, c_type
 from graphsink.schedule.whole_buffers import ForeignCall
 
+CYCLES_PER_ELEMENT = 4  # a guess
+
 
 def emit_foreign(fn: Function, kernel: ForeignCall) -> Tiling:
     op, result = kernel.op, kernel.store.buffer
@@ -22,4 +24,6 @@ def emit_foreign(fn: Function, kernel: ForeignCall) -> Tiling:
         for type_, name, _ in variables:
             fn.line(f"{type_}{name} = gs_operand_{name};")
         fn.line(f'#line 1 "custom operator"\n{op.body}\n')
-    return Tiling("AiCpu", op.tiles, sum(buffer.size for buffer in kernel.buffers) * 4)
+    return Tiling(
+        "AiCpu", op.tiles, sum(buffer.size for buffer in kernel.buffers) * CYCLES_PER_ELEMENT
+    )

@@ -1,6 +1,7 @@
 """Elementwise and reduction kernels: one nest of loops around a store."""
 
 from contextlib import ExitStack
+from itertools import chain, repeat
 
 from graphsink.backends.cpu.codegen.expressions import Lanes, hoist, is_contiguous, scalar
 from graphsink.backends.cpu.codegen.function import Function
@@ -16,6 +17,10 @@ TILE_CYCLES = 2000
 
 def emit_map(fn: Function, kernel: Map) -> Tiling:
     variables, store = coalesce(kernel.variables or [Variable(1)], kernel.store)
+    for variable, role in zip(
+        reversed(variables), chain(("column", "row"), repeat("batch")), strict=False
+    ):
+        fn.name(role, variable)
     if fn.vectors and (found := crossing(fn, store, variables)):
         return emit_transposing(fn, store, variables, *found)
     floats = [part for part in store.walk() if part.dtype == FLOAT32]
@@ -32,8 +37,8 @@ def emit_map(fn: Function, kernel: Map) -> Tiling:
         cycles *= max(1, dims.typical(loops[split].extent))
         split -= 1
     chunk = max(1, int(TILE_CYCLES / cycles)) if split <= deepest else dims.LARGEST_DIM**2
-    chunks = Variable(dims.ceil_div(loops[split].extent, chunk) if split <= deepest else 1)
-    tile = Variable(dims.product(variable.extent for variable in (*loops[:split], chunks)))
+    chunks = Variable(dims.ceil_div(loops[split].extent, chunk) if split <= deepest else 1, "chunk")
+    tile = Variable(dims.product(variable.extent for variable in (*loops[:split], chunks)), "tile")
 
     with fn.loop(tile, fn.begin, fn.end), ExitStack() as nest:
         fn.declare_all((*loops[:split], chunks), tile)

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from graphsink.backends.cpu.codegen.expressions import Lanes
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums
+from graphsink.backends.cpu.plans.formats import ProductFormat
 from graphsink.backends.cpu.plans.tiles import Tile
 from graphsink.backends.host.writer import c_type
-from graphsink.ir import Dim, DType, Symbol, dims
-from graphsink.ir.dtypes import FLOAT32
+from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.scalars import Guard, Load, Scalar, Variable, cost, substitute
 
 CACHE_LINE = 64
@@ -51,7 +51,7 @@ def each_height(
     fn: Function, tile: Tile, rows: Dim, start: Dim, stop: Dim
 ) -> Iterator[tuple[Symbol, int]]:
     """Yields a first row and a height inside each of the loops that cover the rows."""
-    top = fn.index(start, rows)
+    top = fn.index("top", start, rows)
     for height in tile.heights(rows):
         name = fn.dim(top)
         with fn.block(f"for (; {name} + {height} <= {fn.dim(stop)}; {name} += {height})"):
@@ -62,16 +62,9 @@ def each_height(
 def each_accumulator(
     fn: Function, tile: Tile, pragma: str = "UNROLL"
 ) -> Iterator[tuple[Variable, Variable]]:
-    r, v = Variable(tile.height), Variable(tile.width)
+    r, v = Variable(tile.height, "r"), Variable(tile.width, "v")
     with fn.loop(r, pragma=pragma), fn.loop(v, pragma=pragma):
         yield r, v
-
-
-def stored_type(element: Scalar) -> DType:
-    """That of the buffer which a load, guarded or not, reads."""
-    if isinstance(element, Guard):
-        return stored_type(element.inside)
-    return element.buffer.dtype if isinstance(element, Load) else element.dtype
 
 
 def address_or_zeros(fn: Function, element: Scalar) -> str:
@@ -88,7 +81,7 @@ def point_at_rows(
     load = a.inside if isinstance(a, Guard) else a
     assert isinstance(load, Load)
     fn.line(f"const {c_type(load.buffer.dtype)} *a[{tile.height}];")
-    with fn.loop(r := Variable(tile.height), pragma="UNROLL"):
+    with fn.loop(r := Variable(tile.height, "r"), pragma="UNROLL"):
         fn.declare(row, top + r)
         fn.line(f"a[{fn.dim(r)}] = {address_or_zeros(fn, substitute(a, {k: first}))};")
     step = dims.slope(load.offset, k)
@@ -101,7 +94,7 @@ def aim_prefetch(
 ) -> int:
     """Has `tiles` passes over a panel share the fetching of as many bytes, `distance` from `base`.
 
-    Gives the `prefetches` for `multiply`.
+    Gives the `prefetches` of a `Multiplier`.
     """
     round_bytes = UNROLLED_STEPS * step_bytes
     prefetches = -(-round_bytes // (CACHE_LINE * usual_tiles))
@@ -111,83 +104,62 @@ def aim_prefetch(
     return prefetches
 
 
-def multiply_rows(
-    fn: Function,
-    tile: Tile,
-    a: Scalar,
-    length: Dim,
-    step: Dim,
-    prefetches: int = 0,
-    strand: int = 0,
-) -> None:
-    """`multiply` after `point_at_rows`. Float16 rows are converted first, a vector at a time."""
-    if stored_type(a) == FLOAT32:
-        multiply(fn, tile, length, step, prefetches, strand)
-        return
-    # So short a stretch lets the CPU convert the next one while it still multiplies this one.
-    fn.line(f"_Alignas(vf) f32 wide[{tile.height}][GS_LANES];")
-    lanes = Lanes.along(fn, Variable(length))
-    for block in lanes.each_block():
-        with fn.loop(r := Variable(tile.height), pragma="UNROLL"):
-            source = f"a[{fn.dim(r)}] + {fn.dim(lanes.block * fn.lanes * step)}"
-            value = f"vf_load_spaced({source}, {fn.dim(step)}, {block.count})"
-            fn.line(f"vf_store(wide[{fn.dim(r)}], {value});")
-        multiply(
-            fn,
-            tile,
-            fn.lanes if block is lanes else length % fn.lanes,
-            1,
-            prefetches,
-            strand,
-            "wide",
-        )
+@dataclass(frozen=True)
+class Multiplier:
+    """Adds rows of the left operand times panel `b` to `acc`, and moves `b` past them."""
 
+    fn: Function
+    format: ProductFormat
+    prefetches: int = 0  # lines fetched from `ahead` every few steps; see `aim_prefetch`
+    strip: int = 0  # the distance between the panel's vectors, unless they lie side by side
 
-def multiply_scratch(
-    fn: Function, sums: TileSums, base: str, start: Dim, row_step: Dim, prefetches: int = 0
-) -> None:
-    """The whole product of panel `b` with rows that lie `row_step` apart, from `base + start`."""
-    with sums.blocks(0, sums.depth) as (first, count):
-        rows = (f"{base} + {fn.dim(start + r * row_step + first)}" for r in range(sums.tile.height))
-        fn.line(f"const f32 *a[] = {{{', '.join(rows)}}};")
-        multiply(fn, sums.tile, count, 1, prefetches)
-    sums.finish()
+    def rows(self, tile: Tile, length: Dim, step: Dim) -> None:
+        """Follows `point_at_rows`. Rows of a narrower type are converted a vector at a time."""
+        fn = self.fn
+        if self.format.left == self.format.operand:
+            self._steps(tile, "a", length, step)
+            return
+        # So short a stretch lets the CPU convert the next one while it still multiplies this one.
+        fn.line(f"_Alignas(vf) {c_type(self.format.operand)} wide[{tile.height}][GS_LANES];")
+        lanes = Lanes.along(fn, Variable(length, "depth"))
+        for block in lanes.each_block():
+            with fn.loop(r := Variable(tile.height, "r"), pragma="UNROLL"):
+                source = f"a[{fn.dim(r)}] + {fn.dim(lanes.block * fn.lanes * step)}"
+                value = f"vf_load_spaced({source}, {fn.dim(step)}, {block.count})"
+                fn.line(f"vf_store(wide[{fn.dim(r)}], {value});")
+            self._steps(tile, "wide", fn.lanes if block is lanes else length % fn.lanes, 1)
 
+    def scratch_rows(self, sums: TileSums, base: str, start: Dim, row_step: Dim) -> None:
+        """The whole product with rows that lie `row_step` apart, from `base + start`."""
+        fn, tile = self.fn, sums.tile
+        with sums.blocks(0, sums.depth) as (first, count):
+            rows = (f"{base} + {fn.dim(start + r * row_step + first)}" for r in range(tile.height))
+            fn.line(f"const {c_type(self.format.operand)} *a[] = {{{', '.join(rows)}}};")
+            self._steps(tile, "a", count, 1)
+        sums.finish()
 
-def multiply(
-    fn: Function,
-    tile: Tile,
-    length: Dim,
-    step: Dim,
-    prefetches: int = 0,
-    strand: int = 0,
-    a: str = "a",
-) -> None:
-    """Adds `length` steps of rows `a` times panel `b` to `acc`, and moves `b` past them.
+    def _steps(self, tile: Tile, a: str, length: Dim, step: Dim) -> None:
+        fn = self.fn
 
-    Every few steps, `prefetches` lines are fetched from `ahead`, which moves by `ahead_step`.
-    With a `strand`, the panel's vectors lie that many elements apart, not side by side.
-    """
+        def one_step(k: Dim) -> None:
+            with fn.loop(r := Variable(tile.height, "r"), pragma="UNROLL"):
+                left = fn.let("vf", f"{a}[{fn.dim(r)}][{fn.dim(k * step)}]", "left")
+                with fn.loop(v := Variable(tile.width, "v"), pragma="UNROLL"):
+                    total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
+                    right = f"vf_load(b + {fn.dim(v * (self.strip or fn.lanes))})"
+                    fn.line(f"{total} = {self.format.instruction}({left}, {right}, {total});")
+            fn.line(f"b += {fn.lanes if self.strip else tile.width * fn.lanes};")
 
-    def one_step(k: Dim) -> None:
-        with fn.loop(r := Variable(tile.height), pragma="UNROLL"):
-            x = fn.let("vf", f"{a}[{fn.dim(r)}][{fn.dim(k * step)}]")
-            with fn.loop(v := Variable(tile.width), pragma="UNROLL"):
-                total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
-                place = fn.dim(v * (strand or fn.lanes))
-                fn.line(f"{total} = vf_fma({x}, vf_load(b + {place}), {total});")
-        fn.line(f"b += {fn.lanes if strand else tile.width * fn.lanes};")
-
-    unrolled = length if isinstance(length, int) and 0 < length < 8 else UNROLLED_STEPS
-    rounds, rest = dims.divide(length, unrolled)
-    with fn.loop(round_ := Variable(rounds), pragma="ROLLED"):
-        for _ in range(prefetches):
-            fn.line("PREFETCH_TO_L2(ahead), ahead += ahead_step;")
-        with fn.loop(k := Variable(unrolled), pragma="UNROLL"):
-            one_step(round_ * unrolled + k)
-    if rest != 0:
-        with fn.loop(k := Variable(rest), pragma="ROLLED"):
-            one_step(rounds * unrolled + k)
+        unrolled = length if isinstance(length, int) and 0 < length < 8 else UNROLLED_STEPS
+        rounds, rest = dims.divide(length, unrolled)
+        with fn.loop(round_ := Variable(rounds, "round"), pragma="ROLLED"):
+            for _ in range(self.prefetches):
+                fn.line("PREFETCH_TO_L2(ahead), ahead += ahead_step;")
+            with fn.loop(k := Variable(unrolled, "step"), pragma="UNROLL"):
+                one_step(round_ * unrolled + k)
+        if rest != 0:
+            with fn.loop(k := Variable(rest, "step"), pragma="ROLLED"):
+                one_step(rounds * unrolled + k)
 
 
 def each_result(
@@ -228,7 +200,7 @@ def pack(
     assert isinstance(source, Load)
     across, (start, stop) = dims.slope(source.offset, column), span
     position = dims.flatten((depth[0] - start, *depth[1:]), [v.extent for v in depth])
-    lanes, v = Lanes.along(fn, column), Variable(panel.width)
+    lanes, v = Lanes.along(fn, column), Variable(panel.width, "v")
     if len(depth) == 1 and dims.slope(source.offset, depth[0]) == 1 and across not in (0, 1):
         _pack_transposed(fn, source, depth[0], span, column, panel, destination)
         return
@@ -259,11 +231,9 @@ def _pack_transposed(
     destination: str,
 ) -> None:
     length = span[1] - span[0]
-    v, block, i = (
-        Variable(panel.width),
-        Variable(dims.ceil_div(length, fn.lanes)),
-        Variable(fn.lanes),
-    )
+    v = Variable(panel.width, "v")
+    block = Variable(dims.ceil_div(length, fn.lanes), "depth_block")
+    i = Variable(fn.lanes, "lane")
     with fn.loop(v, pragma="ROLLED"), fn.loop(block, pragma="ROLLED"):
         count = fn.dim(dims.minimum(length - block * fn.lanes, fn.lanes))
         fn.line("vf square[GS_LANES];")

@@ -19,10 +19,11 @@ def emit_super_kernel(
 ) -> Tiling:
     starts: dict[Buffer, Dim] = {}  # the first slice that each scratch buffer holds
     fn.line(f"gs_kernel {', '.join(dict.fromkeys(kernels[x][0] for x in task.launches))};")
-    length = fn.index(fn.end - fn.begin)
-    bands = fn.index(dims.ceil_div(length, task.band))
-    with fn.loop(band := Variable(bands), pragma="ROLLED"):
-        low, high = (fn.index(fn.begin + length * (band + i) // bands) for i in (0, 1))
+    length = fn.index("slices", fn.end - fn.begin)
+    bands = fn.index("bands", dims.ceil_div(length, task.band))
+    with fn.loop(band := Variable(bands, "band"), pragma="ROLLED"):
+        low = fn.index("low", fn.begin + length * band // bands)
+        high = fn.index("high", fn.begin + length * (band + 1) // bands)
         for member in task.members:
             fn.declare(member.first, dims.maximum(low - member.halo.before, 0))
             end = dims.minimum(high + member.halo.after, task.units)
@@ -57,7 +58,7 @@ def _call(
         fn.line(f"i64 sizes[] = {{{', '.join(map(fn.dim, kernel.sizes)) or 0}}};")
         fn.line("gs_call part = {buffers, sizes};")
         own_scratch = f"(char *)scratch + {task.scratch_bytes}"
-        tiles = fn.let("i64", fn.dim(kernel.tiling.tiles))
+        tiles = fn.let("i64", fn.dim(kernel.tiling.tiles), "tiles")
         fn.line(f"if ({tiles} > 0) {name}(&part, 0, {tiles}, {own_scratch});")
         if kernel.messages:
             first, *_ = [fn.message_number(text) for text in kernel.messages]

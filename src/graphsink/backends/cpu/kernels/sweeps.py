@@ -19,6 +19,7 @@ STRIP = 1024  # columns whose running totals advance together
 BLOCK = 64  # positions that are tested together: the bits of a word
 SLACK = 16  # candidates beyond twice the number wanted, so that few are not pruned too often
 RADIX_FROM = 256  # fewer items do not pay for the tables of a radix sort
+BOX_BYTES = 5 * dtypes.FLOAT32.itemsize  # its sides and its area
 
 
 def emit_accumulate(fn: Function, kernel: Accumulate) -> Tiling:
@@ -27,11 +28,11 @@ def emit_accumulate(fn: Function, kernel: Accumulate) -> Tiling:
         -0.0 if (kernel.combine, dtype.kind) == ("add", "f") else identity_of(kernel.combine, dtype)
     )
     type_, column = c_type(dtype), kernel.column or Variable(1)
-    strip = Variable(dims.ceil_div(column.extent, STRIP))
-    tile = Variable(kernel.row.extent * strip.extent)
+    strip = Variable(dims.ceil_div(column.extent, STRIP), "strip")
+    tile = Variable(kernel.row.extent * strip.extent, "tile")
     with fn.loop(tile, fn.begin, fn.end):
         fn.declare_all((kernel.row, strip), tile)
-        lane = Variable(dims.minimum(column.extent - strip * STRIP, STRIP))
+        lane = Variable(dims.minimum(column.extent - strip * STRIP, STRIP), "lane")
         fn.line(f"{type_} totals[{min(dims.bounds(column.extent)[1], STRIP)}];")
         with fn.loop(lane):
             fn.line(f"totals[{fn.dim(lane)}] = {c_literal(np.array(start, dtype))};")
@@ -46,7 +47,9 @@ def emit_accumulate(fn: Function, kernel: Accumulate) -> Tiling:
 
 @contextmanager
 def _blocks(fn: Function, position: Variable) -> Iterator[Variable]:
-    with fn.loop(block := Variable(dims.ceil_div(position.extent, BLOCK)), pragma="ROLLED"):
+    with fn.loop(
+        block := Variable(dims.ceil_div(position.extent, BLOCK), "block"), pragma="ROLLED"
+    ):
         yield block
 
 
@@ -56,7 +59,7 @@ def _where(
 ) -> Iterator[None]:
     """Loops over the positions in `block` at which `test` holds. All are tested first, at once."""
     fn.line(f"u8 flags[{BLOCK}] = {{0}};")
-    lane = Variable(dims.minimum(position.extent - block * BLOCK, BLOCK))
+    lane = Variable(dims.minimum(position.extent - block * BLOCK, BLOCK), "lane")
     with fn.loop(lane, pragma="BY_VECTORS"):
         fn.declare(position, block * BLOCK + lane)
         fn.line(f"flags[{fn.dim(lane)}] = {test()};")
@@ -67,7 +70,7 @@ def _where(
 
 @dataclass(frozen=True)
 class _Items:
-    """Spells the items of sweeps.h, which sort in ascending order."""
+    """Writes the C for the items of sweeps.h, which sort in ascending order."""
 
     fn: Function
     value: Scalar
@@ -87,7 +90,7 @@ class _Items:
         return f"u{2 * self.half}"
 
     def bytes(self, count: Dim) -> Dim:
-        return count * (self.half // 4)
+        return count * (2 * self.half // 8)
 
     def key(self) -> str:
         function = f"key_of_{self.value.dtype.kind}{self.key_bits}"
@@ -109,7 +112,8 @@ def emit_sort(fn: Function, kernel: Sort) -> Tiling:
     wanted, room, sort = fn.dim(count), 2 * count + SLACK, f"partial_sort_{items.type}"
     with fn.loop(kernel.row, fn.begin, fn.end):
         fn.line(f"{items.type} *items = (void *)scratch;")
-        held, pruned, bar = (fn.let(type_, "0") for type_ in ("i64", "u8", f"u{items.key_bits}"))
+        held, pruned = fn.let("i64", "0", "held"), fn.let("u8", "0", "pruned")
+        bar = fn.let(f"u{items.key_bits}", "0", "threshold")
         with _blocks(fn, kernel.position) as block:
             with fn.block(f"if ({held} >= {fn.dim(room)})"):
                 fn.line(f"{sort}(items, {held}, {wanted} - 1, {wanted});")
@@ -134,7 +138,7 @@ def _emit_partition(fn: Function, kernel: Sort) -> Tiling:
     with fn.loop(kernel.row, fn.begin, fn.end):
         fn.declare(kernel.place, 0)
         more = f"{fn.dim(kernel.place)} < {fn.dim(kernel.place.extent)}"
-        with fn.loop(turn := Variable(2), pragma="ROLLED"):
+        with fn.loop(turn := Variable(2, "turn"), pragma="ROLLED"):
 
             def test() -> str:
                 return f"({scalar(fn, kernel.key)} != 0) == ({fn.dim(turn)} ^ {+kernel.descending})"
@@ -152,12 +156,12 @@ def emit_suppress(fn: Function, kernel: Suppress) -> Tiling:
     items = _Items(fn, kernel.score, kernel.position, descending=True)
     length, count = kernel.position.extent, kernel.place.extent
     groups = dims.ceil_div(count, fn.lanes)
-    tile = Variable(kernel.row.extent * kernel.label.extent)
+    tile = Variable(kernel.row.extent * kernel.label.extent, "tile")
     with fn.loop(tile, fn.begin, fn.end):
         fn.declare_all((kernel.row, kernel.label), tile)
         fn.line("boxes *kept = (void *)scratch;")
         fn.line(f"{items.type} *items = (void *)(kept + {fn.dim(groups)});")
-        held, overlap = fn.let("i64", "0"), scalar(fn, kernel.overlap)
+        held, overlap = fn.let("i64", "0", "held"), scalar(fn, kernel.overlap)
         with (
             _blocks(fn, kernel.position) as block,
             _where(fn, kernel.position, block, lambda: f"{scalar(fn, kernel.eligible)} != 0"),
@@ -178,7 +182,7 @@ def emit_suppress(fn: Function, kernel: Suppress) -> Tiling:
                 fn.line(f"{place}++;")
         with fn.block(f"for (; {place} < {most}; {place}++)"):
             assign(fn, kernel.store, "-1")
-    scratch = groups * fn.lanes * 20 + items.bytes(length)
+    scratch = groups * fn.lanes * BOX_BYTES + items.bytes(length)
     return Tiling("AiCpu", tile.extent, tile.extent * (length + 100 * count), scratch_bytes=scratch)
 
 

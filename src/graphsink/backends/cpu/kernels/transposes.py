@@ -44,9 +44,10 @@ def emit_transposing(
 ) -> Tiling:
     column, squares = variables[-1], SIDE // fn.lanes
     down, across = Lanes.along(fn, row), Lanes.along(fn, column)
-    band, strip = (Variable(dims.ceil_div(variable.extent, SIDE)) for variable in (row, column))
+    band = Variable(dims.ceil_div(row.extent, SIDE), "band")
+    strip = Variable(dims.ceil_div(column.extent, SIDE), "strip")
     outer = (*(variable for variable in variables[:-1] if variable is not row), band, strip)
-    tile = Variable(dims.product(variable.extent for variable in outer))
+    tile = Variable(dims.product(variable.extent for variable in outer), "tile")
     with fn.loop(tile, fn.begin, fn.end):
         fn.declare_all(outer, tile)
         ends = [
@@ -62,7 +63,7 @@ def emit_transposing(
 
 
 def _square(fn: Function, store: Scalar, loads: list[Load], rows: Lanes, columns: Lanes) -> None:
-    i, names = Variable(fn.lanes), [fn.fresh("square") for _ in loads]
+    i, names = Variable(fn.lanes, "lane"), [fn.fresh("square") for _ in loads]
     for name, load in zip(names, map(rows.of, loads), strict=True):
         fn.line(f"vf {name}[GS_LANES];")
         with fn.loop(i, pragma="UNROLL"):
@@ -72,7 +73,7 @@ def _square(fn: Function, store: Scalar, loads: list[Load], rows: Lanes, columns
                 fn.line(f"{name}[{fn.dim(i)}] = {rows.vector(load)};")
                 fn.line(f"PREFETCH_TO_L2({rows.address(load)} + {AHEAD});")
         fn.line(f"vf_transpose({name});")
-    with fn.loop(i, 0, fn.index(rows.count), pragma="ROLLED"):
+    with fn.loop(i, 0, fn.index("rows", rows.count), pragma="ROLLED"):
         fn.declare(rows.variable, rows.block * fn.lanes + i)
         held = {load: f"{name}[{fn.dim(i)}]" for name, load in zip(names, loads, strict=True)}
         row = columns.of(store, held)

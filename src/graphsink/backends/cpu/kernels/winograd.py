@@ -21,13 +21,13 @@ from graphsink.backends.cpu.codegen.expressions import Lanes
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums
 from graphsink.backends.cpu.kernels import microkernel
-from graphsink.backends.cpu.kernels.microkernel import Panel
+from graphsink.backends.cpu.kernels.microkernel import Multiplier, Panel
+from graphsink.backends.cpu.plans.formats import ProductFormat
 from graphsink.backends.cpu.plans.tiles import Tile, WinogradPlan
 from graphsink.backends.host.emitted import Tiling
-from graphsink.backends.host.weights import Packed
+from graphsink.backends.host.weights import Packed, Packing
 from graphsink.backends.host.writer import c_type
 from graphsink.ir import Array, Dim, Shape, Symbol, dims
-from graphsink.ir.dtypes import FLOAT32
 from graphsink.schedule.kernels import Stencil, Weights
 from graphsink.schedule.scalars import Variable, substitute
 
@@ -56,6 +56,7 @@ class _Transform:
 class WinogradEmitter:
     fn: Function
     kernel: Stencil
+    format: ProductFormat
     plan: WinogradPlan
 
     def __post_init__(self) -> None:
@@ -66,25 +67,30 @@ class WinogradEmitter:
         self.window = tuple(outputs + 2 for outputs in plan.patch)
         self.points = math.prod(self.window)
         self.channels = dims.fixed(kernel.channel.extent)
-        self.input_type = c_type(microkernel.stored_type(kernel.a))
+        self.input_type = c_type(self.format.left)
         self.panel_columns = plan.tile.width * lanes
         # Scratch holds two arrays of [point][patch][...]. An odd step spreads them over the cache.
         self.input_row = -(-self.channels // lanes) * lanes
         self.input_step = plan.block * self.input_row + 16
         self.product_step = plan.block * self.panel_columns + 16
         assert isinstance(kernel.b, Weights)
-        depth, transform = self.points * self.channels, _Transform(plan.patch)
-        self.packed = Packed.of(kernel.b, self.panel_columns, lanes, depth, transform)
+        packing = Packing(
+            self.panel_columns, lanes, self.format.depth_group, _Transform(plan.patch)
+        )
+        self.packed = Packed(kernel.b, packing, self.points * self.channels)
 
     def emit(self) -> Tiling:
         fn, kernel, plan = self.fn, self.kernel, self.plan
         panels = dims.ceil_div(kernel.column.extent, self.panel_columns)
-        tile = Variable(dims.ceil_div(self.patches, plan.block) * panels)
+        tile = Variable(dims.ceil_div(self.patches, plan.block) * panels, "tile")
         fn.line(f"static const {self.input_type} zeros[{self.input_row}];")
         fn.line(f"f32 *inputs = scratch, *products = scratch + {self.points * self.input_step};")
         with fn.loop(tile, fn.begin, fn.end):
-            first, number = fn.index(tile // panels * plan.block), fn.index(tile % panels, panels)
-            count = fn.index(dims.minimum(self.patches - first, plan.block), plan.block + 1)
+            first = fn.index("first_patch", tile // panels * plan.block)
+            number = fn.index("panel", tile % panels, panels)
+            count = fn.index(
+                "patches", dims.minimum(self.patches - first, plan.block), plan.block + 1
+            )
             with fn.block(f"if ({fn.dim(tile)} == begin || {fn.dim(number)} == 0)"):
                 self._transform_inputs(first, count)
             for panel in microkernel.each_panel(fn, number, kernel.column.extent, plan.tile.width):
@@ -93,7 +99,8 @@ class WinogradEmitter:
                 self._multiply(panel, count)
                 self._transform_outputs(panel, first, count)
         work = self.patches * self.points * self.channels * panels * plan.tile.width // 2
-        scratch = self.points * (self.input_step + self.product_step) * 4
+        scratch = self.points * self.input_step * self.format.operand.itemsize
+        scratch += self.points * self.product_step * self.format.accumulator.itemsize
         flops = 2 * self.points * self.patches * kernel.column.extent * self.channels
         return Tiling("AiCore", tile.extent, work, panels, scratch, flops)
 
@@ -101,7 +108,7 @@ class WinogradEmitter:
         """The image, and the output position at which the patch starts."""
         image, y, x = dims.unflatten(patch, self.grid)
         places = image, y * self.plan.patch[0], x * self.plan.patch[1]
-        image, y, x = map(self.fn.index, places, self.kernel.places)
+        image, y, x = map(self.fn.index, ("image", "top", "left"), places, self.kernel.places)
         return image, y, x
 
     def _point_at_pixels(self, image: Dim, top: Dim, left: Dim, pragma: str) -> None:
@@ -116,22 +123,22 @@ class WinogradEmitter:
     @contextmanager
     def _each(self, shape: Shape, pragma: str = "UNROLL") -> Iterator[tuple[Dim, Dim, str]]:
         """Loops over a square. Gives the row, the column, and the two as C subscripts."""
-        fn, (y, x) = self.fn, map(Variable, shape)
+        fn, (y, x) = self.fn, map(Variable, shape, "yx")
         with fn.loop(y, pragma=pragma), fn.loop(x, pragma=pragma):
             yield y, x, f"[{fn.dim(y)}][{fn.dim(x)}]"
 
     def _both_axes(self, function: str, square: str, rows: int) -> None:
         """Applies a transform down all the columns of `square`, then along its first `rows`."""
         fn, (down, across), width = self.fn, self.plan.patch, self.window[1]
-        with fn.loop(x := Variable(width), pragma="UNROLL"):
+        with fn.loop(x := Variable(width, "x"), pragma="UNROLL"):
             fn.line(f"{function}({down}, &{square}[0][{fn.dim(x)}], {width});")
-        with fn.loop(y := Variable(rows), pragma="UNROLL"):
+        with fn.loop(y := Variable(rows, "y"), pragma="UNROLL"):
             fn.line(f"{function}({across}, {square}[{fn.dim(y)}], 1);")
 
     def _transform_inputs(self, first: Symbol, count: Symbol) -> None:
         fn, kernel, (height, width) = self.fn, self.kernel, self.window
         lanes = Lanes.along(fn, kernel.channel)
-        with fn.loop(patch := Variable(self.plan.block), 0, count, pragma="ROLLED"):
+        with fn.loop(patch := Variable(self.plan.block, "patch"), 0, count, pragma="ROLLED"):
             image, top, left = self._corner(first + patch)
             self._point_at_pixels(image, top, left, "UNROLL")
             with fn.loop(lanes.block, pragma="ROLLED"):
@@ -147,23 +154,24 @@ class WinogradEmitter:
     def _multiply(self, panel: Panel, count: Symbol) -> None:
         fn, plan = self.fn, self.plan
         floats = self.channels * panel.width * fn.lanes
-        step_bytes = panel.width * fn.lanes * self.packed.dtype.itemsize
+        step_bytes = panel.width * fn.lanes * self.format.right.itemsize
         sharing = -(-plan.block // plan.tile.height)
-        with fn.loop(point := Variable(self.points), pragma="ROLLED"):
+        with fn.loop(point := Variable(self.points, "point"), pragma="ROLLED"):
             fn.line(f"__auto_type weights = panel + {fn.dim(point * floats)};")
             prefetches = 0
-            if plan.streams:
+            if plan.prefetch:
                 distance = max(self.channels * step_bytes, PREFETCH_BYTES)
                 prefetches = microkernel.aim_prefetch(
                     fn, "weights", distance, step_bytes, sharing, sharing
                 )
+            multiplier = Multiplier(fn, self.format, prefetches)
             # Blocks are whole tiles, but for the last one.
             for top, height in microkernel.each_height(fn, plan.tile, self.patches, 0, count):
                 tile = Tile(height, panel.width)
                 sums = TileSums.start(fn, tile, self.channels)
                 start = point * self.input_step + top * self.input_row
                 fn.line("__auto_type b = weights;")
-                microkernel.multiply_scratch(fn, sums, "inputs", start, self.input_row, prefetches)
+                multiplier.scratch_rows(sums, "inputs", start, self.input_row)
                 with microkernel.each_accumulator(fn, tile) as (r, v):
                     place = (
                         point * self.product_step + (top + r) * self.panel_columns + v * fn.lanes
@@ -172,12 +180,9 @@ class WinogradEmitter:
 
     def _transform_outputs(self, panel: Panel, first: Symbol, count: Symbol) -> None:
         fn, kernel, (down, across) = self.fn, self.kernel, self.plan.patch
-        lanes, v, (height, width) = (
-            Lanes.along(fn, kernel.column),
-            Variable(panel.width),
-            self.window,
-        )
-        with fn.loop(patch := Variable(self.plan.block), 0, count, pragma="ROLLED"):
+        lanes, v = Lanes.along(fn, kernel.column), Variable(panel.width, "v")
+        height, width = self.window
+        with fn.loop(patch := Variable(self.plan.block, "patch"), 0, count, pragma="ROLLED"):
             image, top, left = self._corner(first + patch)
             inside = tuple(
                 dims.minimum(extent - start, size) if extent % size != 0 else size
@@ -207,7 +212,7 @@ class WinogradEmitter:
         # A result's error is about 2^-18 of the mean size of its filter's results in the patch, or
         # 2^-10 with float16 weights. One that is not far above that error is suspect. A few are so
         # by chance; beside an outlier, many are.
-        exact = self.packed.dtype == FLOAT32
+        exact = self.format.right == self.format.operand
         share, fewest = (2.0**-11, 4) if exact else (2.0**-7, fn.lanes * 3 // 4)
         share /= math.prod(self.plan.patch)
         fn.line("vf total = 0;")
@@ -233,7 +238,7 @@ class WinogradEmitter:
             self._both_axes("winograd_filter", "filter", 3)
             with (
                 sums.blocks(channel * 9, 9) as (first, count),
-                fn.loop(tap := Variable(9), first, first + count, pragma="ROLLED"),
+                fn.loop(tap := Variable(9, "tap"), first, first + count, pragma="ROLLED"),
                 self._each(self.plan.patch) as (y, x, item),
             ):
                 pixel = f"pixels[{fn.dim(y + tap // 3)}][{fn.dim(x + tap % 3)}][{fn.dim(channel)}]"

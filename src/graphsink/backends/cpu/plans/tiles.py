@@ -1,7 +1,7 @@
 """Plans for products: register tiles and cache blocks, from the target's description alone.
 
 Each function lists sound plans, the most promising first. A build takes the first unless tuning has
-measured a better one.
+measured a better one. Operands are counted at the width at which they are multiplied.
 """
 
 from __future__ import annotations
@@ -9,14 +9,15 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass, replace
 
+from graphsink.backends.cpu.plans.formats import ProductFormat
 from graphsink.backends.cpu.plans.targets import Target
 from graphsink.ir import Dim, Shape, dims
 
 FMA_PORTS, FMA_LATENCY, LOAD_PORTS = 2, 4, 2
-L2_BYTES_PER_CYCLE = 24  # what a stream sustains beside the other loads
+L2_BYTES_PER_CYCLE = 24  # what reading a panel sustains beside the other loads
 MEMORY_BYTES_PER_CYCLE = 5
 ROW_POINTERS = 8  # more would spill from the integer registers
-TALLEST = 14
+TALLEST, USUAL_WIDTH = 14, 4  # of a register tile
 
 
 @dataclass(frozen=True)
@@ -34,28 +35,30 @@ class Tile:
         heights = {self.height, rest or self.height // 2, min(2, self.height), 1}
         return sorted(heights - {0}, reverse=True)
 
-    def cycles(self, rows: int, vectors: int, target: Target) -> float:
+    def cycles(self, rows: int, vectors: int, target: Target, format: ProductFormat) -> float:
         """For one step along the depth, over `rows` by `vectors`."""
-        total = 0.0
+        total, vector_bytes = 0.0, target.lanes * format.depth_group * format.operand.itemsize
         for height, down in (self.height, rows // self.height), (rows % self.height, 1):
             for width, across in (self.width, vectors // self.width), (vectors % self.width, 1):
                 loads = (height + width) / LOAD_PORTS
-                stream = width * target.lanes * 4 / L2_BYTES_PER_CYCLE
-                one = max(height * width / FMA_PORTS, FMA_LATENCY, loads, stream) + loads / 8
+                reading = width * vector_bytes / L2_BYTES_PER_CYCLE
+                one = max(height * width / FMA_PORTS, FMA_LATENCY, loads, reading) + loads / 8
                 total += one * down * across * bool(height and width)
-        return total
+        return total / format.depth_group
 
 
 def _expected(dim: Dim, otherwise: int) -> int:
     return dim if isinstance(dim, int) else min(dims.bounds(dim)[1], otherwise)
 
 
-def register_tiles(rows: Dim, columns: Dim, target: Target, tallest: int = TALLEST) -> list[Tile]:
+def register_tiles(
+    rows: Dim, columns: Dim, target: Target, format: ProductFormat, tallest: int = TALLEST
+) -> list[Tile]:
     """The best tile of each width."""
     m, n = max(1, _expected(rows, 840)), max(1, -(-_expected(columns, 768) // target.lanes))
 
     def cycles(tile: Tile) -> float:
-        return tile.cycles(m, n, target)
+        return tile.cycles(m, n, target, format)
 
     def best(width: int) -> Tile:
         most = min(m, tallest, (target.registers - 1) // width - 1)
@@ -69,37 +72,46 @@ class ProductPlan:
     tile: Tile
     block: int  # tiles of rows that go through all the columns before the next ones do
     depth: int | None  # steps of the outermost depth loop done at once; None for all
-    streams: bool  # whether the right operand comes from beyond L2, and is worth prefetching
-    strands: bool = False  # whether each vector of a weight's panel lies apart, in a run of its own
+    prefetch: bool  # worth it if the right operand comes from beyond L2
+    # Column vectors are stored in separate strips, which the hardware prefetches in parallel.
+    strips: bool = False
 
 
 def product_plans(
-    rows: Dim, columns: Dim, depth: Shape, target: Target, tallest: int, packs: bool
+    rows: Dim,
+    columns: Dim,
+    depth: Shape,
+    target: Target,
+    format: ProductFormat,
+    tallest: int,
+    packs: bool,
 ) -> list[ProductPlan]:
     """If it `packs` its right operand at run time, a kernel does so for each block of rows."""
     total, outermost = max(1, dims.typical(dims.product(depth))), max(1, dims.typical(depth[0]))
-    streams = total * dims.typical(columns) * 4 > target.l2_bytes // 2
-    usual_rows = 256 if streams or packs else max(24, target.l1_bytes // 2 // (total * 4))
+    row_bytes = total * format.operand.itemsize
+    prefetch = row_bytes * dims.typical(columns) > target.l2_bytes // 2
+    usual_rows = 256 if prefetch or packs else max(24, target.l1_bytes // 2 // row_bytes)
 
     def plan(
         tile: Tile, block_rows: int = usual_rows, panel_bytes: int = target.l2_bytes // 4
     ) -> ProductPlan:
         # A block of the right operand and the one being prefetched share L2 with the left operand.
-        most = max(1, panel_bytes // (total // outermost * tile.width * target.lanes * 4))
+        step_bytes = total // outermost * tile.width * target.lanes * format.operand.itemsize
+        most = max(1, panel_bytes // step_bytes)
         steps = _evenly(depth[0], most) if dims.bounds(depth[0])[1] > most else None
         block = _evenly(dims.ceil_div(rows, tile.height), max(1, block_rows // tile.height))
-        # One pass over a panel is best left to the hardware, which fetches several runs at once.
-        if streams and dims.at_most(rows, tile.height):
-            return ProductPlan(tile, block, steps, streams=False, strands=True)
-        return ProductPlan(tile, block, steps, streams)
+        # One pass over a panel is best left to the hardware, which fetches several strips at once.
+        if prefetch and dims.at_most(rows, tile.height):
+            return ProductPlan(tile, block, steps, prefetch=False, strips=True)
+        return ProductPlan(tile, block, steps, prefetch)
 
-    tiles = register_tiles(rows, columns, target, tallest)[:3]
+    tiles = register_tiles(rows, columns, target, format, tallest)[:3]
     plans = [*map(plan, tiles), *(plan(tiles[0], block_rows) for block_rows in (24, 96, 1024))]
     plans += [
         plan(tiles[0], panel_bytes=size) for size in (target.l2_bytes // 12, target.l1_bytes // 2)
     ]
-    plans.append(replace(plans[0], streams=not plans[0].streams, strands=False))
-    return list(dict.fromkeys([*plans, replace(plans[0], strands=False)]))
+    plans.append(replace(plans[0], prefetch=not plans[0].prefetch, strips=False))
+    return list(dict.fromkeys([*plans, replace(plans[0], strips=False)]))
 
 
 def _evenly(extent: Dim, most: int) -> int:
@@ -112,36 +124,37 @@ class WinogradPlan:
     patch: tuple[int, ...]  # the height and width of the outputs that are computed together
     tile: Tile
     block: int  # patches that a thread holds at once; a multiple of the tile's height
-    streams: bool
+    prefetch: bool
 
 
 def winograd_plans(
-    places: Shape, channels: int, filters: int, target: Target
+    places: Shape, channels: int, filters: int, target: Target, format: ProductFormat
 ) -> tuple[list[WinogradPlan], bool]:
     """Also says whether the first plan should beat a direct convolution."""
     images, height, width = (
         _expected(d, usual) for d, usual in zip(places, (1, 56, 56), strict=True)
     )
     inputs, outputs = -(-channels // target.lanes), -(-filters // target.lanes)
-    estimates = {}
+    tap_bytes, estimates = channels * filters * format.operand.itemsize, {}
     for patch, share in itertools.product(itertools.product((4, 2), repeat=2), (2, 4)):
         patches = max(1, images * -(-height // patch[0]) * -(-width // patch[1]))
         points, fixed = (patch[0] + 2) * (patch[1] + 2), not dims.symbols(*places)
-        weight_bytes = points * channels * filters * 4
-        most = max(12, target.l2_bytes // share // (points * (channels + 4 * target.lanes) * 4))
+        weight_bytes = points * tap_bytes
+        patch_bytes = points * (channels + USUAL_WIDTH * target.lanes) * format.operand.itemsize
+        most = max(12, target.l2_bytes // share // patch_bytes)
         most = max(most, 48 * (weight_bytes > 4 * target.l2_bytes))
         block = _evenly(patches, min(most, 64))
-        tile = register_tiles(block, filters, target)[0]
+        tile = register_tiles(block, filters, target, format)[0]
         block = -(-block // tile.height) * tile.height if block < patches or not fixed else block
-        streams, blocks = weight_bytes > target.l2_bytes // 2, -(-patches // block)
-        products = points * (channels + 6) * tile.cycles(patches, outputs, target)
-        fetching = weight_bytes / MEMORY_BYTES_PER_CYCLE * (1 + (blocks - 1) * streams / 3)
+        prefetch, blocks = weight_bytes > target.l2_bytes // 2, -(-patches // block)
+        products = points * (channels + 6) * tile.cycles(patches, outputs, target, format)
+        fetching = weight_bytes / MEMORY_BYTES_PER_CYCLE * (1 + (blocks - 1) * prefetch / 3)
         transforms = 4 * points * patches * (inputs * (1 + (blocks == 1)) + outputs)
         total = max(products, fetching) + min(products, fetching) / 3 + transforms
-        estimates[WinogradPlan(patch, tile, block, streams)] = total
+        estimates[WinogradPlan(patch, tile, block, prefetch)] = total
     pixels = max(1, images * height * width)
-    products = (
-        9 * channels * register_tiles(pixels, filters, target)[0].cycles(pixels, outputs, target)
+    step = register_tiles(pixels, filters, target, format)[0].cycles(
+        pixels, outputs, target, format
     )
-    direct = max(products, 9 * channels * filters * 4 / MEMORY_BYTES_PER_CYCLE)
+    direct = max(9 * channels * step, 9 * tap_bytes / MEMORY_BYTES_PER_CYCLE)
     return sorted(estimates, key=estimates.__getitem__), min(estimates.values()) < 0.85 * direct
