@@ -1,6 +1,7 @@
 """`graphsink inspect --html`, in headless Chromium."""
 
 import shutil
+from pathlib import Path
 
 import onnx
 import pytest
@@ -11,6 +12,17 @@ import graphsink
 from graphsink.cli import main
 
 MARKUP = '</script><img src=x onerror="document.title=1"> <!-- ${data} */ "\\'
+# The characters that lie within a cell, in the order in which they are drawn.
+VISIBLE_TEXT = """(cell) => {
+  const text = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT).nextNode();
+  const box = cell.getBoundingClientRect(), range = document.createRange();
+  const placed = [...text.data].map((character, at) => {
+    range.setStart(text, at), range.setEnd(text, at + 1);
+    return [range.getBoundingClientRect().left, character];
+  });
+  return placed.filter(([x]) => x >= box.left && x < box.right)
+    .sort(([a], [b]) => a - b).map(([, character]) => character).join("");
+}"""
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
@@ -69,6 +81,31 @@ def test_the_page_shows_the_plan_and_names_stay_text(opened):
     page.fill("#search", "tower/")
     page.press("#search", "Enter")
     assert page.inner_text("#found").startswith("2 of 2")
+
+
+def test_a_long_name_shows_its_end_beside_the_shape(opened):
+    path = "/model/encoder/layers.0/attention/output" * 5
+    nodes = [
+        node("MatMul", "x w", "a", name=f"{path}/query[0]"),
+        node("MatMul", "a v", name=f"{path}/<b>key</b>"),
+    ]
+    weights = {"w": random(64, 48), "v": random(48, 20)}
+    onnx.save(model(nodes, {"x": random(8, 64)}, weights, shapes={"x": ["n", 64]}), "m.onnx")
+    page = opened("m.onnx --input_shape x:1~8,64 --super_kernel_scopes None:*")
+    for part in "#graph", "#roofline":
+        shown = sorted(cell.evaluate(VISIBLE_TEXT) for cell in page.locator(f"{part} .nodes").all())
+        assert sorted(text.rpartition("/output/")[2] for text in shown) == [
+            "<b>key</b>",
+            "query[0]",
+        ]
+        assert all(len(text) < len(path) for text in shown)
+    assert page.locator("#graph .shape").all_inner_texts() == ["[n, 48]", "[n, 20]"]
+    assert "[n, 48]" in page.inner_text("#details")
+
+
+def test_a_file_without_shapes_still_has_a_page(opened):
+    shutil.copy(Path(__file__).parents[1] / "runtime/saved/1.1/aarch64.om", "m.om")
+    assert set(opened("m.om").locator("#graph .shape").all_inner_texts()) == {""}
 
 
 def test_a_model_that_cannot_be_timed_still_has_a_page(opened):

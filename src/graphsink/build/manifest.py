@@ -83,6 +83,7 @@ def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
                 "nodes": list(launch.origins),
                 "engine": emitted.tiling.engine,
                 "dtype": "float16" if launch.marks.half and dtype == dtypes.FLOAT32 else dtype.name,
+                "shape": _shape(launch.shape),
                 "stream": streams.index(task.stream),
                 "waits": [numbers[other.launches[-1]] for other in awaited],
                 "super_kernel": names.get(task),
@@ -124,13 +125,10 @@ def _fixed(dim: Dim) -> int | None:
     return dim if isinstance(dim, int) else None
 
 
-def _ports(types: Mapping[str, Type]) -> list[dict[str, Any]]:
+def _shape(shape: Sequence[Dim]) -> list[int | str]:
     """An open dim shows as its name or formula."""
-    return [
-        {
-            "name": name,
-            "dtype": value.dtype.name,
-            "shape": [dim if isinstance(dim, int) else str(dim) for dim in value.shape],
-        }
-        for name, value in types.items()
-    ]
+    return [dim if isinstance(dim, int) else str(dim) for dim in shape]
+
+
+def _ports(types: Mapping[str, Type]) -> list[dict[str, Any]]:
+    return [{"name": n, "dtype": t.dtype.name, "shape": _shape(t.shape)} for n, t in types.items()]

@@ -19,6 +19,7 @@ const ofKernel = (number) => ({
   "data-kernel": number, style: `--colour: var(--${kernels[number].engine})`,
 });
 const cell = (kind, text) => make("span", { class: kind }, String(text));
+const shapeOf = ({ shape }) => (shape ? `[${shape.join(", ")}]` : "");  // older files have none
 const note = (text) => make("p", {}, text);
 const kindOf = (kernel) => kernel.name.split("_")[0];
 const milliseconds = (seconds) => `${(seconds * 1e3).toFixed(3)} ms`;
@@ -39,10 +40,13 @@ function row(number, ...cells) {
   return make("div", { class: "row", ...ofKernel(number) }, cell("number", number), cells);
 }
 
+const nodesCell = ({ nodes }) =>
+  make("span", { class: "nodes", title: nodes.join("\n") }, make("bdi", {}, nodes.join(", ")));
+
 function kernelRow(number) {
   const kernel = kernels[number];
-  return row(number, cell("kind", kindOf(kernel)), cell("nodes", kernel.nodes.join(", ")),
-    cell("", kernel.super_kernel ?? ""));
+  return row(number, cell("kind", kindOf(kernel)), nodesCell(kernel),
+    cell("", kernel.super_kernel ?? ""), cell("shape", shapeOf(kernel)));
 }
 
 function drawGraph() {
@@ -106,7 +110,7 @@ function drawRoofline() {
   const tasks = [...timing.tasks].sort((a, b) => b.seconds - a.seconds);
   const part = (seconds) => make("span", { style: `width: ${100 * seconds / tasks[0].seconds}%` });
   const rows = tasks.map((task) => row(task.number,
-    cell("nodes", task.nodes.join(", ")), cell("number", milliseconds(task.seconds)),
+    nodesCell(task), cell("number", milliseconds(task.seconds)),
     make("span", { class: "bar" }, part(task.seconds), part(task.floor ?? 0)),
     cell("number", task.floor && task.seconds ? `${Math.round(100 * task.floor / task.seconds)}%` : "")));
   byId("roofline").append(
@@ -146,7 +150,7 @@ function choose(number) {
   const amount = (count, show) => (count ? show(count) : null);
   byId("details").replaceChildren(make("h2", {}, `${number}: ${kernel.name}`),
     make("dl", {}, terms([
-      ["nodes", kernel.nodes.join("\n")],
+      ["nodes", kernel.nodes.join("\n")], ["shape", shapeOf(kernel)],
       ["runs", `on ${kernel.engine} in ${kernel.dtype}, stream ${kernel.stream}`],
       ["SuperKernel", kernel.super_kernel],
       ["arithmetic", amount(kernel.flops, (count) => `${(count / 1e6).toPrecision(4)} MFLOP`)],
