@@ -49,7 +49,7 @@ def tune(tmp_path, banks, monkeypatch, capsys):
             return results
 
         monkeypatch.setattr(LoadedModel, "run", scripted)
-        monkeypatch.setattr(tuner, "SECONDS_PER_DUEL", 0)
+        monkeypatch.setattr(tuner, "SECONDS_PER_COMPARISON", 0)
         paths = [f"--{name}={path}" for name, path in banks.items()]
         assert main(["tune", str(tmp_path / "m.onnx"), *paths, *flags]) == 0
         return capsys.readouterr().out

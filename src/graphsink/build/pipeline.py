@@ -25,7 +25,7 @@ from graphsink.schedule import schedule
 Progress = Callable[[str, float], None]  # the stage, and the share of the work that is done
 Result = TypeVar("Result")
 SUPER_KERNELS = "super_kernels"
-OPTIONAL = (*passes.OPTIONAL, SUPER_KERNELS)  # what a model can be faster without; banks name these
+OPTIONAL = (*passes.OPTIONAL, SUPER_KERNELS)  # the tuner tries without each; banks store the names
 
 
 def silent(stage: str, share: float) -> None:

@@ -24,8 +24,8 @@ from graphsink.runtime.model import Model, loaded
 from graphsink.runtime.probe import Probe
 from graphsink.runtime.tensors import Array
 
-CLEAR_GAIN = 0.97  # a challenger must take less than this share of the time; the rest is noise
-SECONDS_PER_DUEL = 1.0
+CLEAR_GAIN = 0.97  # a candidate must take less than this share of the time; the rest is noise
+SECONDS_PER_COMPARISON = 1.0
 FEWEST_RUNS = 5
 
 Feeds = Mapping[str, Any]
@@ -91,11 +91,11 @@ class Tuner:
             report(stage, max(share, spent))
         report("checking the winners", 1)
         if self.choices.plans:
-            tuned = self._duel(self.base, self._build(self.choices))
+            tuned = self._time_both(self.base, self._build(self.choices))
             before, after = self.base.seconds_by_problem(), tuned.seconds_by_problem()
             held = {p: plan for p, plan in self.choices.plans.items() if after[p] < before[p]}
             self.choices = replace(self.choices, plans=held)
-        final = self._duel(untuned, self._build(self.choices))
+        final = self._time_both(untuned, self._build(self.choices))
         return Outcome(
             untuned.seconds, final.seconds, self.choices, complete, self._store(complete)
         )
@@ -107,7 +107,7 @@ class Tuner:
             choices = Choices(skipped=(*self.choices.skipped, name))
             other = self._build(choices)
             if other.sources.driver != self.base.sources.driver:
-                self._duel(self.base, other)
+                self._time_both(self.base, other)
                 if other.seconds < CLEAR_GAIN * self.base.seconds:
                     self.base, self.choices = other, choices
 
@@ -117,7 +117,7 @@ class Tuner:
         for number in range(1, rounds):
             yield f"trying plan {number + 1} of {rounds}", 0.2 + 0.8 * number / rounds
             plans = {p: plans[number] for p, plans in candidates.items() if number < len(plans)}
-            other = self._duel(self.base, self._build(replace(self.choices, plans=plans)))
+            other = self._time_both(self.base, self._build(replace(self.choices, plans=plans)))
             before, after = self.base.seconds_by_problem(), other.seconds_by_problem()
             for problem, plan in plans.items():
                 if after[problem] < best[problem] * before[problem]:
@@ -131,17 +131,17 @@ class Tuner:
             write = partial(assemble, self.module, self.options, choices)
             return _Build(*in_memory(write, self.threads))
 
-    def _duel(self, holder: _Build, challenger: _Build) -> _Build:
+    def _time_both(self, baseline: _Build, candidate: _Build) -> _Build:
         """Times the two in turns, so that a noisy neighbour slows both alike."""
-        _check_alike(holder.model.run(self.feeds), challenger.model.run(self.feeds))
-        holder.runs, challenger.runs = [], []
-        end = time.monotonic() + SECONDS_PER_DUEL
-        while time.monotonic() < end or len(holder.runs) < FEWEST_RUNS:
-            for build in (holder, challenger):
-                build.model.run(self.feeds)  # takes back the caches
+        _check_alike(baseline.model.run(self.feeds), candidate.model.run(self.feeds))
+        baseline.runs, candidate.runs = [], []
+        end = time.monotonic() + SECONDS_PER_COMPARISON
+        while time.monotonic() < end or len(baseline.runs) < FEWEST_RUNS:
+            for build in (baseline, candidate):
+                build.model.run(self.feeds)  # refills the caches after the other build's run
                 loaded(build.model).run(self.feeds, probe := Probe(len(build.sources.launches)))
                 build.runs.append(probe.seconds)
-        return challenger
+        return candidate
 
     def _store(self, complete: bool) -> list[banks.Bank]:
         # After a full search, null says that the default won, and replaces an older winner.

@@ -13,7 +13,7 @@ _FLAGS = {f"--{name}": declared for name, declared in DECLARED.items()}
 
 def parse(argv: Sequence[str]) -> Namespace:
     """The arguments, with the build options that were given gathered in `options`."""
-    if argv and argv[0] == "atc":  # which has its own spellings
+    if argv and argv[0] == "atc":  # which has its own syntax for flags
         return Namespace(command="atc", words=argv[1:])
     arguments = _parser().parse_args(_join_negative_values(argv))
     given = {name: vars(arguments).pop(name, None) for name in DECLARED}

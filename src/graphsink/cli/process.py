@@ -1,4 +1,4 @@
-"""Good manners towards the terminal and towards signals."""
+"""Safe output to the terminal, and the handling of signals."""
 
 import os
 import signal
@@ -12,7 +12,7 @@ SHOW_CURSOR = b"\x1b[?25h"
 
 
 def printable(text: str) -> str:
-    """`text` with its control characters spelled out: a model's names must not drive a terminal."""
+    """`text` with its control characters escaped: a model's names must not drive a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

@@ -8,8 +8,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 FREE_ELEMENTS = 1 << 26
-FOR_EACH_STORED = 16  # a weight may be cast, scaled and transposed, and each step counts
-SHAPE_SIZED = 256  # shape arithmetic must fold whatever is left
+PER_WEIGHT_ELEMENT = 16  # a weight may be cast, scaled and transposed, and each step counts
+SHAPE_SIZED = 256  # results this small always fold, since shape arithmetic depends on it
 
 
 class FoldBudget:
@@ -24,7 +24,7 @@ class FoldBudget:
 
     def spend(self, elements: int, operands: Iterable[np.ndarray[Any, Any]]) -> bool:
         """Whether that many may be made. Each weight of the model raises the budget, once."""
-        self._left += FOR_EACH_STORED * sum(map(self.mark_seen, operands))
+        self._left += PER_WEIGHT_ELEMENT * sum(map(self.mark_seen, operands))
         if elements > max(self._left, SHAPE_SIZED):
             return False
         self._left = max(0, self._left - elements)
@@ -42,7 +42,7 @@ class FoldBudget:
 
 @dataclass(frozen=True)
 class BuildContext:
-    """Reading a model has one, and so has each optimisation of it."""
+    """One is made for reading a model, and a new one for each run of the passes over it."""
 
     fold_budget: FoldBudget = field(default_factory=FoldBudget)
     keeps_dead_branches: bool = False  # a constant condition does not remove the other branch

@@ -17,7 +17,9 @@ from graphsink.errors import UnsupportedError
 
 LARGEST_DIM = 2**31 - 1
 MOST_ELEMENTS = 2**40  # of a tensor
-serials = itertools.count()  # orders symbols and nodes by age; no number reaches a file
+# Numbers symbols and nodes in order of creation. All builds draw from it, so only the order of two
+# serials may matter. A symbol's hash derives from its serial: sort a set of them before iterating.
+serials = itertools.count()
 
 Dim: TypeAlias = "int | Expr"
 Shape: TypeAlias = "tuple[Dim, ...]"

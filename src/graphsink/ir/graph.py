@@ -121,7 +121,7 @@ class Node:
         self.outputs = tuple(Value(self, *type_) for type_ in types)
         self.origins: tuple[str, ...] = ()  # the source nodes that this one stands for
         self.serial = next(dims.serials)
-        # Inherited from the inputs. A constant has none until a source node or a pass takes it up.
+        # Inherited from the inputs. A constant has none, until an importer or a pass sets it.
         self.context: BuildContext | None = None
         for value in inputs:
             self.context = self.context or value.node.context
@@ -203,7 +203,7 @@ def ancestors(
     since: int = 0,
     definer: Callable[[Symbol], Value | None] = lambda symbol: None,
 ) -> list[Node]:
-    """The nodes that `values` depend on and that are no older than `since`, oldest first."""
+    """The nodes that `values` depend on, from the serial `since` on, in order of creation."""
     found: set[Node] = set()
     pending: list[Value | None] = list(values)
     while pending:

@@ -1,4 +1,4 @@
-"""Operators that stay whole through the passes, and are spelled out only when scheduled."""
+"""Operators that stay whole through the passes, and are decomposed just before scheduling."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ def _float_type(x: Value) -> Type:
     return x.type
 
 
-# Both spellings repeat a subexpression on purpose. With one user each, the copies fuse into their
-# loops, and a row goes through all its passes while it is in cache.
+# Both decompositions repeat a subexpression on purpose. With one user each, the copies fuse into
+# their loops, and a row goes through all its passes while it is in cache.
 
 
 @dataclass(frozen=True)

@@ -215,8 +215,8 @@ def loop(
             views[old] = move_axis(before[i], 0, axis)
             outputs[1 + i] = concat([before[i], *(move_axis(x, axis, 0) for x in tails)], 0)
     trace = _trace(first, [turn, *before], outputs)
-    unbroken = bool(known_or_none(go_on))
-    if turns is None and unbroken and known_or_none(start):
+    never_breaks = bool(known_or_none(go_on))
+    if turns is None and never_breaks and known_or_none(start):
         raise ModelError("the loop never ends")
     defined = list(sizes.values())
 
@@ -225,7 +225,7 @@ def loop(
         return defined[-1]
 
     if items:
-        counted = unbroken and turns is not None
+        counted = never_breaks and turns is not None
         count = to_dim(where(start, maximum(limit, 0), 0)) if counted else fresh()
         for item in items:
             shape = (dim if predates(dim, first) else fresh() for dim in item.shape)

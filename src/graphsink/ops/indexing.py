@@ -87,7 +87,7 @@ class Scatter(Op):
 
 
 def expect_shape(x: Value, shape: Sequence[Dim], what: str = "an operand") -> Value:
-    """`x` with its dims spelled as `shape`. If they differ in value, that is an error."""
+    """`x` with the dims of `shape` in its type. If they differ in value, that is an error."""
     pairs = list(zip(x.shape, shape, strict=False))
     if x.rank != len(shape) or any(isinstance(a - b, int) and a != b for a, b in pairs):
         raise ModelError(f"{what} has shape {list(x.shape)}, but must have {list(shape)}")
@@ -123,7 +123,7 @@ def concat(parts: Sequence[Value], axis: int) -> Value:
     axis = axis_of(axis, first.rank)
     if any(part.rank != first.rank for part in parts):
         raise ModelError(f"cannot join {' and '.join(str(list(part.shape)) for part in parts)}")
-    # Of several spellings of one dim, the simplest names the result.
+    # Equal dims may have different formulas. The result takes the simplest.
     columns = zip(*(part.shape for part in parts), strict=True)
     shape = tuple(min(c, key=lambda d: (dims.complexity(d), dims.sort_key(d))) for c in columns)
     fitted = [

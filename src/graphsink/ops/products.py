@@ -1,6 +1,6 @@
 """Matrix products, convolution and attention.
 
-In float32 each has a register-tiled kernel. Other types run their spelling.
+In float32 each has a register-tiled kernel. Other types run their decomposition.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from graphsink.ops.indexing import expect_shape, pad
 from graphsink.ops.reductions import reduce
 from graphsink.ops.views import broadcast, move_axis, reshape, squeeze, unsqueeze, with_rank
 
-SHALLOW = 7  # channels; a convolution on so few reads its input in whatever layout it has
+SHALLOW = 7  # channels; with this few, a convolution reads its input in any layout
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Primitives that make values from nothing, and the one that turns a value into a dim."""
+"""Primitives without inputs, and those that set or check a dim at run time."""
 
 from __future__ import annotations
 

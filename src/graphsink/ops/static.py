@@ -41,12 +41,12 @@ def run_reference(
     if isinstance(op, Compound) and type(op).reference is Op.reference:
         inputs = [Parameter("", value.type)() for value in values]
         results = dict(zip(inputs, arrays, strict=True))
-        spelled = op.decompose(*inputs)
-        for node in ancestors([spelled]):
+        decomposed = op.decompose(*inputs)
+        for node in ancestors([decomposed]):
             if node.output not in results:
                 given = [results[value] for value in node.inputs]
                 results[node.output] = run_reference(node.op, node.inputs, given, sizes)
-        return results[spelled]
+        return results[decomposed]
     with np.errstate(all="ignore"):
         return np.asarray(op.substitute(sizes).reference(*arrays))
 
@@ -81,9 +81,9 @@ def fold(node: Node, arrays: Sequence[Array], budget: FoldBudget) -> Array | Non
 
 
 def _compare(a: Dim, b: Dim, *, strict: bool) -> bool | None:
-    return (
-        True if dims.at_most(a + strict, b) else False if dims.at_most(b + 1 - strict, a) else None
-    )
+    if dims.at_most(a + strict, b):
+        return True
+    return False if dims.at_most(b + 1 - strict, a) else None
 
 
 def _equal(a: Dim, b: Dim) -> bool | None:
@@ -115,7 +115,7 @@ _ON_DIMS: dict[str, Callable[..., Any]] = {
 
 
 def _fold_symbolic(op: Op, result: Type, arrays: list[Array]) -> Array | None:
-    if dims.evaluate(dims.product(result.shape), {}) > 64:
+    if dims.fixed(dims.product(result.shape)) > 64:
         return None  # not shape arithmetic
     items: Any
     if isinstance(op, Take):

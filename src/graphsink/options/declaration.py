@@ -66,15 +66,15 @@ def option(
 
 def choice(*allowed: Any, about: str, required: bool = True, **keywords: Any) -> Any:
     """An option with a few strings or numbers. The first is the default, if one is `required`."""
-    spelled = {str(value): value for value in allowed}
+    by_text = {str(value): value for value in allowed}
 
     def parse(value: Any) -> Any:
         text = str(int(value)) if isinstance(value, bool) else str(value)
-        if text not in spelled:
-            raise ValueError(f"it must be one of {', '.join(spelled)}")
-        return spelled[text]
+        if text not in by_text:
+            raise ValueError(f"it must be one of {', '.join(by_text)}")
+        return by_text[text]
 
-    about = f"{about} One of {', '.join(spelled)}."
+    about = f"{about} One of {', '.join(by_text)}."
     return option(parse, str(allowed[-1]), about, allowed[0] if required else None, **keywords)
 
 

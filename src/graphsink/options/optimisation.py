@@ -14,7 +14,7 @@ DISABLED_BY = {
     "ConstantFoldingPass": ("constant_folding",),
     "TransOpWithoutReshapeFusionPass": ("merge_transposes", "merge_casts"),
 }
-# Without the first, these would only add work to every run.
+# Turning a key off turns these off too: they rely on it to clean up, or would slow every run.
 DEPENDANTS = {
     "merge_transposes": ("sink_through_many", "sink_through_one", "sink_through_reshape"),
     "constant_folding": ("scale_weights", "merge_biases", "multiply_by_reciprocal"),

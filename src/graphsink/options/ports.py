@@ -33,14 +33,14 @@ def out_nodes(value: Any) -> tuple[str, ...] | None:
     """`conv:0;split:1` or `boxes;scores`, or a list of such items or of (node, index) pairs."""
     if not isinstance(value, str):
         value = [":".join(map(str, x)) if isinstance(x, tuple | list) else x for x in value]
-    return names(list(map(_tight, names(value) or ())))
+    return names(list(map(_stripped, names(value) or ())))
 
 
 def output_type(value: Any) -> OutputTypes | None:
     """`FP16` or `conv:0:FP16;split:1:FP32`, or a NumPy dtype, or a dict by output."""
     if isinstance(value, str) and ":" in value:
         items = [item.rpartition(":") for item in names(value) or ()]
-        value = {_tight(output): dtype for output, _, dtype in items}
+        value = {_stripped(output): dtype for output, _, dtype in items}
         if len(value) < len(items) or "" in value:
             raise ValueError("each item must name an output of its own, as in conv:0:FP16")
     if not isinstance(value, Mapping):
@@ -48,7 +48,7 @@ def output_type(value: Any) -> OutputTypes | None:
     return {output: _dtype(dtype) for output, dtype in value.items()} or None
 
 
-def _tight(item: str) -> str:
+def _stripped(item: str) -> str:
     """Drops the blanks around the last colon."""
     return "".join(part.strip() for part in item.rpartition(":"))
 

@@ -18,12 +18,12 @@ V2_MODES["cube_fp16in_fp32out"] = "force_fp32"
 EVERY_LEVEL = (GLOBAL, SESSION, GRAPH)
 
 
-def _mode(spellings: dict[str, str], value: Any) -> str:
-    if value not in spellings:
+def _mode(modes: dict[str, str], value: Any) -> str:
+    if value not in modes:
         lacking = any(name in str(value) for name in ("bf16", "bfloat16", "hif8"))
         reason = "there are no bfloat16 or hifloat8 kernels; " * lacking
-        raise ValueError(f"{reason}it must be one of {', '.join(spellings)}")
-    return spellings[value]
+        raise ValueError(f"{reason}it must be one of {', '.join(modes)}")
+    return modes[value]
 
 
 def _engines(value: Any) -> tuple[str, ...] | None:
@@ -51,7 +51,7 @@ class PrecisionOptions(Topic):
     precision_mode_v2: str | None = option(
         partial(_mode, V2_MODES),
         "fp16",
-        f"Another spelling of precision_mode. One of {', '.join(V2_MODES)}.",
+        f"Another way to set precision_mode. One of {', '.join(V2_MODES)}.",
         key="ge.exec.precision_mode_v2",
         levels=EVERY_LEVEL,
     )

@@ -88,13 +88,13 @@ def _gears(rows: Sequence[Any], fewest: int) -> Gears:
         reason = f"there must be {fewest} to {MOST_GEARS} gears, not {len(gears)}"
         raise InvalidValue(reason, "E10035" if len(gears) < fewest else "E10036")
     for position, gear in enumerate(gears):
-        spelled = ",".join(map(str, gear))
+        text = ",".join(map(str, gear))
         if gear in gears[:position]:
-            raise InvalidValue(f"the gear {spelled} is listed twice", "E10039")
+            raise InvalidValue(f"the gear {text} is listed twice", "E10039")
         if len(gear) != len(gears[0]) or not gear:
-            raise ValueError(f"the gear '{spelled}' does not have as many values as the first")
+            raise ValueError(f"the gear '{text}' does not have as many values as the first")
         if min(gear) < 1:
-            raise ValueError(f"the gear {spelled} has a value below 1")
+            raise ValueError(f"the gear {text} has a value below 1")
     return gears
 
 

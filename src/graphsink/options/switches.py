@@ -53,7 +53,7 @@ _JSON_EXAMPLE = '{"Switch": {"GraphFusion": {"ALL": "off", "gelu": "on"}, "UBFus
 
 
 def resolved(switches: Switches) -> Switches:
-    """By our names. A name beats ALL, and of two names for one optimisation, off wins."""
+    """Under graphsink's own names. A name overrides ALL; if two aliases clash, off wins."""
     states: dict[str, bool] = {}
     for name, on in switches.items():
         if own := OWN_NAMES.get(name):

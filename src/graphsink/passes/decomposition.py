@@ -1,4 +1,4 @@
-"""Spells out the compound operators that have no kernel of their own. Scheduling needs this."""
+"""Decomposes the compound operators that have no kernel of their own. Scheduling needs this."""
 
 from dataclasses import replace
 
@@ -42,7 +42,7 @@ def decompose(node: Node, *inputs: Value) -> Value | None:
 
 @rule(Compound)
 def decompose_for_any_batch(node: Node, *inputs: Value) -> Value | None:
-    """One column that is not a weight may be a batch of one, which must sum as any other does."""
+    """Keeps a one-column product of activations tiled: a batch of 1 must round as larger ones."""
     tiled = isinstance(node.op, MatMul) and node.output.dtype == dtypes.FLOAT32
     if tiled and not isinstance(inputs[1].op, Constant):
         return None

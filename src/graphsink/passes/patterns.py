@@ -1,4 +1,4 @@
-"""Recognises layer normalisation and GELU in their spelled-out forms."""
+"""Recognises layer normalisation and GELU in their decomposed forms."""
 
 import math
 

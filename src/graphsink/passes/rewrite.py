@@ -112,7 +112,7 @@ class _Rewriter:
         if results := self.made.get(key):
             for value, original in zip(results, old.outputs, strict=True):
                 value.uses += uses[original]
-                _credit(value.node, old.origins)
+                _add_origins(value.node, old.origins)
             return results
         node = old.clone(inputs, self._rewrite_bodies(old.op, inputs))
         node.context = self.context
@@ -133,7 +133,7 @@ class _Rewriter:
         for name, body in bodies(op).items():
             outer = zip(reversed(body.inputs[own:]), reversed(inputs), strict=False)
             constants = {inner: x.op for inner, x in outer if isinstance(x.op, Constant)}
-            rewriter = replace(self)  # the same settings, but no node to share
+            rewriter = replace(self)  # the same settings, but it shares no nodes with this graph
             changed[name] = rewriter.graph(body, constants).after
             self.applied += rewriter.applied
         return replace(op, **changed)
@@ -155,7 +155,7 @@ class _Rewriter:
         return None
 
 
-def _credit(node: Node, origins: tuple[str, ...]) -> None:
+def _add_origins(node: Node, origins: tuple[str, ...]) -> None:
     if not isinstance(node.op, Constant | Parameter):
         node.origins += tuple(name for name in origins if name not in node.origins)
 

@@ -1,4 +1,4 @@
-"""The cores for the threads that Python starts. native/openmp.c says why it cannot just ask."""
+"""The cores for the threads that Python starts. OpenMP may hide some; see native/openmp.c."""
 
 import ctypes
 import os

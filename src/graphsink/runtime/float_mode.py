@@ -1,4 +1,4 @@
-"""Keeps NumPy's results apart from the thread's rounding mode and flushing of denormals."""
+"""Makes NumPy's results independent of the thread's rounding mode and flushing of denormals."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

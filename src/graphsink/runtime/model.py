@@ -95,9 +95,9 @@ class Model:
 
     def __copy__(self) -> Self:
         """A model never changes, so a copy shares its memory. Each is closed on its own."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _loaded=copy.copy(self._loaded))
-        return twin
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self), _loaded=copy.copy(self._loaded))
+        return copied
 
     def __deepcopy__(self, _: object) -> Self:
         return self.__copy__()
@@ -109,7 +109,7 @@ class Model:
 
 
 def loaded(model: Model) -> LoadedModel:
-    """The one way in to what `Model` does not offer its users."""
+    """The internal interface of `model`, for graphsink's own tools."""
     return model._loaded
 
 

@@ -39,7 +39,7 @@ def _remove_abandoned_files(folder: Path) -> None:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A private folder. It is locked while in use, so that one whose process died can be told."""
+    """A private folder. It is locked while in use, so an unlocked one is from a dead process."""
     from shutil import rmtree  # loading a model should not wait for these
     from tempfile import gettempdir
 

@@ -38,7 +38,7 @@ class Port:
         return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
 
     def prefill(self, tensors: Any) -> None:
-        """Writes what a fixed shape settles once and for all."""
+        """Writes the size and dims of a fixed shape, which every run then shares."""
         if self.fixed:
             length = math.prod(self.shape) * self.dtype.itemsize
             self._layout.pack_into(tensors, self._offset, 0, length, len(self.shape), *self.shape)

@@ -19,7 +19,7 @@ from graphsink.ir import Value, dims
 from graphsink.ops.views import inverse
 from graphsink.options.shapes import Range
 from graphsink.runtime.model import Model, loaded
-from graphsink.torch._blanks import Blanks
+from graphsink.torch._outputs import OutputAllocator
 from graphsink.torch._settings import Settings
 from graphsink.torch._weights import Frozen, freeze
 
@@ -43,7 +43,7 @@ def memory_order(tensor: Any) -> Order | None:
 
 
 class _Port(NamedTuple):
-    """A tensor crosses with its axes in the order of its memory, and so needs no copy."""
+    """A tensor is passed with its axes in memory order, so that it needs no copy."""
 
     node: Node
     name: str
@@ -72,9 +72,11 @@ class Part:
     ) -> None:
         self._inputs, self._outputs = list(map(_Port.of, inputs)), list(map(_Port.of, outputs))
         self._steps, self._settings = steps, settings
-        self._blanks = Blanks(inputs, outputs, [port.order for port in self._outputs])
+        self._allocate = OutputAllocator(inputs, outputs, [port.order for port in self._outputs])
         weights = set(weights) if settings.freeze != "none" else set()
-        self._weights = {k for k, node in enumerate(inputs) if node in weights and _gains(node)}
+        self._weights = {
+            k for k, node in enumerate(inputs) if node in weights and _is_worth_freezing(node)
+        }
         self._build: _Build | None = None
         self._rebuilds, self._lock = 0, threading.Lock()
 
@@ -89,7 +91,7 @@ class Part:
             else:
                 held.append(x := (x.permute(order) if order else x).contiguous())
                 feeds[name] = borrowed(x)
-        results, into = self._blanks(arguments), dict[str, Any]()
+        results, into = self._allocate(arguments), dict[str, Any]()
         for (_, name, order), y in zip(self._outputs, results, strict=True):
             into[name] = borrowed(y.permute(order) if order else y)
         loaded(build.model).run(feeds, into=into)
@@ -151,8 +153,8 @@ def _ranges(port: _Port) -> list[int | Range]:
     ]
 
 
-def _gains(weight: Node) -> bool:
-    """A table that is only looked up in is read as fast where it lies."""
+def _is_worth_freezing(weight: Node) -> bool:
+    """An embedding table is not packed, so freezing would only copy it."""
     fixed = not is_number(weight) and all(type(size) is int for size in example(weight).shape)
     return fixed and not all("embedding" in str(user.target) for user in weight.users)
 

@@ -63,7 +63,7 @@ class _Plan:
         eager = {*refused, *(n for n in nodes if n.op == "placeholder" or is_check(n))}
         if any("as_strided" in str(node.target) for node in refused):  # it reads raw storage
             eager |= {n for n in nodes if _has_gaps(n) and not _is_view(n)}
-        eager |= {n for n in nodes if _is_blank(n) and eager.issuperset(n.users)}
+        eager |= {n for n in nodes if _is_uninitialised(n) and eager.issuperset(n.users)}
         last_eager = 0
         for node in nodes[:-1]:
             stage = max(map(self.stages.__getitem__, self._needs(node)), default=0)
@@ -128,7 +128,7 @@ def _is_view(node: Node) -> bool:
     return node.target is not WAIT and bool(getattr(node.target, "is_view", False))
 
 
-def _is_blank(node: Node) -> bool:
+def _is_uninitialised(node: Node) -> bool:
     return str(node.target).startswith("aten.empty")
 
 

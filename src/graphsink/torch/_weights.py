@@ -1,9 +1,9 @@
 """Notices when a weight no longer has the values that were packed into a model.
 
 A tensor's version counter misses writes through `.data` and through NumPy. So a frozen weight gets
-a copy-on-write twin instead: the two share their memory until anything in torch asks to write to
+a copy-on-write clone instead: the two share their memory until anything in torch asks to write to
 the weight, or hands out its address, and then the weight moves. Equal addresses mean equal values.
-Only memory from torch's allocator can have a twin, so weights in a mapped checkpoint move there.
+Only memory from torch's allocator can have a clone, so weights in a mapped checkpoint move there.
 """
 
 import contextlib
@@ -34,8 +34,8 @@ def freeze(weights: Mapping[int, Any], *, trusting: bool) -> dict[int, Frozen]:
         if mapped and _holders(weight) <= 1 + weight._is_view():
             with torch.inference_mode(weight.is_inference()):
                 weight.data = weight.detach().clone()
-        if (twin := _twin(weight)) is not None:
-            frozen[key] = _Watched(twin)
+        if (clone := _clone(weight)) is not None:
+            frozen[key] = _Watched(clone)
         elif trusting:
             frozen[key] = _Trusted(weight)
     return frozen
@@ -59,7 +59,7 @@ def _holders(weight: Any) -> int:
     return int(torch._C._storage_Use_Count(storage._cdata)) - 1  # `storage` counts too
 
 
-def _twin(weight: Any) -> Any:
+def _clone(weight: Any) -> Any:
     """None if something outside torch may already know the weight's address."""
     storage = weight.untyped_storage()
     if _holders(weight) > 1 or not storage.resizable() or storage.is_shared():
@@ -71,17 +71,17 @@ def _twin(weight: Any) -> Any:
 
 
 class _Watched:
-    def __init__(self, twin: Any) -> None:
-        self.tensor = twin
+    def __init__(self, clone: Any) -> None:
+        self.tensor = clone
 
     def holds(self, weight: Any) -> bool:
-        if weight.const_data_ptr() == (twin := self.tensor).const_data_ptr():
+        if weight.const_data_ptr() == (clone := self.tensor).const_data_ptr():
             return True
-        old, new = (array_of(x).reshape(-1).view(np.uint8) for x in (twin, weight))
+        old, new = (array_of(x).reshape(-1).view(np.uint8) for x in (clone, weight))
         same = np.array_equal(old, new)  # asking for the address changes nothing
         del new  # which shares the weight's memory
-        if same and (twin := _twin(weight)) is not None:
-            self.tensor = twin
+        if same and (clone := _clone(weight)) is not None:
+            self.tensor = clone
             return True
         return False
 

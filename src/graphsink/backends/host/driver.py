@@ -253,7 +253,7 @@ class Driver:
         self._obtain(arena, total)
 
     def _parallel(self, step: Parallel) -> None:
-        """The runtime wants each stream's tasks together, and knows a task by its place."""
+        """The runtime takes the tasks grouped by stream, and waits refer to them by index."""
         tasks = sorted(step.tasks, key=lambda task: task.stream)
         place = {task: number for number, task in enumerate(tasks)}
         counts = Counter(task.stream for task in tasks).values()

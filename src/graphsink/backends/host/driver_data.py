@@ -166,7 +166,7 @@ class _Assembler:
     def _skip_unless(self, test: Word) -> int:
         return self._emit("skip_unless", 0, self._operand(test))
 
-    def _aim(self, skip: int, target: int) -> None:
+    def _set_target(self, skip: int, target: int) -> None:
         self.code[skip] = self.code[skip]._replace(b=target - skip - 1)
 
     def _statements(self, statements: Iterable[Statement]) -> None:
@@ -180,13 +180,13 @@ class _Assembler:
                     self._statements(then)
                     if otherwise:
                         skip, over_then = self._skip_unless(0), skip
-                        self._aim(over_then, len(self.code))
+                        self._set_target(over_then, len(self.code))
                         self._statements(otherwise)
-                    self._aim(skip, len(self.code))
+                    self._set_target(skip, len(self.code))
                 case While(test, body):
                     start, skip = len(self.code), self._skip_unless(test)
                     self._statements(body)
-                    self._aim(self._skip_unless(0), start)
-                    self._aim(skip, len(self.code))
+                    self._set_target(self._skip_unless(0), start)
+                    self._set_target(skip, len(self.code))
                 case Stop():
                     self._emit("stop", 0)

@@ -1,7 +1,7 @@
 // What every call shares: the lock, messages, and the registry through which handles are checked.
 //
-// One lock guards all state. It is let go around whatever takes time: runs, copies, loading,
-// callbacks and waits. What such a stretch uses, it retains first.
+// One lock guards all state. It is released around whatever takes time: runs, copies, loading,
+// callbacks and waits. Objects that are used meanwhile must be retained first.
 #pragma once
 
 #define _GNU_SOURCE
@@ -22,7 +22,7 @@ void lock(void);
 void unlock(void);
 double now(void);  // seconds on the monotonic clock
 double deadline_in(int32_t milliseconds);
-// Waits with the lock let go. Gives false once the deadline has passed.
+// Waits with the lock released. Gives false once the deadline has passed.
 bool await(pthread_cond_t *, double deadline);
 
 // Holds the lock until the function returns.

@@ -13,7 +13,7 @@ static void dispose_capture(void *counted) {
 void submit(stream *s, action *a) {
     if (s->capture)
         APPEND(s->capture->steps, s->capture->count) = (step){retain(a), open_scopes(s)};
-    else enqueue(s, a, s->context->crew);
+    else enqueue(s, a, s->context->pool);
 }
 
 aclError require_synchronous_copies(void) {

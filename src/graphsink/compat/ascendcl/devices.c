@@ -33,7 +33,7 @@ static aclError require_device(int32_t device) {
 static aclError open_context(context **opened) {
     TRY(require_spare_stream());
     context *c = *opened = create(sizeof *c, NULL);
-    c->default_stream = open_stream(c), c->crew = default_crew();
+    c->default_stream = open_stream(c), c->pool = default_pool();
     current_handle = publish(c, CONTEXT);
     return ACL_SUCCESS;
 }
@@ -47,8 +47,7 @@ static void close_context(context *closing) {
     close_streams(c);
 }
 
-// Every setting of the reference concerns its hardware, so it is enough to see whether any is
-// there.
+// All of AscendCL's settings concern its hardware, so this only warns if the file has any.
 static aclError check_settings(const char *path) {
     FILE *file = fopen(path, "re");
     REQUIRE(file, ACL_ERROR_INVALID_FILE, "cannot read '%s': %s", path, strerror(errno));

@@ -21,7 +21,7 @@ static aclError choice_in(const model *m, const aclmdlDataset *inputs, void **ch
                         ACL_ERROR_GE_DYNAMIC_INPUT_LENGTH_INVALID, choice);
 }
 
-static void spell_choice(const model *m, int gear, int32_t *values) {
+static void gear_values(const model *m, int gear, int32_t *values) {
     for (int i = 0; i < m->gear_width; i++) values[i] = row_of(m, gear)[i];
 }
 
@@ -30,7 +30,7 @@ aclError chosen_gear(const model *m, const aclmdlDataset *inputs, int *gear) {
     TRY(choice_in(m, inputs, &choice));
     int32_t values[m->gear_width];
     for (*gear = 0; *gear < m->gear_count; ++*gear)
-        if (spell_choice(m, *gear, values), !memcmp(values, choice, sizeof values))
+        if (gear_values(m, *gear, values), !memcmp(values, choice, sizeof values))
             return ACL_SUCCESS;
     return refuse(NOT_A_GEAR, "the model has %s, but no gear is set in the dataset",
                   OPTIONS[m->gear_kind]);
@@ -53,7 +53,7 @@ static aclError choose(uint32_t id, aclmdlDataset *inputs, size_t index, unsigne
                    count * sizeof *wanted))
             continue;
         int32_t values[m->gear_width];
-        spell_choice(m, m->current_gear = gear, values);
+        gear_values(m, m->current_gear = gear, values);
         memcpy(choice, values, sizeof values);
         return ACL_SUCCESS;
     }

@@ -17,7 +17,7 @@ aclError read_groups(void) {
     return ACL_SUCCESS;
 }
 
-crew *default_crew(void) { return crew_for(&usable, false); }
+pool *default_pool(void) { return pool_for(&usable, false); }
 
 static bool confines(int id) { return memcmp(&groups[id], &usable, sizeof usable); }
 
@@ -45,7 +45,7 @@ aclError aclrtGetAllGroupInfo(aclrtGroupInfo *handle) {
     for (int id = 0; id < group_count; id++) {
         // Each core runs all three kinds of kernel, and each worker can copy.
         int cores = gs_core_count(&groups[id]);
-        int workers = crew_size(crew_for(&groups[id], confines(id)));
+        int workers = pool_size(pool_for(&groups[id], confines(id)));
         int32_t details[] = {cores, cores, cores, workers, workers, id};
         memcpy(info->details[id], details, sizeof details);
     }
@@ -75,6 +75,6 @@ aclError aclrtSetGroup(int32_t id) {
     TRY(require_context(&current));
     REQUIRE(id >= 0 && id < group_count, ACL_ERROR_RT_GROUP_NOT_CREATE,
             "there is no group %d; GRAPHSINK_GROUPS gives the ids 0 to %d", id, group_count - 1);
-    current->crew = crew_for(&groups[id], confines(id));
+    current->pool = pool_for(&groups[id], confines(id));
     return ACL_SUCCESS;
 }

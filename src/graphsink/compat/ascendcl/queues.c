@@ -1,4 +1,4 @@
-// Moves streams along. No thread belongs to a stream: a few workers take the ready stream of the
+// Runs queued tasks. No thread belongs to a stream: a few workers take the ready stream of the
 // highest priority, do one task of it, and choose again. Events and callbacks occupy no worker.
 #include "streams.h"
 
@@ -9,58 +9,58 @@
 struct task {
     task *next;
     action *action;
-    crew *crew;
+    pool *pool;
 };
 
-struct crew {
-    crew *next;
+struct pool {
+    pool *next;
     gs_cores cores;
     bool confined;
-    struct { stream *first, *last; } lines[PRIORITIES];
-    int ready;  // streams in the lines
+    struct { stream *first, *last; } queues[PRIORITIES];
+    int ready;  // streams in the queues
     int started, looking, asleep, wakeups;  // workers
     pthread_cond_t wake;
 };
 
-static crew *crews;
+static pool *pools;
 
 // A child process has none of its parent's workers.
 static void forget_workers(void) {
-    for (crew *c = crews; c; c = c->next) {
+    for (pool *c = pools; c; c = c->next) {
         c->started = c->looking = c->asleep = c->wakeups = 0;
         pthread_cond_init(&c->wake, NULL);
     }
 }
 
-crew *crew_for(const gs_cores *cores, bool confined) {
-    for (crew *c = crews; c; c = c->next)
+pool *pool_for(const gs_cores *cores, bool confined) {
+    for (pool *c = pools; c; c = c->next)
         if (c->confined == confined && !memcmp(&c->cores, cores, sizeof *cores)) return c;
-    if (!crews) pthread_atfork(NULL, NULL, forget_workers);
-    crew *c = must(malloc(sizeof *c));
-    *c = (crew){crews, *cores, confined, .wake = PTHREAD_COND_INITIALIZER};
-    return crews = c;
+    if (!pools) pthread_atfork(NULL, NULL, forget_workers);
+    pool *c = must(malloc(sizeof *c));
+    *c = (pool){pools, *cores, confined, .wake = PTHREAD_COND_INITIALIZER};
+    return pools = c;
 }
 
-int crew_size(const crew *c) {
+int pool_size(const pool *c) {
     int cores = gs_core_count(&c->cores);
     return cores < MOST_WORKERS ? cores : MOST_WORKERS;
 }
 
-static stream *take_ready(crew *c) {
+static stream *take_ready(pool *c) {
     while (!c->ready) {
         c->looking--, c->asleep++;  // whoever wakes a worker undoes this
         while (!c->wakeups) await(&c->wake, FOREVER);
         c->wakeups--;
     }
     int priority = 0;
-    while (!c->lines[priority].first) priority++;
-    stream *s = c->lines[priority].first;
-    c->lines[priority].first = s->next_in_line, c->ready--, c->looking--;
+    while (!c->queues[priority].first) priority++;
+    stream *s = c->queues[priority].first;
+    c->queues[priority].first = s->next_queued, c->ready--, c->looking--;
     return s;
 }
 
 static void *serve(void *argument) {
-    crew *c = argument;
+    pool *c = argument;
     pthread_setname_np(pthread_self(), "acl-stream");
     if (c->confined) gs_confine(&c->cores);
     else sched_setaffinity(0, sizeof c->cores, (cpu_set_t *)&c->cores);  // not its starter's
@@ -77,7 +77,7 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static void start_worker(crew *c) {
+static void start_worker(pool *c) {
     sigset_t all, before;  // signals go to the program's own threads
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -88,32 +88,32 @@ static void start_worker(crew *c) {
     must(c->started ? c : NULL);
 }
 
-static void line_up(stream *s, crew *c) {
-    __auto_type line = &c->lines[s->priority];
-    *(line->first ? &line->last->next_in_line : &line->first) = s;
-    line->last = s, s->next_in_line = NULL;
+static void make_ready(stream *s, pool *c) {
+    __auto_type queue = &c->queues[s->priority];
+    *(queue->first ? &queue->last->next_queued : &queue->first) = s;
+    queue->last = s, s->next_queued = NULL;
     if (++c->ready <= c->looking) return;
     if (c->asleep) c->asleep--, c->looking++, c->wakeups++, pthread_cond_signal(&c->wake);
-    else if (c->started < crew_size(c)) start_worker(c);
+    else if (c->started < pool_size(c)) start_worker(c);
 }
 
 static void pass(mark *m) {
     m->passed = true, m->seconds = now();
     pthread_cond_broadcast(&m->changed);
-    for (stream *s; (s = m->waiting);) m->waiting = s->next_in_line, finish_first(s);
+    for (stream *s; (s = m->waiting);) m->waiting = s->next_queued, finish_first(s);
 }
 
 // Gives whether the task is already done.
 static bool start_first(stream *s) {
     action *a = s->first->action;
-    if (a->kind == WORK) return line_up(s, s->first->crew), false;
+    if (a->kind == WORK) return make_ready(s, s->first->pool), false;
     if (a->kind == RECORD) return pass((mark *)a), true;
     if (a->kind == CALLBACK) return !post_callback(s, (callback *)a);
     mark *m = ((wait_action *)a)->awaited;
     if (m->passed) return true;
     stream **end = &m->waiting;
-    while (*end) end = &(*end)->next_in_line;
-    *end = s, s->next_in_line = NULL;
+    while (*end) end = &(*end)->next_queued;
+    *end = s, s->next_queued = NULL;
     return false;
 }
 
@@ -128,7 +128,7 @@ void finish_first(stream *s) {
     if (!s->first) release(s);
 }
 
-void enqueue(stream *s, action *a, crew *c) {
+void enqueue(stream *s, action *a, pool *c) {
     task *t = must(malloc(sizeof *t));
     *t = (task){NULL, retain(a), c};
     s->blocking_callbacks += blocks(a);
@@ -150,7 +150,7 @@ bool await_mark(mark *m, double deadline) {
     return m->passed;
 }
 
-aclError perform_here(const action *a, const crew *c) {
+aclError perform_here(const action *a, const pool *c) {
     unlock();
     gs_cores before;
     bool was_confined = c->confined && gs_confinement(&before);

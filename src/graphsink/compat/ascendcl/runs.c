@@ -110,7 +110,7 @@ static aclError bind(run *r, size_t position, const port *p, const buffer *b, si
     return ACL_SUCCESS;
 }
 
-// As in the reference, a static model's buffer may be a little short. Blocks have room for that.
+// As under CANN, a static model's buffer may be a little short. Blocks have room for that.
 static size_t least_of(const model *m, size_t bytes) {
     return !m->fixed ? bytes : bytes > SLACK ? bytes - SLACK : bytes > 0;
 }
@@ -172,7 +172,7 @@ aclError aclmdlExecute(uint32_t id, const aclmdlDataset *inputs, aclmdlDataset *
     TRY(require_context(&current));
     RELEASED run *r = NULL;
     TRY(plan_run(&r, id, inputs, outputs, NULL));
-    return perform_here(&r->base, current->crew);
+    return perform_here(&r->base, current->pool);
 }
 
 aclError aclmdlExecuteAsync(uint32_t id, const aclmdlDataset *inputs, aclmdlDataset *outputs,

@@ -2,7 +2,7 @@
 #include "streams.h"
 
 #define MOST_STREAMS 512
-#define INTERNAL_STREAMS 1  // what the reference keeps for synchronisation
+#define INTERNAL_STREAMS 1  // what CANN keeps for synchronisation
 
 stream *open_streams;
 

@@ -39,12 +39,12 @@ typedef struct {
 } callback;
 
 // The threads that do the streams' work on one set of cores.
-typedef struct crew crew;
+typedef struct pool pool;
 
 typedef struct {
     object base;
     stream *default_stream;
-    crew *crew;
+    pool *pool;
 } context;
 
 typedef struct task task;
@@ -57,7 +57,7 @@ struct stream {
     stream *next_open;
 
     task *first, *last;  // the first one is ready, running or waiting
-    stream *next_in_line;  // among its crew's ready streams, or those waiting for a mark
+    stream *next_queued;  // among its pool's ready streams, or those waiting for a mark
     aclError failure;
     char *failure_message;
 
@@ -73,7 +73,7 @@ aclError require_context(context **current);
 
 // groups.c
 aclError read_groups(void);
-crew *default_crew(void);
+pool *default_pool(void);
 
 // streams.c
 extern stream *open_streams;
@@ -86,11 +86,11 @@ aclError find_stream(aclrtStream, stream **);
 aclError synchronize(stream *, double deadline);
 
 // queues.c
-crew *crew_for(const gs_cores *, bool confined);
-int crew_size(const crew *);
-// Does the work on this thread, and on the crew's cores.
-aclError perform_here(const action *, const crew *);
-void enqueue(stream *, action *, crew *);
+pool *pool_for(const gs_cores *, bool confined);
+int pool_size(const pool *);
+// Does the work on this thread, and on the pool's cores.
+aclError perform_here(const action *, const pool *);
+void enqueue(stream *, action *, pool *);
 void finish_first(stream *);
 mark *enqueue_mark(stream *);  // the caller releases it
 bool await_mark(mark *, double deadline);

@@ -1,4 +1,4 @@
-"""atc's flags, and the spellings that its command line allows."""
+"""atc's flags, and the syntax and abbreviations that its command line allows."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import fill, indent
@@ -67,8 +67,8 @@ def _pairs(words: Sequence[str]) -> Iterator[tuple[str, str]]:
     for word in rest:
         if not word.startswith("-"):
             raise _stray(word, name, value)
-        spelled, equals, value = word.partition("=")
-        name = _full_name(spelled)
+        typed, equals, value = word.partition("=")
+        name = _full_name(typed)
         if not equals and name != "help":
             value = next(rest, "--")
             if value.startswith("--"):
@@ -85,8 +85,8 @@ def _stray(word: str, name: str | None, value: str | None) -> OptionError:
     return OptionError(f"{word!r} belongs to no flag", hint=hint, code="E10003")
 
 
-def _full_name(spelled: str) -> str:
-    stem = spelled.removeprefix("-").removeprefix("-").replace("-", "_")
+def _full_name(typed: str) -> str:
+    stem = typed.removeprefix("-").removeprefix("-").replace("-", "_")
     if stem in _NAMES or stem == "h":
         return "help" if stem == "h" else stem
     matches = [name for name in _NAMES if stem and name.startswith(stem)]
@@ -94,12 +94,12 @@ def _full_name(spelled: str) -> str:
         return matches[0]
     if matches:
         hint = f"write one of {', '.join(f'--{name}' for name in matches)}"
-        raise OptionError(f"{spelled} is the start of several flags", hint=hint, code="E10003")
+        raise OptionError(f"{typed} is the start of several flags", hint=hint, code="E10003")
     if stem in DECLARED:
         hint = f"give '{DECLARED[stem].key}' in --raw_ge_options, or use `graphsink compile`"
     else:
         hint = suggestion(f"--{stem}", (f"--{n}" for n in _NAMES)) or "--help lists the flags"
-    raise OptionError(f"atc has no flag {spelled}", hint=hint, code="E10003")
+    raise OptionError(f"atc has no flag {typed}", hint=hint, code="E10003")
 
 
 def usage() -> str:

@@ -1,4 +1,4 @@
-"""A source model as its file spells it, whether or not it can be built."""
+"""A source model as its file has it, whether or not it can be built."""
 
 from collections.abc import Iterator
 from pathlib import Path

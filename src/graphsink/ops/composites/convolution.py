@@ -1,4 +1,4 @@
-"""Convolutions of [n, c, *space] that come down to the plain one."""
+"""Transposed and deformable convolution of [n, c, *space], in terms of the plain one."""
 
 from __future__ import annotations
 

@@ -60,7 +60,7 @@ class Window:
         return [slide.rounded_up(extent) if self.ceil else slide for slide, extent in pairs]
 
     def passes(self) -> list[Window]:
-        """Windows that in turn reduce as this does: one for each axis, if that halves the reads."""
+        """Separates the window into one pass for each axis, if that at least halves the reads."""
         reads = 0  # for each result
         for slide in self:
             reads = reads * slide.stride + slide.length

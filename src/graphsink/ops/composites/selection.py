@@ -53,9 +53,9 @@ def distinct_rows(x: Value, *, ascending: bool) -> Distinct:
     firsts, counts = Take(0)(order, starts), ends - starts
     if ascending:
         return Distinct(firsts, groups, counts)
-    by_age = ops.argsort(firsts, 0)
-    renamed = ops.scatter(by_age, by_age, ops.iota(by_age.size))
-    return Distinct(Take(0)(firsts, by_age), Take(0)(renamed, groups), Take(0)(counts, by_age))
+    by_first = ops.argsort(firsts, 0)
+    renamed = ops.scatter(by_first, by_first, ops.iota(by_first.size))
+    return Distinct(Take(0)(firsts, by_first), Take(0)(renamed, groups), Take(0)(counts, by_first))
 
 
 def _repeats(x: Value, order: Value) -> Value:

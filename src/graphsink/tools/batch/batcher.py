@@ -1,4 +1,4 @@
-"""Gathers samples of one shape into runs, and deals the results out again."""
+"""Gathers samples of one shape into runs, and splits the results by sample again."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ Key = TypeVar("Key")
 Other = TypeVar("Other")
 Result = Arrays | Error
 OPEN_BATCH = 32  # rows in a run, where neither the model nor the user names a size
-WAITING_SAMPLES, WAITING_BYTES = 4096, 256 << 20  # held back in the hope of fuller batches
+WAITING_SAMPLES, WAITING_BYTES = 4096, 256 << 20  # the most that wait for a batch to fill
 
 
 class Batcher:

@@ -23,7 +23,7 @@ RESUMING = "finished outputs are kept, and the same command goes on from there"
 
 
 @dataclass(frozen=True)
-class _Orders:
+class _Job:
     model: Any  # Ray's reference to the model's contents
     digest: str
     folders: Folders
@@ -50,8 +50,8 @@ def run(
     try:
         token.touch()
         contents = ray.put(loaded(model).contents())
-        orders = _Orders(contents, digest, folders, token, most_rows, threads)
-        for row in _dataset(orders, names).iter_rows():
+        job = _Job(contents, digest, folders, token, most_rows, threads)
+        for row in _dataset(job, names).iter_rows():
             if isinstance(reply := pickle.loads(row["reply"]), Error):
                 raise reply
             yield from reply
@@ -63,37 +63,37 @@ def run(
             path.unlink(missing_ok=True)
 
 
-def _dataset(orders: _Orders, names: Sequence[str]) -> Any:
+def _dataset(job: _Job, names: Sequence[str]) -> Any:
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-    if not (workers := sum(count // orders.threads for count in cores)):
-        message = f"no node of the Ray cluster has {orders.threads} CPUs for a worker"
+    if not (workers := sum(count // job.threads for count in cores)):
+        message = f"no node of the Ray cluster has {job.threads} CPUs for a worker"
         raise RunError(message, hint="add a node, or lower --threads")
     files = [name for name in names if not is_table(name)]
     step = min(FILES_IN_TASK, len(files) // (workers * TASKS_FOR_WORKER) + 1)
-    step = max(step, orders.most_rows or 1)
+    step = max(step, job.most_rows or 1)
     tasks = [[name] for name in names if is_table(name)]
     tasks += [files[start : start + step] for start in range(0, len(files), step)]
     # A file's name need not be UTF-8, as Arrow's strings must.
     rows = [{"task": pickle.dumps(task)} for task in enumerate(tasks)]
     return ray.data.from_items(rows, override_num_blocks=len(rows)).map(
         _Actor,
-        fn_constructor_args=[orders],
+        fn_constructor_args=[job],
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=min(workers, len(rows))),
-        num_cpus=orders.threads,
+        num_cpus=job.threads,
     )
 
 
 class _Actor:
     """Loads the model once. Ray would bury an error in a traceback, so it travels as a reply."""
 
-    def __init__(self, orders: _Orders) -> None:
-        self._token = orders.token
+    def __init__(self, job: _Job) -> None:
+        self._token = job.token
         self._worker: Worker | Error
         try:
-            self._worker = _worker(orders)
+            self._worker = _worker(job)
         except Error as error:
             node = ray.util.get_node_ip_address()
             self._worker = FileError(f"on Ray node {node}: {error.message}", hint=error.hint)
@@ -119,12 +119,12 @@ class _Actor:
         return outcomes
 
 
-def _worker(orders: _Orders) -> Worker:
-    folders = orders.folders
-    if not (folders.source.is_dir() and orders.token.exists()):
+def _worker(job: _Job) -> Worker:
+    folders = job.folders
+    if not (folders.source.is_dir() and job.token.exists()):
         message = f"'{folders.source}' and '{folders.target}' are not both shared with it"
         raise FileError(message, hint="mount both folders at the same paths on every node")
-    image, external = ray.get(orders.model)
-    model = open_image(image, external, orders.threads, "the model")
+    image, external = ray.get(job.model)
+    model = open_image(image, external, job.threads, "the model")
     loaded(model).check_runnable()
-    return Worker(model, orders.digest, folders, orders.most_rows)
+    return Worker(model, job.digest, folders, job.most_rows)

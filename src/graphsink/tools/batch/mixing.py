@@ -14,7 +14,7 @@ from graphsink.runtime.model import Model
 from graphsink.runtime.tensors import Array
 from graphsink.tools.batch.signature import Arrays
 
-ROUNDING = 0.02  # of a result's largest value: more than another order of sums explains in float16
+ROUNDING = 0.02  # of a result's largest value; reordered sums stay below this, even in float16
 
 
 def mixes_rows(

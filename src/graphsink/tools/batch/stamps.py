@@ -1,4 +1,4 @@
-"""Each output says what it was made from. Nothing else records a job, so nothing can disagree."""
+"""Each output holds the hashes of its model and its sample. A job keeps no other record."""
 
 import hashlib
 import json

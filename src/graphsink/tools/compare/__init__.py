@@ -1,1 +1,1 @@
-"""Checks a real build against the source graph, and finds where and why the two part."""
+"""Checks a real build against the source graph, and finds where and why the two differ."""

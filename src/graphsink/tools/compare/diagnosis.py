@@ -74,7 +74,7 @@ class Diagnosis:
         return f"the pass '{passes[count - 1][0]}'" + (f", where it applied {rules}" * bool(rules))
 
     def _rules(self, count: int) -> list[str]:
-        """Those of the pass at the first node that it changes too much."""
+        """The rules that pass `count` applied at the first node whose error is too large."""
         trail, before = self.build.passes[count - 1][1], self.build.after(count - 1)
         try:
             after = self.build.after(count)
@@ -88,7 +88,7 @@ class Diagnosis:
 
     def _in_kernels(self) -> str:
         sources = self.build.sources
-        for launch, error in self.build.strays.items():
+        for launch, error in self.build.kernel_errors.items():
             if error > self.tolerance:
                 [task] = [task for task in sources.tasks if launch in task.launches]
                 nodes = dict.fromkeys(name for member in task.launches for name in member.origins)

@@ -28,7 +28,7 @@ from graphsink.tools.compare.stages import Stage
 _PRECISION = {field.name for field in fields(PrecisionOptions)} - {"op_info_dir"}
 
 
-def _entered(module: Module, feeds: Mapping[str, Array]) -> tuple[Graph, list[Array], Sizes]:
+def _variant_for(module: Module, feeds: Mapping[str, Array]) -> tuple[Graph, list[Array], Sizes]:
     """The variant that these feeds run, with its inputs and their sizes."""
     feeds = pack_feeds(module.containers["inputs"], feeds)
     arrays = [np.asarray(feeds[name], dtype) for name, (dtype, _) in module.inputs.items()]
@@ -46,9 +46,9 @@ class Reference:
 
     def __init__(self, source: Source, keywords: Mapping[str, Any], feeds: Mapping[str, Array]):
         names, plain = Names(source), {k: v for k, v in keywords.items() if k not in _PRECISION}
-        options = Options.parse(plain | {"log": "null"})  # the build has said it all
+        options = Options.parse(plain | {"log": "null"})  # or each warning would show twice
         module, _ = pipeline.read(names.source, options)
-        self.graph, arrays, sizes = _entered(module, feeds)
+        self.graph, arrays, sizes = _variant_for(module, feeds)
         self.tensors, self.stage = names.of(self.graph), Stage(self.graph, [], arrays, sizes)
         self.outputs = dict(zip(module.output_names, self.graph.outputs, strict=True))
 
@@ -71,14 +71,14 @@ class Build:
             lambda file: pipeline.build(names.source, options, file, history=history), threads
         )
         self._feeds, self.outputs = feeds, loaded(self.model).run(feeds)  # sequences as tensors
-        self.source, self._arrays, self._sizes = _entered(self.sources.program.module, feeds)
+        self.source, self._arrays, self._sizes = _variant_for(self.sources.program.module, feeds)
         self.passes: History = []
         for name, trail in reversed(history):  # which also holds those of other variants
             if trail.after is self.source:
                 self.source, self.passes = trail.before, [(name, trail), *self.passes]
         self.tensors = names.of(self.source)
         self.launches = {x.value: x for x in self.sources.program.launches if x.value}
-        self.strays: dict[Launch, float] = {}  # from NumPy on the same operands, set by `run`
+        self.kernel_errors: dict[Launch, float] = {}  # against NumPy on equal operands; see `run`
 
     @property
     def is_half(self) -> bool:
@@ -102,7 +102,7 @@ class Build:
             launch = self.launches.get(value)
             if value in stored:
                 if launch:
-                    self.strays[launch] = distance(stored[value], computed)
+                    self.kernel_errors[launch] = distance(stored[value], computed)
                 return stored[value]
             if launch and launch.kernel.store.buffer.dtype == dtypes.FLOAT16:
                 return _as_stored_in_half(computed)
@@ -111,7 +111,7 @@ class Build:
         return Stage(self.source, trails, self._arrays, self._sizes, settle)
 
     def _stored(self) -> dict[Value, Array]:
-        """Not seen are a SuperKernel's scratch, and results whose size depends on data."""
+        """Each kernel's result, unless it is in a SuperKernel's scratch or sized by data."""
         numbers = {launch: n for n, launch in enumerate(self.sources.program.launches)}
         tasks = {numbers[task.launches[0]]: task for task in self.sources.tasks}
         stored: dict[Value, Array] = {}

@@ -41,7 +41,7 @@ def _bytes(shape: Sequence[int], dtype: np.dtype[Any]) -> int:
     return 0 if -1 in shape else math.prod(shape) * dtype.itemsize
 
 
-def _spelled(values: Sequence[int]) -> str:
+def _listed(values: Sequence[int]) -> str:
     return ",".join(map(str, values))
 
 
@@ -144,7 +144,7 @@ class InferSession:
         return results
 
     def sumary(self) -> Summary:
-        """The time of every run so far. Programs know it by this spelling, and by `summary`."""
+        """The time of every run so far. ais_bench has this name, typo included, and `summary`."""
         return self._summary
 
     summary = sumary
@@ -173,7 +173,7 @@ class InferSession:
         if self._facts.get("gear_option") != option:
             raise graphsink.OptionError(f"the model was not built with {option}")
         if values not in self._gears:
-            raise self._no_gear(_spelled(values))
+            raise self._no_gear(_listed(values))
         self._shapes = self._gears[values]
 
     def _set_inputs(self, shapes: list[Shape]) -> None:
@@ -182,10 +182,10 @@ class InferSession:
         elif found := [gear for gear in self._gears.values() if gear[: self._count] == shapes]:
             self._shapes = found[0]
         else:
-            raise self._no_gear(f"inputs of shapes {'; '.join(map(_spelled, shapes))}")
+            raise self._no_gear(f"inputs of shapes {'; '.join(map(_listed, shapes))}")
 
     def _no_gear(self, wanted: str) -> graphsink.Error:
-        hint = f"the gears are {'; '.join(map(_spelled, self._gears))}"
+        hint = f"the gears are {'; '.join(map(_listed, self._gears))}"
         return graphsink.InputError(f"the model has no gear for {wanted}", hint=hint)
 
     def _fitted(self, position: int, array: Array) -> Array:

@@ -13,7 +13,7 @@ from graphsink.frontends.torch.translator import example, is_number
 REMEMBERED_SHAPES = 1024  # SymPy is slow
 
 
-class Blanks:
+class OutputAllocator:
     def __init__(
         self,
         inputs: Sequence[Node],
