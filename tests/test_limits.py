@@ -7,8 +7,9 @@ from onnx import helper, numpy_helper
 from support import model, node
 
 import graphsink
-from graphsink.frontends.common import limits
+from graphsink.ops import fold_budget
 from graphsink.ir import context
+from graphsink.prepare import guard
 
 X = {"x": np.ones(1, np.float32)}
 
@@ -58,7 +59,7 @@ def test_what_is_within_them_builds():
 
 
 def test_bodies_cannot_be_built_without_end(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BUILDS", 100)
+    monkeypatch.setattr(guard, "MOST_BUILDS", 100)
     with pytest.raises(graphsink.ModelError, match="over 100 nodes"):
         graphsink.compile(calling(7, 2))
 

@@ -6,46 +6,73 @@ from functools import partial
 from typing import Any
 
 from graphsink.errors import UnsupportedError
-from graphsink.frontends.common.limits import Guard
-from graphsink.frontends.common.source import Apply, SourceNode
-from graphsink.frontends.formats import open_source
-from graphsink.ir import Module, Type, Value
+from graphsink.frontends import open_source
+from graphsink.frontends.common.source import Apply, Source, SourceNode
+from graphsink.ir import Module, Value
 from graphsink.ir.context import BuildContext
 from graphsink.options import Options
-from graphsink.prepare import aipp, ports
+from graphsink.prepare import aipp
 from graphsink.prepare import inputs as inputs
-from graphsink.prepare.facts import gear_table
+from graphsink.prepare.facts import gear_table, shape_facts
+from graphsink.prepare.guard import Guard
 from graphsink.prepare.marking import Marker
 from graphsink.prepare.placement import Placer
+from graphsink.prepare.ports import Ports, Walk
 from graphsink.prepare.tracing import trace
 from graphsink.runtime.library import MAX_RANK
 
 
 def read(model: Any, options: Options) -> Module:
-    source, shapes, gears = aipp.resolve(open_source(model), options)
-    source = ports.adapted(source, options)
-    pairs = zip(source.inputs, shapes, strict=True)
-    types = {x.name: Type(x.dtype, shape) for x, shape in pairs}
-    marker, placer, guard = Marker(options), Placer(source.framework, options), Guard()
-    context = BuildContext(keeps_dead_branches="dead_code_elimination" in options.optimizations_off)
+    return _Stages(open_source(model), options).module()
 
-    def adopted(items: Sequence[Any]) -> list[Any]:
+
+class _Stages:
+    """A module has one or two graphs, and a graph has nodes. Each has a method of its own."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.source, self.options = source, options
+        blocks = aipp.blocks_by_input(source, options)
+        types, gears = inputs.resolve(source.inputs, options)
+        self.aipp = aipp.Preprocessing(blocks, source, types, gears, options)
+        self.ports = Ports(source, self.aipp.inputs, options)
+        self.marker = Marker(options)
+        self.placer = Placer(source.framework, options)
+        self.guard = Guard()
+        keeps = "dead_code_elimination" in options.optimizations_off
+        self.context = BuildContext(keeps_dead_branches=keeps)
+
+    def module(self) -> Module:
+        ports = self.ports
+        variants = trace(self.graph, ports.inputs)
+        marks = self.placer.marks(self.marker.marks(), (variant.graph for variant in variants))
+        names = tuple(ports.labels)
+        module = Module(ports.inputs, names, variants, self.aipp.gears, ports.containers, marks)
+        for name, (_, shape) in module.outputs.items():
+            if len(shape) > MAX_RANK:
+                raise UnsupportedError(
+                    f"output '{name}' has rank {len(shape)}; the limit is {MAX_RANK}"
+                )
+        facts = shape_facts(self.options) | ports.facts() | self.aipp.facts
+        return replace(module, facts=facts | gear_table(module, self.options))
+
+    def graph(self, fed: Sequence[Value]) -> list[Value]:
+        """From the values that a caller feeds to those that it gets back."""
+        walk = Walk(self.node, self.ports.renames)
+        values = self.ports.cast_inputs(fed, self.node)
+        values = self.aipp.apply(values, walk)
+        outputs = self.ports.build_source(values, fed, walk)
+        return self.ports.cast_outputs(outputs, self.node)
+
+    def node(self, node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
+        """The `Around` of every node. The placer may build it twice, in different dtypes."""
+        self.marker.note(node)
+        return self.placer.build(node, self._adopted(operands), partial(self._apply, apply))
+
+    def _apply(self, apply: Apply, operands: Sequence[Any]) -> list[Any]:
+        return self._adopted(self.guard.build(apply, operands))
+
+    def _adopted(self, items: Sequence[Any]) -> list[Any]:
+        """Gives these values the build's context, which those made from them inherit."""
         for value in (x for x in items if isinstance(x, Value)):
-            value.node.context = context
+            value.node.context = self.context
         return list(items)
-
-    def around(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
-        guarded = partial(guard, node, apply=lambda given: adopted(apply(given)))
-        return marker(node, adopted(operands), lambda given: placer(node, given, guarded))
-
-    variants, names = trace(source, types, around)
-    marks = placer.marks(marker.marks(), (variant.graph for variant in variants))
-    containers = {"inputs": source.input_containers, "outputs": source.output_containers}
-    facts = inputs.facts(options) | source.facts
-    module = Module(types, names, variants, gears, containers, marks)
-    for name, (_, shape) in module.outputs.items():
-        if len(shape) > MAX_RANK:
-            raise UnsupportedError(
-                f"output '{name}' has rank {len(shape)}; the limit is {MAX_RANK}"
-            )
-    return replace(module, facts=facts | gear_table(module, options))

@@ -5,6 +5,12 @@ from graphsink.options import Options
 from graphsink.options.shapes import GEAR_OPTIONS
 
 
+def shape_facts(options: Options) -> dict[str, str]:
+    kinds = (name for name in GEAR_OPTIONS if getattr(options, name))
+    known = {"gear_option": next(kinds, None), "input_format": options.input_format}
+    return {key: value for key, value in known.items() if value}
+
+
 def gear_table(module: Module, options: Options) -> dict[str, str]:
     """For each gear: its values as the option lists them, then all dims of all inputs and outputs.
 

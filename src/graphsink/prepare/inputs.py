@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from graphsink.errors import OptionError, UnsupportedError
 from graphsink.frontends.common.source import DeclaredInput
-from graphsink.ir import Dim, Shape, Symbol
+from graphsink.ir import Dim, Symbol, Type
 from graphsink.ir.dims import LARGEST_DIM
 from graphsink.options import Options
 from graphsink.options.shapes import GEAR_OPTIONS, OPEN, Gears, GivenShape, Range, Shapes
@@ -35,8 +35,8 @@ class _Axis:
 
 def resolve(
     inputs: Sequence[DeclaredInput], options: Options
-) -> tuple[list[Shape], dict[Symbol, Column]]:
-    """The shape of each input, and the gear values of the symbols that have any."""
+) -> tuple[dict[str, Type], dict[Symbol, Column]]:
+    """The type of each input, and the gear values of the symbols that have any."""
     given = _given_shapes(inputs, options)
     generalized = options.shape_generalized_build_mode == "shape_generalized"
     axes = {x.name: _axes(x, given.get(x.name), generalized) for x in inputs}
@@ -67,13 +67,8 @@ def resolve(
         return symbols[key]
 
     resolved = {id(axis): dim(axis) for axis in ordered}
-    return [tuple(resolved[id(axis)] for axis in axes[x.name]) for x in inputs], columns
-
-
-def facts(options: Options) -> dict[str, str]:
-    kinds = (name for name in GEAR_OPTIONS if getattr(options, name))
-    known = {"gear_option": next(kinds, None), "input_format": options.input_format}
-    return {key: value for key, value in known.items() if value}
+    types = {x.name: Type(x.dtype, tuple(resolved[id(a)] for a in axes[x.name])) for x in inputs}
+    return types, columns
 
 
 def fitted(

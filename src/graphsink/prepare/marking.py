@@ -1,12 +1,10 @@
 """Gives each source node its SuperKernel scopes, its stream label and its control edges."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Any
 
 from graphsink.errors import ModelError
-from graphsink.frontends.common.source import Apply, SourceNode
+from graphsink.frontends.common.source import SourceNode
 from graphsink.ir.module import Marks
 from graphsink.options import Options
 from graphsink.options.execution import scope_name
@@ -15,16 +13,13 @@ MOST_SCOPES = 256
 
 
 class Marker:
-    """An `Around` that notes every node."""
-
     def __init__(self, options: Options) -> None:
         self.scopes = options.super_kernel_scopes or {}
         self.warn = options.logger.warning
         self.nodes: dict[str, SourceNode] = {}
 
-    def __call__(self, node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
+    def note(self, node: SourceNode) -> None:
         self.nodes[node.name] = node
-        return apply(inputs)
 
     def marks(self) -> dict[str, Marks]:
         marks = {name: self._own_marks(node) for name, node in self.nodes.items()}

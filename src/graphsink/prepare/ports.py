@@ -9,8 +9,8 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.errors import Error, OptionError
-from graphsink.frontends.common.source import Apply, Around, Source, SourceNode, stamp
-from graphsink.ir import DType, Parameter, Requirement, Value, dims, dtypes
+from graphsink.frontends.common.source import Apply, Around, Source, SourceNode, build_node
+from graphsink.ir import DType, Parameter, Requirement, Type, Value, dtypes
 from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.sources import require
 from graphsink.options import Options
@@ -29,7 +29,7 @@ class _Result(NamedTuple):
         return f"{self.node}:{self.position}"
 
 
-class _Walk:
+class Walk:
     """An `Around` that renames operators and keeps the results of one build."""
 
     def __init__(self, around: Around, renames: Mapping[str, str]) -> None:
@@ -70,43 +70,57 @@ class _Walk:
         return next(iter(labels), name)
 
 
-def adapted(source: Source, options: Options) -> Source:
-    """The source as input_fp16_nodes, out_nodes, output_type and op_name_map want it."""
-    halved, renames = options.input_fp16_nodes or (), read_name_map(options.op_name_map)
-    containers = {} if options.out_nodes else source.output_containers
-    structure = {c.get(role) for c in containers.values() for role in ("shapes", "present")}
-    facts: dict[str, str] = {}
-    unmatched = dict(renames)
+class Ports:
+    """Carries out input_fp16_nodes, out_nodes, output_type and op_name_map."""
 
-    def build(values: Sequence[Value], around: Around) -> dict[str, Value]:
-        walk = _Walk(around, renames)
-        own = [
-            _converted(x, declared.dtype, f"{declared.name}/Cast", around)
-            for x, declared in zip(values, source.inputs, strict=True)
-        ]
-        if options.out_nodes:
-            outputs = _cut(source, own, walk, options.out_nodes)
-            _check_reachable(outputs, values)
+    def __init__(self, source: Source, types: Mapping[str, Type], options: Options) -> None:
+        self._source, self._types, self._options = source, types, options
+        self.renames = read_name_map(options.op_name_map)
+        self._unreported = dict(self.renames)
+        halved = options.input_fp16_nodes or ()
+        self.inputs = {
+            name: Type(dtypes.FLOAT16, x.shape) if name in halved else x
+            for name, x in types.items()
+        }
+        outputs = {} if options.out_nodes else source.output_containers
+        self.containers = {"inputs": source.input_containers, "outputs": outputs}
+        self.labels: dict[str, str] = {}  # what AscendCL calls each output, once they are built
+
+    def cast_inputs(self, fed: Sequence[Value], around: Around) -> list[Value]:
+        pairs = zip(self._types.items(), fed, strict=True)
+        return [_converted(x, own.dtype, name, around) for (name, own), x in pairs]
+
+    def build_source(
+        self, values: Sequence[Value], fed: Sequence[Value], walk: Walk
+    ) -> Mapping[str, Value]:
+        """Its outputs, or those of out_nodes. Only the walk shows which names the model has."""
+        if self._options.out_nodes:
+            outputs = _cut(self._source, values, walk, self._options.out_nodes)
+            _check_reachable(outputs, fed)
         else:
-            outputs = dict(source.build(own, walk))
-        _check_fp16_inputs(source, halved, walk)
-        for type_ in [type_ for type_ in unmatched if type_ not in walk.types]:
-            del unmatched[type_]
-            options.logger.warning("op_name_map: no node is a '%s'", type_)
-        labels = {f"output.{k}.name": walk.label(*item) for k, item in enumerate(outputs.items())}
-        replaced = "output." if options.out_nodes else ()
-        facts.update(labels | {k: v for k, v in source.facts.items() if not k.startswith(replaced)})
-        for name, dtype in _output_dtypes(options.output_type or {}, outputs).items():
-            if name not in structure:
-                outputs[name] = _converted(outputs[name], dtype, f"{name}/Cast", around)
+            outputs = dict(self._source.build(values, walk))
+        _check_fp16_inputs(self._types, self._options.input_fp16_nodes or (), walk)
+        for type_ in [type_ for type_ in self._unreported if type_ not in walk.types]:
+            del self._unreported[type_]
+            self._options.logger.warning("op_name_map: no node is a '%s'", type_)
+        self.labels = {name: walk.label(name, y) for name, y in outputs.items()}
         return outputs
 
-    inputs = [replace(x, dtype=dtypes.FLOAT16) if x.name in halved else x for x in source.inputs]
-    return replace(source, inputs=inputs, build=build, output_containers=containers, facts=facts)
+    def cast_outputs(self, outputs: Mapping[str, Value], around: Around) -> list[Value]:
+        wanted = _output_dtypes(self._options.output_type or {}, outputs)
+        containers = self.containers["outputs"].values()
+        structure = {c.get(role) for c in containers for role in ("shapes", "present")}
+        return [
+            y if name in structure else _converted(y, wanted.get(name, y.dtype), name, around)
+            for name, y in outputs.items()
+        ]
+
+    def facts(self) -> dict[str, str]:
+        own = () if self._options.out_nodes else self._source.output_labels
+        return {f"output.{k}.name": label for k, label in enumerate(own or self.labels.values())}
 
 
-def _check_fp16_inputs(source: Source, names: Sequence[str], walk: _Walk) -> None:
-    inputs = {x.name: x.dtype for x in source.inputs}
+def _check_fp16_inputs(inputs: Mapping[str, Type], names: Sequence[str], walk: Walk) -> None:
     for name in names:
         if name not in inputs:
             known = name in walk.owners or name in walk.tensors
@@ -116,13 +130,13 @@ def _check_fp16_inputs(source: Source, names: Sequence[str], walk: _Walk) -> Non
                 hint=f"the inputs are {', '.join(map(repr, inputs)) or 'none'}",
                 code="E10017" if known else "E10016",
             )
-        if not dtypes.is_float(inputs[name]):
-            message = f"input_fp16_nodes names '{name}', which holds {inputs[name]}"
+        if not dtypes.is_float(inputs[name].dtype):
+            message = f"input_fp16_nodes names '{name}', which holds {inputs[name].dtype}"
             raise OptionError(message, hint="list only floating-point inputs", code="E10001")
 
 
 def _cut(
-    source: Source, inputs: Sequence[Value], walk: _Walk, items: Sequence[str]
+    source: Source, inputs: Sequence[Value], walk: Walk, items: Sequence[str]
 ) -> dict[str, Value]:
     """An error after the wanted results, or beside them, does not matter."""
     whole: Mapping[str, Value] = {}
@@ -149,7 +163,7 @@ def _cut(
     return outputs
 
 
-def _unknown_output(item: str, walk: _Walk, tensors: Iterable[str]) -> OptionError:
+def _unknown_output(item: str, walk: Walk, tensors: Iterable[str]) -> OptionError:
     node, _, index = item.rpartition(":")
     if item in walk.results or item in tensors:
         return _refusal(item, "but node:index and tensor names cannot mix", "use one form")
@@ -184,14 +198,12 @@ def _output_dtypes(wanted: OutputTypes, outputs: Mapping[str, Value]) -> dict[st
     return {name: np.dtype(dtype) for name, dtype in chosen.items() if dtype}
 
 
-def _converted(x: Value, dtype: DType, name: str, around: Around) -> Value:
+def _converted(x: Value, dtype: DType, port: str, around: Around) -> Value:
     """Adds a node like any other, so that it is placed on an engine and shows in profiles."""
     if x.dtype == dtype:
         return x
-    start = next(dims.serials)
-    [result] = around(SourceNode(name, "Cast"), [x], lambda given: [_saturating(given[0], dtype)])
-    stamp([result], start, name)
-    assert isinstance(result, Value)
+    node = SourceNode(f"{port}/Cast", "Cast")
+    result: Value = build_node(node, [x], lambda given: [_saturating(given[0], dtype)], around)[0]
     return result
 
 

@@ -6,50 +6,48 @@ becomes a check on the inputs. Where two dims only broadcast, one of them might 
 second, general variant of the graph is kept for that case.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from graphsink.errors import ModelError
-from graphsink.frontends.common.source import Around, Source
-from graphsink.ir import Dim, Graph, Parameter, Requirement, Symbol, Type, dims
+from graphsink.ir import Dim, Graph, Parameter, Requirement, Symbol, Type, Value, dims
 from graphsink.ir.module import Variant
 from graphsink.ops.sources import Require
 
+Build = Callable[[Sequence[Value]], Sequence[Value]]  # from the inputs to the outputs
 
-def trace(
-    source: Source, inputs: Mapping[str, Type], around: Around
-) -> tuple[tuple[Variant, ...], tuple[str, ...]]:
-    """The variants of the graph, and the names of its outputs."""
-    open_dims = dims.symbols(*(dim for type_ in inputs.values() for dim in type_.shape))
-    names: list[str] = []
 
-    def build(assumes: Mapping[Symbol, Dim]) -> Variant:
-        values = [
-            Parameter(name, Type(dtype, tuple(dims.substitute(dim, assumes) for dim in shape)))()
-            for name, (dtype, shape) in inputs.items()
-        ]
-        outputs = source.build(values, around)
-        names[:] = outputs
-        return Variant(assumes, Graph.trace(values, list(outputs.values())))
-
-    def refine(variant: Variant, *, broadcasts: bool) -> Variant:
-        while open_dims:
-            assumes = dict(variant.assumes)
-            for a, b in _equalities(variant.graph, broadcasts=broadcasts):
-                if solved := _solve(dims.substitute(a - b, assumes), open_dims):
-                    assumes = {
-                        s: dims.substitute(dim, solved) for s, dim in assumes.items()
-                    } | solved
-            if assumes == variant.assumes:
-                break
-            variant = build(assumes)
-        return variant
-
-    general = refine(build({}), broadcasts=False)
+def trace(build: Build, inputs: Mapping[str, Type]) -> tuple[Variant, ...]:
+    """The variants of the graph, the most general last."""
+    general = _refined(build, inputs, _variant(build, inputs, {}), broadcasts=False)
     try:
-        special = refine(general, broadcasts=True)
+        special = _refined(build, inputs, general, broadcasts=True)
     except ModelError:  # those dims cannot all be equal
         special = general
-    return (general,) if special is general else (special, general), tuple(names)
+    return (general,) if special is general else (special, general)
+
+
+def _variant(build: Build, inputs: Mapping[str, Type], assumes: Mapping[Symbol, Dim]) -> Variant:
+    values = [
+        Parameter(name, Type(dtype, tuple(dims.substitute(dim, assumes) for dim in shape)))()
+        for name, (dtype, shape) in inputs.items()
+    ]
+    return Variant(assumes, Graph.trace(values, build(values)))
+
+
+def _refined(
+    build: Build, inputs: Mapping[str, Type], variant: Variant, *, broadcasts: bool
+) -> Variant:
+    """Builds the graph again for as long as it shows new equalities."""
+    open_dims = dims.symbols(*(dim for type_ in inputs.values() for dim in type_.shape))
+    while open_dims:
+        assumes = dict(variant.assumes)
+        for a, b in _equalities(variant.graph, broadcasts=broadcasts):
+            if solved := _solve(dims.substitute(a - b, assumes), open_dims):
+                assumes = {s: dims.substitute(dim, solved) for s, dim in assumes.items()} | solved
+        if assumes == variant.assumes:
+            break
+        variant = _variant(build, inputs, assumes)
+    return variant
 
 
 def _equalities(graph: Graph, *, broadcasts: bool) -> Iterator[tuple[Dim, Dim]]:

@@ -1,10 +1,10 @@
 """What a front end hands over: a model's declared inputs, and a function that builds it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from graphsink.ir import DType, Node, Requirement, Value
+from graphsink.ir import DType, Node, Requirement, Value, dims
 from graphsink.ir.graph import bodies, traced_ancestors
 from graphsink.runtime.containers import Container
 
@@ -49,6 +49,19 @@ def stamp(values: Sequence[Value], start: int, name: str) -> None:
         node.origins = node.origins or (name,)
 
 
+def tensors_in(items: Iterable[Any]) -> list[Value]:
+    """The tensors among `items`, and those that make up its sequences and optionals."""
+    return [v for x in items for v in ([x] if isinstance(x, Value) else getattr(x, "tensors", ()))]
+
+
+def build_node(node: SourceNode, inputs: Sequence[Any], apply: Apply, around: Around) -> list[Any]:
+    """Builds it through the hook, and credits it with all that this makes."""
+    start = next(dims.serials)
+    results = around(node, inputs, apply)
+    stamp(tensors_in(results), start, node.name)
+    return results
+
+
 @dataclass(frozen=True)
 class Source:
     inputs: Sequence[DeclaredInput]
@@ -57,8 +70,7 @@ class Source:
     input_containers: Mapping[str, Container] = field(default_factory=dict)
     output_containers: Mapping[str, Container] = field(default_factory=dict)
     framework: str = "onnx"  # whose names `SourceNode.type` uses
-    # Passed on to `Module.facts`. `build` may add to them.
-    facts: dict[str, str] = field(default_factory=dict)
+    output_labels: Sequence[str] = ()  # what AscendCL calls the outputs, if the front end knows
 
     def watched(self, wrap: Callable[[Around], Around]) -> "Source":
         """Each build goes through the hook that `wrap` makes of the one that it is given."""

@@ -14,7 +14,7 @@ from onnx import AttributeProto, defs
 from graphsink import ops
 from graphsink.errors import Error, ModelError, UnsupportedError
 from graphsink.frontends.common.limits import DEEPEST_NESTING
-from graphsink.frontends.common.source import Apply, Around, SourceNode, plainly, stamp
+from graphsink.frontends.common.source import Apply, Around, SourceNode, plainly, stamp, tensors_in
 from graphsink.frontends.onnx import containers, ordering, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
 from graphsink.ir import Array, Requirement, Value, dims
@@ -94,9 +94,9 @@ class Scope:
         results = inner._run(proto.node, [output.name for output in proto.output])
         # A value whose shape alone was read is dead, and so is the check that it carried.
         for assumption in inner.assumptions:
-            if Require(*assumption) not in (n.op for n in traced_ancestors(_tensors_in(results))):
+            if Require(*assumption) not in (n.op for n in traced_ancestors(tensors_in(results))):
                 results = [
-                    containers.require(x, assumption) if _tensors_in([x]) else x for x in results
+                    containers.require(x, assumption) if tensors_in([x]) else x for x in results
                 ]
         return results
 
@@ -131,7 +131,7 @@ class Scope:
                     raise
                 unsupported += causes  # type: ignore[arg-type]
                 outputs = [_Missing()] * len(node.output)
-            stamp(_tensors_in(outputs), start, name)
+            stamp(tensors_in(outputs), start, name)
             self.values.update({k: v for k, v in zip(node.output, outputs, strict=False) if k})
         if unsupported:
             raise UnsupportedNodesError(unsupported)
@@ -285,7 +285,7 @@ class Scope:
         )
         outputs = scope._run(function.node, function.output)
         if prefix is None:
-            for made in traced_ancestors(_tensors_in(outputs), start):
+            for made in traced_ancestors(tensors_in(outputs), start):
                 made.origins = (name,)
         return outputs
 
@@ -306,11 +306,6 @@ def _apply(entry: registry.Operator, inputs: Sequence[Any], keywords: dict[str, 
     try:
         result = entry.function(*inputs, **keywords)
     except (IndexError, ValueError) as error:  # operators unpack the shapes that ONNX prescribes
-        types = ", ".join(str(value.type) for value in _tensors_in(inputs))
+        types = ", ".join(str(value.type) for value in tensors_in(inputs))
         raise ModelError(f"its inputs ({types}) and attributes do not fit: {error}") from error
     return list(result) if type(result) in (list, tuple) else [result]
-
-
-def _tensors_in(items: Iterable[Any]) -> list[Value]:
-    """The tensors among `items`, and those that make up its sequences and optionals."""
-    return [v for x in items for v in ([x] if isinstance(x, Value) else getattr(x, "tensors", ()))]

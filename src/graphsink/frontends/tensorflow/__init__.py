@@ -39,9 +39,9 @@ def source_of(graph: Function, table: Table) -> Source:
         outputs = translator.build(graph, values, around, table)
         return dict(zip(map(str, graph.outputs), outputs, strict=True))
 
-    facts = {f"output.{k}.name": f"{y.node}:{y.slot}" for k, y in enumerate(graph.outputs)}
+    labels = [f"{y.node}:{y.slot}" for y in graph.outputs]
     inputs = [_declared(graph.nodes[name]) for name in graph.inputs]
-    return Source(inputs, build, framework="tensorflow", facts=facts)
+    return Source(inputs, build, framework="tensorflow", output_labels=labels)
 
 
 def _declared(node: Node) -> DeclaredInput:

@@ -1,79 +1,76 @@
 """Image preprocessing inside the model: an input takes raw bytes, and AIPP makes its tensor."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 
 from graphsink import ops
 from graphsink.errors import OptionError
-from graphsink.frontends.common.source import Around, DeclaredInput, Source, SourceNode, stamp
-from graphsink.ir import Shape, Symbol, Value, dims, dtypes
+from graphsink.frontends.common.source import Around, Source, SourceNode, build_node
+from graphsink.ir import Symbol, Type, Value, dtypes
 from graphsink.options import Options
 from graphsink.options.aipp_config import INVALID, Block, read_config
-from graphsink.prepare import inputs
 from graphsink.prepare.aipp.dynamic import PARAMETERS, Dynamic
 from graphsink.prepare.aipp.picture import Picture
 from graphsink.prepare.aipp.static import Static
+from graphsink.prepare.inputs import Column
 
 
-def resolve(
-    source: Source, options: Options
-) -> tuple[Source, list[Shape], dict[Symbol, inputs.Column]]:
-    """The source with preprocessing before it, the shapes of its inputs, and their gears."""
-    if not options.insert_op_conf:
-        return source, *inputs.resolve(source.inputs, options)
-    blocks = _blocks_by_input(source, options.insert_op_conf, options)
-    shapes, gears = inputs.resolve(source.inputs, options)
-    layout = options.input_format or ("NHWC" if source.framework == "tensorflow" else "NCHW")
-    declared, facts = list(source.inputs), source.facts
-    stages: dict[int, tuple[Static | Dynamic, list[int]]] = {}  # with the inputs that each reads
+class Preprocessing:
+    """With the `inputs` and `gears` that the model has once AIPP stands before it."""
 
-    for k, block in sorted(blocks.items()):
-        picture = Picture.of(declared[k], shapes[k], layout, gears, block)
+    def __init__(
+        self,
+        blocks: Mapping[int, Block],
+        source: Source,
+        types: Mapping[str, Type],
+        gears: dict[Symbol, Column],
+        options: Options,
+    ) -> None:
+        self.inputs, self.gears, self._own = dict(types), gears, list(types)
+        self.facts: dict[str, str] = {}
+        self._stages: list[tuple[Static | Dynamic, list[str]]] = []  # with the inputs that it reads
+        layout = options.input_format or ("NHWC" if source.framework == "tensorflow" else "NCHW")
+        for k, block in sorted(blocks.items()):
+            name = self._own[k]
+            self._add(k, block, Picture.of(name, types[name], layout, gears, block))
+        if blocks:
+            used = (dim for x in self.inputs.values() for dim in x.shape if isinstance(dim, Symbol))
+            self.gears = {symbol: gears[symbol] for symbol in used if symbol in gears}
+
+    def _add(self, k: int, block: Block, picture: Picture) -> None:
         stage = Dynamic(block, picture) if block.dynamic else Static(block, picture)
-        declared[k], shapes[k] = _bytes(picture.name, stage.shape), stage.shape
-        facts |= {f"aipp.{k}": "dynamic" if block.dynamic else "static"}
-        facts |= {f"input.{k}.format": "NHWC"}
-        stages[k] = stage, [k]
+        reads = {picture.name: Type(dtypes.UINT8, stage.shape)}
+        self.facts[f"aipp.{k}"] = "dynamic" if block.dynamic else "static"
+        self.facts[f"input.{k}.format"] = "NHWC"
         if isinstance(stage, Dynamic):
-            facts[f"aipp.{k}.parameters"] = str(len(declared))
-            facts[f"aipp.{k}.max_src_image_size"] = str(block["max_src_image_size"])
-            name = PARAMETERS if len(stages) == 1 else f"{PARAMETERS}_{picture.name}_0_aipp"
-            if any(x.name == name for x in declared):
+            self.facts[f"aipp.{k}.parameters"] = str(len(self.inputs))
+            self.facts[f"aipp.{k}.max_src_image_size"] = str(block["max_src_image_size"])
+            name = f"{PARAMETERS}_{picture.name}_0_aipp" if self._stages else PARAMETERS
+            if name in self.inputs:
                 raise block.error(f"the model already has an input named '{name}'")
-            stages[k][1].append(len(declared))
-            declared.append(_bytes(name, stage.parameters_shape))
-            shapes.append(stage.parameters_shape)
+            reads[name] = Type(dtypes.UINT8, stage.parameters_shape)
+        self.inputs |= reads
+        self._stages.append((stage, list(reads)))
 
-    def build(values: Sequence[Value], around: Around) -> Mapping[str, Value]:
-        tensors = list(values[: len(source.inputs)])
-        for k, (stage, positions) in stages.items():
-            tensors[k] = _preprocessed(stage, [values[i] for i in positions], around)
-        return source.build(tensors, around)
-
-    used = (dim for shape in shapes for dim in shape if isinstance(dim, Symbol))
-    gears = {symbol: gears[symbol] for symbol in used if symbol in gears}
-    return replace(source, inputs=declared, build=build), shapes, gears
-
-
-def _preprocessed(stage: Static | Dynamic, raw: Sequence[Value], around: Around) -> Value:
-    picture, name = stage.picture, f"{stage.picture.name}/aipp"
-
-    def apply(given: Sequence[Value]) -> list[Value]:
-        start = next(dims.serials)
-        stamp(results := [ops.cast(stage.build(*given), picture.dtype)], start, name)
-        return results
-
-    x: Value = around(SourceNode(name, "Aipp"), raw, apply)[0]
-    # The transpose has no origin, since the layout pass will carry it far into the model.
-    return ops.move_axis(x, 1, 3) if picture.channels_last else x
+    def apply(self, values: Sequence[Value], around: Around) -> list[Value]:
+        """The source's own inputs, from a value for each of `inputs`."""
+        tensors = dict(zip(self.inputs, values, strict=True))
+        for stage, reads in self._stages:
+            node, raw = SourceNode(f"{reads[0]}/aipp", "Aipp"), [tensors[name] for name in reads]
+            [x] = build_node(node, raw, partial(_preprocessed, stage), around)
+            # The transpose has no origin, since the layout pass will carry it far into the model.
+            tensors[reads[0]] = ops.move_axis(x, 1, 3) if stage.picture.channels_last else x
+        return [tensors[name] for name in self._own]
 
 
-def _bytes(name: str, shape: Shape) -> DeclaredInput:
-    spelled = tuple(dim if isinstance(dim, int) else str(dim) for dim in shape)
-    return DeclaredInput(name, dtypes.UINT8, spelled)
+def _preprocessed(stage: Static | Dynamic, raw: Sequence[Value]) -> list[Value]:
+    return [ops.cast(stage.build(*raw), stage.picture.dtype)]
 
 
-def _blocks_by_input(source: Source, path: str, options: Options) -> dict[int, Block]:
+def blocks_by_input(source: Source, options: Options) -> dict[int, Block]:
+    """The blocks of insert_op_conf, by the position of the input that each is for."""
+    if not options.insert_op_conf:
+        return {}
     if options.dynamic_dims:
         hint = "AIPP goes with dynamic_batch_size or dynamic_image_size"
         raise OptionError("insert_op_conf and dynamic_dims exclude each other", hint=hint)
@@ -81,7 +78,7 @@ def _blocks_by_input(source: Source, path: str, options: Options) -> dict[int, B
         message = f"insert_op_conf needs input_format NCHW or NHWC, not {options.input_format}"
         raise OptionError(message, code=INVALID)
     names, blocks = [x.name for x in source.inputs], dict[int, Block]()
-    for block in read_config(path):
+    for block in read_config(options.insert_op_conf):
         field = "related_input_name" if block["related_input_name"] else "related_input_rank"
         keys = names if block["related_input_name"] else list(range(len(names)))
         if block[field] not in keys:

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from graphsink import ops
-from graphsink.frontends.common.source import DeclaredInput
-from graphsink.ir import Dim, DType, Operand, Shape, Symbol, Value, dims, dtypes
+from graphsink.ir import Dim, DType, Operand, Symbol, Type, Value, dims, dtypes
 from graphsink.options.aipp_config import Block
 from graphsink.prepare.inputs import Column
 
@@ -33,21 +32,21 @@ class Picture:
 
     @classmethod
     def of(
-        cls, x: DeclaredInput, shape: Shape, layout: str, gears: dict[Symbol, Column], block: Block
+        cls, name: str, x: Type, layout: str, gears: dict[Symbol, Column], block: Block
     ) -> Picture:
         """`layout` decides only where the shape allows both."""
-        fields = "related_input_name", "related_input_rank"
+        shape, fields = x.shape, ("related_input_name", "related_input_rank")
         axes = [axis for axis in (1, 3) if len(shape) == 4 and shape[axis] in CHANNELS]
         if not axes:
-            cause = f"input '{x.name}' is {list(shape)}, which is not a batch of images"
+            cause = f"input '{name}' is {list(shape)}, which is not a batch of images"
             raise block.error(cause, *fields, hint="AIPP gives NCHW or NHWC, with C of 1, 3 or 4")
         if not dtypes.is_float(x.dtype) and x.dtype not in (dtypes.UINT8, dtypes.INT8):
-            cause = f"input '{x.name}' is {x.dtype}, but AIPP gives floats, uint8 or int8"
+            cause = f"input '{name}' is {x.dtype}, but AIPP gives floats, uint8 or int8"
             raise block.error(cause, *fields)
         axis = axes[-1] if layout == "NHWC" else axes[0]
         count, height, width = (*shape[:axis], *shape[axis + 1 :])
         channels = dims.fixed(shape[axis])
-        return cls(x.name, x.dtype, axis == 3, count, channels, height, width, gears)
+        return cls(name, x.dtype, axis == 3, count, channels, height, width, gears)
 
     @property
     def has_image_gears(self) -> bool:

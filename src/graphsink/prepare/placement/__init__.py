@@ -57,7 +57,7 @@ class _Built(NamedTuple):
 
 
 class Placer:
-    """An `Around`. Call `marks` once the model is built."""
+    """`build` is an `Around`. Call `marks` once the model is built."""
 
     def __init__(self, framework: str, options: Options) -> None:
         self.framework, self.options = framework, options
@@ -70,7 +70,7 @@ class Placer:
         self.refusals: dict[str, _Refusal] = {}
         self.calls = 0
 
-    def __call__(self, node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
+    def build(self, node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
         self.calls += 1
         start, calls = next(dims.serials), self.calls
         types = types_of(self.framework, node.type)
