@@ -1,8 +1,8 @@
 import pytest
 
 from graphsink import ge
+from graphsink.frontends.dataflow.registry import OPERATORS
 from graphsink.frontends.onnx.registry import CUSTOM
-from graphsink.frontends.tensorflow.registry import OPERATORS
 from graphsink.passes import custom
 
 

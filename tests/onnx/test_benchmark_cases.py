@@ -11,7 +11,7 @@ from graphsink.frontends.onnx import registry
 
 
 def test_every_operator_has_a_case():
-    assert {name for _, name in registry.OPERATORS} == OPERATORS
+    assert set().union(*registry.TABLES.values()) == OPERATORS
 
 
 def test_each_exception_names_one_case():

@@ -135,7 +135,7 @@ def operator_table():
     missing = []
     for (domain, name), history in sorted(versions.items()):
         label, results = f"{domain}.{name}".lstrip("."), passed[domain, name]
-        own = [entry.since for entry in registry.OPERATORS.get((domain, name), [])]
+        own = registry.versions(domain, name)
         defined = [schema.since_version for schema in history if schemas.has_body(schema)]
         if not own + defined:
             missing.append(label)

@@ -11,7 +11,7 @@ from support import assert_close, random
 from tensorboard.compat.proto import attr_value_pb2, types_pb2
 
 import graphsink
-from graphsink.frontends.tensorflow.registry import OPERATORS
+from graphsink.frontends.dataflow.registry import OPERATORS
 
 X = random(2, 3)
 PAGE = Path(__file__).parents[2] / "docs" / "tensorflow.md"

@@ -2,26 +2,24 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
-
-from onnx import defs
+from typing import Any
 
 from graphsink.errors import ModelError
+from graphsink.frontends.common.operators import Operator, Translation
+from graphsink.frontends.dataflow import registry
 from graphsink.frontends.onnx import registry as onnx_registry
-from graphsink.frontends.tensorflow import registry
 from graphsink.ge.graph.operators import TABLE
 from graphsink.ir import Value
 from graphsink.ops.foreign import call_c
 
 __all__ = ["call_c", "register_op"]
 
-Implementation = TypeVar("Implementation", bound=Callable[..., Any])
 _BUILT_IN = {*TABLE, "Variable"}
 
 
 def register_op(
     name: str, *, outputs: str = "", domain: str | None = None
-) -> Callable[[Implementation], Implementation]:
+) -> Callable[[Translation], Translation]:
     """Makes a function the meaning of an operator, in place of any that was registered before.
 
     Its positional parameters are the inputs, and its keyword-only ones the attributes. `outputs`
@@ -31,11 +29,11 @@ def register_op(
     if not isinstance(name, str) or not name.isidentifier():
         raise ModelError(f"{name!r} cannot name an operator", hint='write @register_op("MyOp")')
     domain = "" if domain in (None, "ai.onnx") else domain
-    if defs.has(name, domain) or (not domain and name in _BUILT_IN):
+    if onnx_registry.is_built_in(domain, name) or (not domain and name in _BUILT_IN):
         hint = "choose another name, and map the type onto it with op_name_map"
         raise ModelError(f"'{name}' is a built-in operator", hint=hint)
 
-    def register(function: Implementation) -> Implementation:
+    def register(function: Translation) -> Translation:
         @wraps(function)
         def checked(*inputs: Value, **attributes: Any) -> list[Value]:
             result, count = function(*inputs, **attributes), len(outputs.split()) or 1
@@ -44,8 +42,7 @@ def register_op(
                 raise ModelError(f"the function of '{name}' must give {count} tensors: {result!r}")
             return results
 
-        entry = registry.Operator(checked, tuple(outputs.split()))
-        onnx_registry.CUSTOM[domain, name] = onnx_registry.Operator(1, checked, entry.signature)
+        entry = onnx_registry.CUSTOM[domain, name] = Operator(checked, tuple(outputs.split()))
         if not domain:
             registry.OPERATORS[name] = entry
         return function

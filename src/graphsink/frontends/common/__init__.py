@@ -1,1 +1,5 @@
-"""What all front ends share."""
+"""The skeleton of a front end.
+
+A front end reads its format, and walks the nodes. It finds each node's function in a `Table`,
+binds and applies it inside `build_node`, and has `Refusals` name the nodes that fail.
+"""

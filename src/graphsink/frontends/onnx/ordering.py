@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from onnx import AttributeProto, NodeProto
 
-from graphsink.errors import ModelError
+from graphsink.frontends.common.ordering import sources_first
 
 CONTROL_INPUTS = "_control_inputs"
 
@@ -26,24 +26,16 @@ def in_order(
     producer = {name: i for i, node in enumerate(nodes) for name in node.output if name}
     named = {name_of(node): i for i, node in enumerate(nodes)}
 
-    def sources(node: NodeProto) -> Iterator[int]:
+    def sources(i: int) -> Iterator[int]:
+        node = nodes[i]
         read = [*node.input, *_outer_values(attributes_of(node).values())]
         yield from (producer[name] for name in read if name in producer)
         yield from (named[name] for name in control_inputs(node) if name in named)
 
-    ordered: dict[int, NodeProto] = {}
-    for root, node in enumerate(nodes):
-        path = {} if root in ordered else {root: sources(node)}
-        while path:
-            top = next(reversed(path))
-            if (source := next((i for i in path[top] if i not in ordered), None)) is None:
-                ordered[path.popitem()[0]] = nodes[top]
-            elif source in path:
-                name = next(filter(None, nodes[source].output), name_of(nodes[source]))
-                raise ModelError(f"the graph has a cycle through '{name}'")
-            else:
-                path[source] = sources(nodes[source])
-    return list(ordered.values())
+    def first_output(i: int) -> str:
+        return next(filter(None, nodes[i].output), name_of(nodes[i]))
+
+    return [nodes[i] for i in sources_first(range(len(nodes)), sources, first_output)]
 
 
 def _outer_values(attributes: Iterable[AttributeProto]) -> Iterator[str]:

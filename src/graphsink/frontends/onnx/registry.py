@@ -1,49 +1,35 @@
-"""The table of ONNX operators.
+"""The tables of ONNX operators.
 
-An operator is a function. Its positional parameters are the node's inputs (None where omitted) and
-its keyword-only parameters are the attributes, so an attribute that it does not name fails the
-import. Attributes that the node leaves out take the default of the schema at the model's opset.
-More keywords are filled on request: `opset`; `outputs`, the number of the node's outputs up to its
-last named one; `slots`, their number with all omitted ones; `ranks`, the rank that the graph
-declares for each, or None; and `output_name`, which tells the node from its equals.
+An omitted input is None. An omitted attribute takes the default of the schema at the model's opset,
+or the function's own where ONNX has no schema, as in the domain com.microsoft. More keywords are
+filled on request: `opset`; `outputs`, the number of the node's outputs up to its last named one;
+`slots`, their number with all omitted ones; `ranks`, the rank that the graph declares for each, or
+None; and `output_name`, which tells the node from its equals.
 """
 
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from onnx import defs
 
+from graphsink.frontends.common.operators import Operator, Table, Translation
 
-@dataclass(frozen=True)
-class Operator:
-    since: int
-    function: Callable[..., Any]
-    signature: inspect.Signature
-
-    @property
-    def keywords(self) -> set[str]:
-        parameters = self.signature.parameters.values()
-        return {p.name for p in parameters if p.kind is inspect.Parameter.KEYWORD_ONLY}
+TABLES: dict[tuple[str, int], Table] = {}  # by domain and opset: what that opset adds or changes
+CUSTOM: dict[tuple[str, str], Operator] = {}  # users' own, by domain and name; they have no opset
 
 
-OPERATORS: dict[tuple[str, str], list[Operator]] = {}
-CUSTOM: dict[tuple[str, str], Operator] = {}  # users' own, which have no schema and no opset
-
-
-def operator(*names: str, since: int = 1, domain: str = "") -> Callable[[Function], Function]:
+def operator(*names: str, since: int = 1, domain: str = "") -> Callable[[Translation], Translation]:
     """Registers the meaning of operators from opset `since` until a later entry replaces it."""
+    return TABLES.setdefault((domain, since), Table()).register(*names)
 
-    def register(function: Function) -> Function:
-        for name in names:
-            entry = Operator(since, function, inspect.signature(function))
-            OPERATORS.setdefault((domain, name), []).append(entry)
-        return function
 
-    return register
+def versions(domain: str, name: str) -> list[int]:
+    return [since for (own, since), table in TABLES.items() if own == domain and name in table]
 
 
 def find(domain: str, name: str, opset: int) -> Operator | None:
-    versions = [entry for entry in OPERATORS.get((domain, name), []) if entry.since <= opset]
-    return max(versions, key=lambda entry: entry.since, default=None)
+    since = max((since for since in versions(domain, name) if since <= opset), default=None)
+    return None if since is None else TABLES[domain, since][name]
+
+
+def is_built_in(domain: str, name: str) -> bool:
+    return defs.has(name, domain) or bool(versions(domain, name))

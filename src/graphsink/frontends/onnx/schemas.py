@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from inspect import Signature
 from typing import Any
 
 import onnx
@@ -38,6 +39,20 @@ def check_node(
             raise ModelError(f"its attribute '{name}' must be of type {declared[name].type.name}")
     if missing := [name for name, a in declared.items() if a.required and name not in attributes]:
         raise ModelError(f"its attribute '{missing[0]}' is missing")
+
+
+def check_inputs(signature: Signature, inputs: Sequence[Any]) -> None:
+    """For an operator that has no schema. Its function's parameters stand in for one."""
+    for formal, value in zip(signature.parameters.values(), inputs, strict=False):
+        if value is None and formal.default is formal.empty:
+            raise ModelError(f"its input '{formal.name}' is missing")
+        if hasattr(value, "tensors"):
+            raise ModelError(f"its input '{formal.name}' must be a tensor")
+
+
+def defaults(schema: defs.OpSchema | None) -> dict[str, AttributeProto]:
+    declared = schema.attributes if schema else {}
+    return {name: a.default_value for name, a in declared.items() if a.default_value.name}
 
 
 def has_body(schema: Any) -> bool:

@@ -11,8 +11,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from graphsink.errors import InputError, UnsupportedError
+from graphsink.frontends.common.refusals import causes_of
 from graphsink.frontends.onnx.tensors import dtype_of
-from graphsink.frontends.onnx.translator import UnsupportedNodesError
 from graphsink.ir import Parameter
 from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.static import NotKnownError, known_or_none
@@ -41,7 +41,7 @@ class Needs:
 
     def after(self, error: UnsupportedError, model: onnx.ModelProto) -> Needs:
         """The further needs that a failed build reveals. Raises `error` if feeds cannot help."""
-        causes = error.causes if isinstance(error, UnsupportedNodesError) else [error]
+        causes = causes_of(error)
         wanted = [cause.value for cause in causes if isinstance(cause, NotKnownError)]
         tensors = [x for x in _fed(model) if _element(x.type) == x.type]
         shapes = self.shapes | {x.name for x in tensors if None in _declared_dims(x.type, [None])}

@@ -12,9 +12,18 @@ import onnx
 from onnx import AttributeProto, defs
 
 from graphsink import ops
-from graphsink.errors import Error, ModelError, UnsupportedError
+from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common.limits import DEEPEST_NESTING
-from graphsink.frontends.common.source import Apply, Around, SourceNode, plainly, stamp, tensors_in
+from graphsink.frontends.common.operators import Misfit, Operator
+from graphsink.frontends.common.refusals import Refusals, UnsupportedNodesError
+from graphsink.frontends.common.source import (
+    Apply,
+    Around,
+    SourceNode,
+    build_node,
+    plainly,
+    tensors_in,
+)
 from graphsink.frontends.onnx import containers, ordering, registry, schemas
 from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
 from graphsink.ir import Array, Requirement, Value, dims
@@ -23,19 +32,10 @@ from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.sources import Require
 
 HINTS = ("_super_kernel_scope", "_user_stream_label", ordering.CONTROL_INPUTS)  # of any node
-
-
-class UnsupportedNodesError(UnsupportedError):
-    """Holds one error for each node that cannot be compiled."""
-
-    def __init__(self, causes: Sequence[UnsupportedError]) -> None:
-        self.causes = list({cause.message: cause for cause in causes}.values())
-        if len(self.causes) == 1:
-            super().__init__(causes[0].message, hint=causes[0].hint)
-        else:
-            listing = "".join(f"\n  {cause.message}" for cause in self.causes)
-            hint = "docs/operators.md lists what is supported"
-            super().__init__(f"{len(self.causes)} nodes cannot be compiled:{listing}", hint=hint)
+# A node that its schema accepts is valid, and has attributes of the right types.
+_MISFIT = Misfit(
+    UnsupportedError, "this form of the operator is not supported: {}", (IndexError, ValueError)
+)
 
 
 class _Missing:
@@ -55,7 +55,7 @@ class Subgraph:
             raise ModelError(f"its subgraph takes {len(names)} inputs, but gets {len(inputs)}")
         results = self.scope.graph(self.proto, dict(zip(names, inputs, strict=True)))
         if any(isinstance(result, _Missing) for result in results):
-            raise UnsupportedNodesError([])  # the cause is an outer node, which is already listed
+            raise UnsupportedNodesError()  # the cause is an outer node, which is already listed
         return results
 
     @property
@@ -117,24 +117,15 @@ class Scope:
     def _run(self, nodes: Iterable[onnx.NodeProto], results: Sequence[str]) -> list[Any]:
         if self.depth > DEEPEST_NESTING:
             raise ModelError(f"subgraphs and functions nest more than {DEEPEST_NESTING} deep")
-        unsupported: list[UnsupportedError] = []
+        refusals = Refusals()
         for node in ordering.in_order(nodes, self._attributes):
-            name = self.prefix + ordering.name_of(node)
-            start = next(dims.serials)
-            try:
+            name, outputs = self.prefix + ordering.name_of(node), [_Missing()] * len(node.output)
+            with refusals.collecting(node.op_type, name):
                 outputs = self._node(node, name)
-            except Error as error:
-                causes = error.causes if isinstance(error, UnsupportedNodesError) else [error]
-                for cause in causes:
-                    cause.message = f"{node.op_type} '{name}': {cause.message}"
-                if not isinstance(error, UnsupportedError):
-                    raise
-                unsupported += causes  # type: ignore[arg-type]
-                outputs = [_Missing()] * len(node.output)
-            stamp(tensors_in(outputs), start, name)
             self.values.update({k: v for k, v in zip(node.output, outputs, strict=False) if k})
-        if unsupported:
-            raise UnsupportedNodesError(unsupported)
+        if causes := list(refusals.values()):
+            hint = "docs/operators.md lists what is supported" if causes[1:] else causes[0].hint
+            raise UnsupportedNodesError(causes, hint)
         return [self._value(name) for name in results]
 
     def _value(self, name: str) -> Any:
@@ -159,12 +150,12 @@ class Scope:
             assumptions=self.assumptions,
             retyped=lambda type_: applying(self._retyped(node, type_)),
         )
-        return self.around(source, inputs, applying(node))
+        return build_node(source, inputs, applying(node), self.around)
 
     def _retyped(self, node: onnx.NodeProto, type_: str) -> onnx.NodeProto:
         """The type is a function of the model, or an operator of the standard or of its domain."""
         domains = [domain for domain, name, _ in self.functions if name == type_]
-        domains += [domain for domain in ("", node.domain) if defs.has(type_, domain)]
+        domains += [domain for domain in ("", node.domain) if registry.is_built_in(domain, type_)]
         domains += [domain for domain in (node.domain, "") if (domain, type_) in registry.CUSTOM]
         return onnx.NodeProto(
             op_type=type_,
@@ -186,34 +177,28 @@ class Scope:
             return self._call(function, inputs, attributes, f"{name}/")
         if custom := registry.CUSTOM.get((domain, node.op_type)):
             return self._custom(custom, node, inputs, attributes)
-        schema, entry = self._lookup(node)
-        schemas.check_node(schema, inputs, attributes)
+        schema, entry = self._lookup(domain, node.op_type)
+        if schema:
+            schemas.check_node(schema, inputs, attributes)
+        elif entry:
+            schemas.check_inputs(entry.signature, inputs)
         if any(isinstance(value, _Missing) for value in inputs):
             return self._skip(node)
-        defaults = {
-            k: a.default_value for k, a in schema.attributes.items() if a.default_value.name
-        }
+        defaults = {k: a for k, a in schemas.defaults(schema).items() if k not in attributes}
         if entry is None:
             body = schemas.function_body(schema, self.opsets[domain], node, inputs, attributes)
             outputs = self._call(body, inputs, defaults | attributes, None, name)
         else:
-            if unread := sorted(attributes.keys() - entry.keywords):
-                raise UnsupportedError(f"the attribute '{unread[0]}' is not supported")
-            given = {k: self._decode(a) for k, a in (defaults | attributes).items()}
-            named = [position for position, output in enumerate(node.output, 1) if output]
-            given |= {"opset": self.opsets[domain], "outputs": max(named, default=1)}
-            given["slots"] = len(node.output)
-            given["ranks"] = [self.ranks.get(output) for output in node.output]
-            given["output_name"] = self.prefix + next(filter(None, node.output), "")
-            keywords = {key: item for key, item in given.items() if key in entry.keywords}
-            outputs = _apply(entry, inputs, keywords)
+            offered = self._decoded(defaults) | self._context(node)
+            keywords = entry.bind(self._decoded(attributes), offered)
+            outputs = entry.apply(inputs, keywords, _MISFIT if schema else Misfit())
         if any(node.output[len(outputs) :]):
             raise UnsupportedError(f"only its first {len(outputs)} outputs are supported")
         return outputs
 
     def _custom(
         self,
-        entry: registry.Operator,
+        entry: Operator,
         node: onnx.NodeProto,
         inputs: Sequence[Any],
         attributes: dict[str, AttributeProto],
@@ -221,21 +206,32 @@ class Scope:
         """A user's operator has no schema: its function's signature is all there is to check."""
         if any(isinstance(value, _Missing) for value in inputs):
             return self._skip(node)
-        outputs = _apply(entry, inputs, {k: self._decode(a) for k, a in attributes.items()})
+        outputs = entry.apply(inputs, self._decoded(attributes), _MISFIT)
         if any(node.output[len(outputs) :]):
             raise ModelError(f"its function gives only {len(outputs)} outputs")
         return outputs
 
-    def _lookup(self, node: onnx.NodeProto) -> tuple[defs.OpSchema, registry.Operator | None]:
-        domain = canonical_domain(node.domain)
+    def _context(self, node: onnx.NodeProto) -> dict[str, Any]:
+        """The keywords that an operator may ask for besides its attributes."""
+        named = [position for position, output in enumerate(node.output, 1) if output]
+        return {
+            "opset": self.opsets[canonical_domain(node.domain)],
+            "outputs": max(named, default=1),
+            "slots": len(node.output),
+            "ranks": [self.ranks.get(output) for output in node.output],
+            "output_name": self.prefix + next(filter(None, node.output), ""),
+        }
+
+    def _lookup(self, domain: str, kind: str) -> tuple[defs.OpSchema | None, Operator | None]:
+        """One of the two may be absent, where ONNX defines a body or does not know the type."""
         opset = self.opsets.get(domain)
-        schema = schemas.find(node.op_type, opset, domain) if opset else None
-        if opset is None or schema is None:
+        schema = schemas.find(kind, opset, domain) if opset else None
+        entry = registry.find(domain, kind, opset) if opset else None
+        if not schema and (not entry or defs.has(kind, domain)):
             place = f"the domain '{domain}'" if domain else f"ONNX opset {opset}"
             raise UnsupportedError(f"this operator of {place} is not known")
-        entry = registry.find(domain, node.op_type, opset)
         if not (entry or schemas.has_body(schema)):
-            later = f" at opset {opset}" if (domain, node.op_type) in registry.OPERATORS else ""
+            later = f" at opset {opset}" if registry.versions(domain, kind) else ""
             raise UnsupportedError(f"this operator is not supported{later}")
         return schema, entry
 
@@ -250,6 +246,9 @@ class Scope:
         linked = {a.name: self.attributes.get(a.ref_attr_name) for a in node.attribute}
         given = {a.name: linked[a.name] if a.ref_attr_name else a for a in node.attribute}
         return {name: attribute for name, attribute in given.items() if attribute is not None}
+
+    def _decoded(self, attributes: Mapping[str, AttributeProto]) -> dict[str, Any]:
+        return {name: self._decode(attribute) for name, attribute in attributes.items()}
 
     def _decode(self, attribute: AttributeProto) -> Any:
         item = onnx.helper.get_attribute_value(attribute)
@@ -296,16 +295,3 @@ def canonical_domain(domain: str) -> str:
 
 def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
     return {canonical_domain(entry.domain): entry.version for entry in imports}
-
-
-def _apply(entry: registry.Operator, inputs: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
-    try:
-        entry.signature.bind(*inputs, **keywords)
-    except TypeError as error:
-        raise UnsupportedError(f"this form of the operator is not supported: {error}") from None
-    try:
-        result = entry.function(*inputs, **keywords)
-    except (IndexError, ValueError) as error:  # operators unpack the shapes that ONNX prescribes
-        types = ", ".join(str(value.type) for value in tensors_in(inputs))
-        raise ModelError(f"its inputs ({types}) and attributes do not fit: {error}") from error
-    return list(result) if type(result) in (list, tuple) else [result]

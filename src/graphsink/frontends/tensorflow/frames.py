@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from graphsink.errors import ModelError
-from graphsink.frontends.tensorflow.nodes import Function, Node, Port
+from graphsink.frontends.dataflow.nodes import Function, Node, Port
 
 Users = Mapping[str, list[Node]]
 

@@ -11,9 +11,9 @@ from tensorboard.compat.proto import graph_pb2, types_pb2
 
 from graphsink.errors import ModelError
 from graphsink.frontends.common.limits import DEEPEST_NESTING, check_size
+from graphsink.frontends.dataflow.nodes import Function, Node, Port, Unreadable
+from graphsink.frontends.dataflow.registry import OPERATORS
 from graphsink.frontends.tensorflow.frames import without_cycles
-from graphsink.frontends.tensorflow.nodes import Function, Node, Port, Unreadable
-from graphsink.frontends.tensorflow.registry import OPERATORS
 from graphsink.ir import Array, DType, dims, dtypes
 from graphsink.ir.context import FoldBudget
 

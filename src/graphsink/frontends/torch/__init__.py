@@ -1,13 +1,12 @@
 """The PyTorch front end: exported programs, through a table of ATen operators."""
 
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from graphsink.errors import ModelError
 from graphsink.frontends.common.source import Source
-from graphsink.frontends.torch.programs import source_of
+from graphsink.frontends.torch.programs import translate as translate
 
 
 def read(path: Path) -> Source:
@@ -24,7 +23,3 @@ def read(path: Path) -> Source:
                 code="E10041",
             ) from None
     return translate(program)
-
-
-def translate(program: Any) -> Source:
-    return source_of(program)

@@ -12,7 +12,8 @@ from torch.utils import _pytree as pytree
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.common.source import Around, Source, plainly
+from graphsink.frontends.common.refusals import listing
+from graphsink.frontends.common.source import Around, Source
 from graphsink.frontends.torch import decompositions, translator
 from graphsink.frontends.torch.conditions import conditions
 from graphsink.frontends.torch.sizes import SYMBOLIC
@@ -21,7 +22,7 @@ from graphsink.frontends.torch.translator import Translator, example, is_check, 
 from graphsink.ir import Value
 
 
-def source_of(exported: Any) -> Source:
+def translate(exported: Any) -> Source:
     program = _decomposed(exported)
     nodes = list(program.graph.nodes)
     _check_operators(nodes)
@@ -31,7 +32,7 @@ def source_of(exported: Any) -> Source:
     steps = [n for n in nodes if n.op in ("call_function", "get_attr")]
     steps = [n for n in steps if not (is_number(n) or is_check(n))]
 
-    def build(values: Sequence[Value], around: Around = plainly) -> dict[str, Value]:
+    def build(values: Sequence[Value], around: Around) -> dict[str, Value]:
         walk = Translator(around)
         walk.feed(dict(zip(inputs.values(), values, strict=True)))
         walk.values |= {node: ops.constant(array) for node, array in weights.items()}
@@ -62,12 +63,12 @@ def _check_operators(nodes: Sequence[Node]) -> None:
     for node, reason in translator.refusals(nodes).items():
         kinds.setdefault((str(node.target), reason), []).append(translator.name_of(node))
     if kinds:
-        listing = "".join(
-            f"\n  {kind} '{first}'{f' and {len(more)} more' if more else ''}: {reason}"
+        lines = (
+            f"{kind} '{first}'{f' and {len(more)} more' if more else ''}: {reason}"
             for (kind, reason), (first, *more) in kinds.items()
         )
         raise UnsupportedError(
-            f"the program has operators that cannot be compiled:{listing}",
+            listing(lines, "the program has operators that cannot be compiled:"),
             hint="docs/pytorch.md lists what is supported; torch.compile runs the rest eagerly",
         )
 

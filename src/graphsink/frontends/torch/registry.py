@@ -5,32 +5,12 @@ that matter. One that names `out` gets the type that torch gives the result, or 
 Narrow floats arrive widened unless the operator only `moves` elements, and the results are cast.
 """
 
-import inspect
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from graphsink.frontends.common.operators import Operator, Table
 
-
-class Operator(NamedTuple):
-    function: Callable[..., Any]
-    signature: inspect.Signature
-    moves: bool
-
-
-OPERATORS: dict[str, Operator] = {}
-
-
-def operator(*names: str, moves: bool = False) -> Callable[[Function], Function]:
-    """A name is an overload, as "max.dim", or stands for all overloads, as "add"."""
-
-    def register(function: Function) -> Function:
-        OPERATORS.update(
-            dict.fromkeys(names, Operator(function, inspect.signature(function), moves))
-        )
-        return function
-
-    return register
+OPERATORS = Table()
+operator = OPERATORS.register  # a name is an overload, as "max.dim", or all overloads, as "add"
 
 
 def find(target: Any) -> Operator | None:

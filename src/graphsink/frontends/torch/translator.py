@@ -10,17 +10,21 @@ import torch
 from torch.fx import Node
 
 from graphsink import ops
-from graphsink.errors import Error, ModelError, UnsupportedError
-from graphsink.frontends.common.source import Around, DeclaredInput, SourceNode, plainly, stamp
+from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends.common.operators import Misfit, Operator
+from graphsink.frontends.common.refusals import naming
+from graphsink.frontends.common.source import Around, DeclaredInput, SourceNode, build_node, plainly
 from graphsink.frontends.torch import operators, registry  # noqa: F401  (registers them)
 from graphsink.frontends.torch.sizes import FARTHEST, SYMBOLIC, Sizes, expression, symbols_in
 from graphsink.frontends.torch.tensors import array_of, dtype_of
 from graphsink.frontends.torch.waiting import WAIT
-from graphsink.ir import Parameter, Symbol, Type, Value, dims, dtypes
+from graphsink.ir import Parameter, Symbol, Type, Value, dtypes
 
 aten = torch.ops.aten
 
 HINTS = ("_super_kernel_scope", "_user_stream_label")
+# torch has run every node, so an exception inside a function is a bug here.
+_MISFIT = Misfit(UnsupportedError, "this form of the operator is not supported", ())
 # The example of the result shows what these keywords ask for.
 _SHOWN = {"dtype", "layout", "device", "pin_memory", "memory_format", "implicit"}
 _CHECKS = (  # of sizes and types alone
@@ -50,6 +54,10 @@ def name_of(node: Node) -> str:
     path = [path for path, _ in stack.values()][-1:]
     words = re.findall(r"\w+", re.sub(r"^[LG]\['\w+'\]|\._modules", "", "".join(path)))
     return f"{'.'.join(words)}/{node.name}".removeprefix("/")
+
+
+def _type_of(node: Node) -> str:
+    return str(getattr(node.target, "overloadpacket", node.target).__name__)
 
 
 def declare(name: str, sample: Any) -> DeclaredInput:
@@ -91,7 +99,7 @@ def _try(node: Node, symbols: Iterable[Any]) -> None:
         for source in node.all_input_nodes:
             if isinstance(example(source), torch.Tensor):
                 trial.values[source] = Parameter("", trial.sizes.type_of(example(source)))()
-    trial.run([node])
+    trial.build(node)
 
 
 class Translator:
@@ -126,33 +134,27 @@ class Translator:
             elif node.op == "get_attr":
                 self.values[node] = ops.constant(array_of(attribute(node)))
             else:
-                self._node(node)
+                with naming(_type_of(node), name_of(node)):
+                    self.build(node)
 
-    def _node(self, node: Node) -> None:
+    def build(self, node: Node) -> None:
         if not (entry := registry.find(node.target)):
             raise UnsupportedError("this operator is not supported")
         sources = [source for source in node.all_input_nodes if not is_number(source)]
         custom = node.meta.get("custom") or {}
         hints = {key: custom[key] for key in HINTS if key in custom}
         after = [name for source in sources for name in self._awaited[source]]
-        name, kind = name_of(node), node.target.overloadpacket.__name__
-        start = next(dims.serials)
+        name, kind = name_of(node), _type_of(node)
 
         def apply(inputs: Sequence[Value]) -> list[Value]:
             return self._apply(node, entry, dict(zip(sources, inputs, strict=True)))
 
-        try:
-            inputs = [self.values[source] for source in sources]
-            results = self.around(SourceNode(name, kind, hints, after), inputs, apply)
-        except Error as error:
-            if self.around is not plainly:
-                error.message = f"{kind} '{name}': {error.message}"
-            raise
-        stamp(results, start, name)
+        inputs = [self.values[source] for source in sources]
+        results = build_node(SourceNode(name, kind, hints, after), inputs, apply, self.around)
         self.values[node] = results if isinstance(example(node), list | tuple) else results[0]
         self._makers[node] = name
 
-    def _apply(self, node: Node, entry: registry.Operator, given: dict[Node, Value]) -> list[Value]:
+    def _apply(self, node: Node, entry: Operator, given: dict[Node, Value]) -> list[Value]:
         def operand(source: Node) -> Any:
             if source in given:
                 x = ops.cast(given[source], dtype_of(example(source)))
@@ -166,14 +168,8 @@ class Translator:
         several = isinstance(example(node), list | tuple)
         examples = example(node) if several else [example(node)]
         types = [None if x is None else self.sizes.type_of(x) for x in examples]
-        if "out" in entry.signature.parameters:
-            keywords["out"] = types if several else types[0]
-        try:
-            entry.signature.bind(*positional, **keywords)
-        except TypeError:
-            raise UnsupportedError("this form of the operator is not supported") from None
-        results = entry.function(*positional, **keywords)
-        return list(map(_fitted, results if several else [results], types))
+        keywords |= entry.bind({}, {"out": types if several else types[0]})
+        return list(map(_fitted, entry.apply(positional, keywords, _MISFIT), types))
 
 
 def _arguments(node: Node, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, Any]:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from graphsink.errors import ModelError
-from graphsink.frontends.tensorflow import result_count
-from graphsink.frontends.tensorflow.nodes import Port
-from graphsink.frontends.tensorflow.operators.arithmetic import BINARY
+from graphsink.frontends.dataflow import result_count
+from graphsink.frontends.dataflow.nodes import Port
+from graphsink.frontends.dataflow.operators.arithmetic import BINARY
 from graphsink.ge.es.graph_builder import GraphBuilder, TensorHolder
 from graphsink.ge.es.variables import ASSIGNMENTS
 from graphsink.ge.graph import DataType, Graph, Tensor

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphsink.errors import ModelError
-from graphsink.frontends.tensorflow.nodes import Function, Node, Port
+from graphsink.frontends.dataflow.nodes import Function, Node, Port
 from graphsink.ge.es import variables
 from graphsink.ge.graph import DataType, Format, Graph
 from graphsink.ge.graph.tensor import array_of

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from graphsink.errors import ModelError
-from graphsink.frontends.tensorflow.nodes import Node, Port, in_order
+from graphsink.frontends.dataflow.nodes import Node, Port, in_order
 
 ASSIGNMENTS = ("Assign", "AssignAdd", "AssignSub")
 

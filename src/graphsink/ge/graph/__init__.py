@@ -1,6 +1,6 @@
 """Graphs, nodes and tensors."""
 
-from graphsink.frontends.tensorflow.nodes import Node
+from graphsink.frontends.dataflow.nodes import Node
 from graphsink.ge.graph.graph import Graph
 from graphsink.ge.graph.tensor import Tensor, TensorDesc
 from graphsink.ge.graph.types import DataType, Format

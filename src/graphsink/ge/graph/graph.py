@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends import tensorflow
 from graphsink.frontends.common.source import Source
-from graphsink.frontends.tensorflow.nodes import Function, Node
+from graphsink.frontends.dataflow import source_of
+from graphsink.frontends.dataflow.nodes import Function, Node
+from graphsink.frontends.dataflow.translator import Dialect
 from graphsink.ge.graph.operators import TABLE
 from graphsink.ge.graph.types import Format
 
@@ -45,7 +46,7 @@ class Graph:
         return self._source()
 
     def _source(self) -> Source:
-        return tensorflow.source_of(self._function, TABLE)
+        return source_of(self._function, Dialect(TABLE))
 
     def _check_stateless(self, what: str) -> None:
         if variables := [*self._reads, *self._writes]:

@@ -1,21 +1,21 @@
-"""GE's operators are TensorFlow's, but for these, which GE adds or spells differently."""
+"""The operators that GE adds to the common table, or defines differently."""
 
 from collections import ChainMap
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from graphsink import ops
 from graphsink.errors import ModelError
-from graphsink.frontends.tensorflow import registry
-from graphsink.frontends.tensorflow.operators import arithmetic, layers, shapes
+from graphsink.frontends.common.operators import Table
+from graphsink.frontends.dataflow import registry
+from graphsink.frontends.dataflow.operators import arithmetic, layers, shapes
 from graphsink.ge.graph.tensor import array_of
 from graphsink.ge.graph.types import dtype_of
 from graphsink.ir import Array, DType, Value, dtypes
 
-OWN: dict[str, registry.Operator] = {}
+OWN = Table()
 TABLE = ChainMap(OWN, registry.OPERATORS)
-operator = partial(registry.operator, table=OWN)
+operator = OWN.register
 
 for _name in ("Sum", "Mean", "Prod", "Max", "Min", "All", "Any"):
     OWN[f"Reduce{_name}"] = registry.OPERATORS[_name]

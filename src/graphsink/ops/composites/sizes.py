@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from graphsink import ops
 from graphsink.errors import ModelError
-from graphsink.ir import Dim, Value, dims, dtypes
+from graphsink.ir import Dim, DType, Value, dims, dtypes
 from graphsink.ops.elementwise import Cast, Elementwise, Pointwise
 from graphsink.ops.indexing import Concat
 from graphsink.ops.static import NotKnownError
@@ -51,6 +51,24 @@ def count_steps(first: Value, end: Value, step: Value) -> Value:
     """`len(range(first, end, step))` for int64 scalars, in a form that folds on open dims."""
     sign = ops.clamp(step, -1, 1)
     return (ops.maximum((end - first) * sign, 0) + (step * sign - 1)) / (step * sign)
+
+
+def progression(
+    start: Value, limit: Value, delta: Value, *, computing: DType, counting: DType
+) -> Value:
+    """A range. The number of steps of a float range is a quotient in the type `counting`."""
+    dtype = start.dtype
+    if any(part.size != 1 or part.dtype != dtype for part in (start, limit, delta)):
+        raise ModelError("start, limit and delta must be scalars of one type")
+    start, limit, delta = (ops.cast(scalars(part)[0], computing) for part in (start, limit, delta))
+    if ops.known_or_none(delta) == 0:
+        raise ModelError("delta must not be 0")
+    if dtypes.is_float(dtype):
+        steps = ops.cast(limit - start, counting) / ops.cast(delta, counting)
+        count = ops.maximum(to_integer(ops.ceil(steps)), 0)
+    else:
+        count = count_steps(*(ops.cast(part, dtypes.INT64) for part in (start, limit, delta)))
+    return ops.cast(start + ops.cast(ops.iota(ops.to_dim(count)), computing) * delta, dtype)
 
 
 def _element(x: Value, position: int, depth: int) -> Value:

@@ -7,11 +7,11 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.errors import ModelError
-from graphsink.frontends.onnx.operators.shapes import check_choice
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dims, dtypes
 from graphsink.ops.composites import gathering
 from graphsink.ops.composites.hashing import HashTable
+from graphsink.ops.composites.reshaping import check_choice
 
 
 @operator("Binarizer", domain="ai.onnx.ml")

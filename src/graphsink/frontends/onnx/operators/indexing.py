@@ -2,13 +2,13 @@
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.onnx.operators.shapes import check_choice
 from graphsink.frontends.onnx.registry import operator
 from graphsink.frontends.onnx.tensors import dtype_of
-from graphsink.ir import DType, Requirement, Value, dims, dtypes
+from graphsink.ir import Requirement, Value, dims, dtypes
 from graphsink.ops.composites import gathering
 from graphsink.ops.composites.gathering import along, positions
-from graphsink.ops.composites.sizes import count_steps, integers, scalars, to_integer
+from graphsink.ops.composites.reshaping import check_choice
+from graphsink.ops.composites.sizes import integers, progression, scalars, to_integer
 from graphsink.ops.views import replaced
 
 
@@ -88,28 +88,10 @@ def reverse_sequence(x: Value, lengths: Value, *, batch_axis: int, time_axis: in
 
 @operator("Range")
 def range_(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> Value:
-    return progression(start, limit, delta, dtypes.FLOAT64, stash_type)
-
-
-def progression(
-    start: Value, limit: Value, delta: Value, counting: DType, stash_type: int = 1
-) -> Value:
-    """The number of steps of a float range is a quotient in the type `counting`."""
-    dtype = start.dtype
-    wide = dtype_of(stash_type) if dtype in dtypes.NARROW_FLOATS else dtype
-    if dtypes.is_float(dtype) and wide not in dtypes.FLOATS:
+    wide = dtype_of(stash_type) if start.dtype in dtypes.NARROW_FLOATS else start.dtype
+    if dtypes.is_float(start.dtype) and wide not in dtypes.FLOATS:
         raise UnsupportedError(f"stash_type must be float32 or float64, not {wide}")
-    if any(part.size != 1 or part.dtype != dtype for part in (start, limit, delta)):
-        raise ModelError("start, limit and delta must be scalars of one type")
-    start, limit, delta = (ops.cast(scalars(part)[0], wide) for part in (start, limit, delta))
-    if ops.known_or_none(delta) == 0:
-        raise ModelError("delta must not be 0")
-    if dtypes.is_float(dtype):
-        steps = ops.cast(limit - start, counting) / ops.cast(delta, counting)
-        count = ops.maximum(to_integer(ops.ceil(steps)), 0)
-    else:
-        count = count_steps(*(ops.cast(part, dtypes.INT64) for part in (start, limit, delta)))
-    return ops.cast(start + ops.cast(ops.iota(ops.to_dim(count)), wide) * delta, dtype)
+    return progression(start, limit, delta, computing=wide, counting=dtypes.FLOAT64)
 
 
 def _diagonals(x: Value) -> Value:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.onnx.registry import Function, operator
+from graphsink.frontends.common.operators import Translation
+from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Dim, Value, dtypes
 from graphsink.ops import control
 
@@ -169,8 +170,8 @@ def _run(
     return [ops.where(live, y, 0), *(ops.where(ran, state, 0) for state in last)]
 
 
-def _with_common_attributes(function: Function) -> Function:
-    """Spells out `**common` as the keywords of `_layer`, since the registry reads signatures."""
+def _with_common_attributes(function: Translation) -> Translation:
+    """Replaces `**common` with the keywords of `_layer`, since the registry reads signatures."""
     *own, _ = inspect.signature(function).parameters.values()
     common = [p for p in inspect.signature(_layer).parameters.values() if p.kind is p.KEYWORD_ONLY]
     function.__signature__ = inspect.Signature(own + common)  # type: ignore[attr-defined]

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
 
 from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
-from graphsink.ir import Dim, Requirement, Value, dims, dtypes
-from graphsink.ops.composites import slicing
-from graphsink.ops.composites.sizes import integers, known_dim, sizes
+from graphsink.ir import Value, dims, dtypes
+from graphsink.ops.composites import reshaping, slicing
+from graphsink.ops.composites.reshaping import check_choice, chosen_axes
+from graphsink.ops.composites.sizes import integers, sizes
 
-
-def check_choice(name: str, given: str, choices: Collection[str]) -> None:
-    if given not in choices:
-        raise ModelError(f"its {name} is '{given}', but must be one of {', '.join(choices)}")
-
-
-def chosen_axes(axes: Sequence[int] | None, rank: int, count: int, what: str) -> Sequence[int]:
-    """The axes, by default all, to which `count` values of an operand belong."""
-    chosen = range(rank) if axes is None else ops.axes_of(axes, rank)
-    if count != len(chosen):
-        raise ModelError(f"it has {count} {what} for {len(chosen)} axes")
-    return chosen
+operator("Reshape", since=5)(reshaping.reshape)
+operator("Squeeze")(reshaping.squeeze)
+operator("Split", since=2)(reshaping.split)
+operator("Tile", since=6)(reshaping.tile)
+operator("DepthToSpace")(reshaping.depth_to_space)
+operator("SpaceToDepth")(reshaping.space_to_depth)
 
 
 def _axes(axes: Value | None) -> list[int] | None:
@@ -40,51 +34,15 @@ def size(x: Value) -> Value:
     return ops.constant(x.size)
 
 
-@operator("Reshape", since=5)
-def reshape(x: Value, shape: Value, *, allowzero: int = 0) -> Value:
-    items = integers(shape)
-    given = [known_dim(item) for item in items]
-    if given.count(-1) > 1 or (allowzero and 0 in given and -1 in given):
-        raise ModelError(f"the shape {given} leaves its -1 undecided")
-    if not allowzero and 0 in given[x.rank :]:
-        raise ModelError(f"the shape {given} copies a dim that {list(x.shape)} lacks")
-    # An open dim is taken at its word, even when it is 0 in some run: shapes then stay exact.
-    for axis, dim in enumerate(given[: 0 if allowzero else x.rank]):
-        if dim in (0, None):
-            copied = ops.where(ops.equal(items[axis], 0), x.shape[axis], items[axis])
-            items[axis] = ops.constant(x.shape[axis]) if dim == 0 else copied
-    if None in given and -1 not in given:
-        others = ops.constant(1)
-        for item in items:
-            others = others * ops.absolute(item)
-        rest = x.size / ops.maximum(others, 1)
-        for axis in (axis for axis, dim in enumerate(given) if dim is None):
-            items[axis] = ops.where(ops.equal(items[axis], -1), rest, items[axis])
-    limits = (1, x.size) if dims.at_most(1, x.size) else (0, dims.LARGEST_DIM)
-    return ops.reshape(x, [ops.to_dim(item, *limits) for item in items])
-
-
 @operator("Flatten")
 def flatten(x: Value, *, axis: int) -> Value:
     axis = axis if axis == x.rank else ops.axis_of(axis, x.rank)
     return ops.reshape(x, (dims.product(x.shape[:axis]), dims.product(x.shape[axis:])))
 
 
-@operator("Squeeze")
-def squeeze_by_attribute(x: Value, *, axes: Sequence[int] | None = None) -> Value:
-    if axes is None:
-        axes = [axis for axis, dim in enumerate(x.shape) if dim == 1]
-        message = "an open dim is 1, which would change the rank: name the axes to squeeze"
-        for dim in (dim for dim in x.shape if not isinstance(dim, int)):
-            x = ops.require(x, Requirement(dims.maximum(dim - 2, -dim), message))
-    for axis in ops.axes_of(axes, x.rank):
-        x = ops.require(x, Requirement.equal(x.shape[axis], 1, "a squeezed dim is {}, not {}"))
-    return ops.squeeze(x, *axes)
-
-
 @operator("Squeeze", since=13)
 def squeeze(x: Value, axes: Value | None = None) -> Value:
-    return squeeze_by_attribute(x, axes=_axes(axes))
+    return reshaping.squeeze(x, axes=_axes(axes))
 
 
 @operator("Unsqueeze")
@@ -107,23 +65,6 @@ def concat(*parts: Value, axis: int) -> Value:
     return ops.concat(parts, axis)
 
 
-def _split(x: Value, axis: int, lengths: Sequence[Dim], slots: int) -> list[Value]:
-    if len(lengths) != slots:
-        raise ModelError(f"it splits into {len(lengths)} parts, but has {slots} outputs")
-    *starts, total = accumulate(lengths, initial=0)
-    message = "the parts add up to {}, but the axis has {} elements"
-    x = ops.require(x, Requirement.equal(total, x.shape[axis], message))
-    return [ops.slice_axis(x, axis, *part) for part in zip(starts, lengths, strict=True)]
-
-
-@operator("Split", since=2)
-def split_by_attribute(
-    x: Value, *, axis: int, slots: int, split: Sequence[Dim] | None = None
-) -> list[Value]:
-    axis = ops.axis_of(axis, x.rank)
-    return _split(x, axis, split or [x.shape[axis] // slots] * slots, slots)
-
-
 @operator("Split", since=13)
 def split(
     x: Value, split: Value | None = None, *, axis: int, slots: int, num_outputs: int | None = None
@@ -131,11 +72,11 @@ def split(
     length = x.shape[ops.axis_of(axis, x.rank)]
     if num_outputs is None:
         lengths = None if split is None else sizes(split, 0, length)
-        return split_by_attribute(x, axis=axis, slots=slots, split=lengths)
+        return reshaping.split(x, axis=axis, slots=slots, split=lengths)
     if split is not None or num_outputs != slots:
         raise ModelError(f"num_outputs must be {slots}, and excludes the input 'split'")
     lengths = [dims.ceil_div(length, slots)] * (slots - 1)
-    return _split(x, axis, [*lengths, length - sum(lengths)], slots)
+    return reshaping.split(x, axis=axis, slots=slots, split=[*lengths, length - sum(lengths)])
 
 
 @operator("Slice")
@@ -162,14 +103,6 @@ def slice_(
 @operator("Expand")
 def expand(x: Value, shape: Value) -> Value:
     return ops.broadcast(x, ops.broadcast_shapes(x.shape, tuple(sizes(shape))))
-
-
-@operator("Tile", since=6)
-def tile(x: Value, repeats: Value) -> Value:
-    counts = sizes(repeats)
-    for axis in chosen_axes(None, x.rank, len(counts), "repeats"):
-        x = slicing.repeat(x, axis, counts[axis], each=False)
-    return x
 
 
 @operator("Pad", since=2)
@@ -204,32 +137,3 @@ def center_crop_pad(x: Value, shape: Value, *, axes: Sequence[int] | None = None
         before = dims.maximum(growth, 0) // 2 - dims.maximum(-growth, 0) // 2
         x = ops.pad_axis(x, axis, before, growth - before)
     return x
-
-
-def _check_blocks(x: Value, blocksize: int, mode: str) -> None:
-    check_choice("mode", mode, ("DCR", "CRD"))
-    if x.rank != 4 or blocksize < 1:
-        raise ModelError(f"blocks of size {blocksize} do not fit the shape {list(x.shape)}")
-
-
-@operator("DepthToSpace")
-def depth_to_space(x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
-    _check_blocks(x, blocksize, mode)
-    n, depth, h, w = x.shape
-    b, c = blocksize, depth // blocksize**2
-    if mode == "DCR":
-        x = ops.transpose(ops.reshape(x, (n, b, b, c, h, w)), (0, 3, 4, 1, 5, 2))
-    else:
-        x = ops.transpose(ops.reshape(x, (n, c, b, b, h, w)), (0, 1, 4, 2, 5, 3))
-    return ops.reshape(x, (n, c, h * b, w * b))
-
-
-@operator("SpaceToDepth")
-def space_to_depth(x: Value, *, blocksize: int, mode: str = "DCR") -> Value:
-    _check_blocks(x, blocksize, mode)
-    n, c, height, width = x.shape
-    b, h, w = blocksize, height // blocksize, width // blocksize
-    perm = (0, 3, 5, 1, 2, 4) if mode == "DCR" else (0, 1, 3, 5, 2, 4)
-    return ops.reshape(
-        ops.transpose(ops.reshape(x, (n, c, h, b, w, b)), perm), (n, c * b * b, h, w)
-    )

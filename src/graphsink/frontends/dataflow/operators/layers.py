@@ -5,14 +5,13 @@ from functools import partial
 
 from graphsink import ops
 from graphsink.errors import ModelError
-from graphsink.frontends.onnx.operators import shapes as onnx_shapes
-from graphsink.frontends.onnx.operators.shapes import check_choice
-from graphsink.frontends.tensorflow.operators.shapes import fixed
-from graphsink.frontends.tensorflow.registry import operator
+from graphsink.frontends.dataflow.operators.shapes import fixed
+from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import Shape, Value, dims, dtypes
-from graphsink.ops.composites import convolution, pooling
+from graphsink.ops.composites import convolution, pooling, reshaping
 from graphsink.ops.composites.gathering import along, gather
 from graphsink.ops.composites.pooling import Slide, Window
+from graphsink.ops.composites.reshaping import check_choice
 from graphsink.ops.composites.sizes import sizes
 from graphsink.ops.composites.slicing import repeat
 from graphsink.ops.views import window_count
@@ -239,8 +238,8 @@ def _regroup(
     return _channels_first(x, data_format, partial(function, blocksize=block_size))
 
 
-operator("DepthToSpace")(partial(_regroup, onnx_shapes.depth_to_space))
-operator("SpaceToDepth")(partial(_regroup, onnx_shapes.space_to_depth))
+operator("DepthToSpace")(partial(_regroup, reshaping.depth_to_space))
+operator("SpaceToDepth")(partial(_regroup, reshaping.space_to_depth))
 
 
 def _resize(

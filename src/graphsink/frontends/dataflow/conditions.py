@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from graphsink.frontends.tensorflow.nodes import Function, Node, Port
+from graphsink.frontends.dataflow.nodes import Function, Node, Port
 
 Condition = frozenset[tuple[Port, bool]]  # all these predicates have these values
 ALWAYS: Condition = frozenset()

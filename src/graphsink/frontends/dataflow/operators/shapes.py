@@ -8,16 +8,14 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.onnx.operators import indexing as onnx_indexing
-from graphsink.frontends.onnx.operators import shapes as onnx_shapes
-from graphsink.frontends.onnx.operators.shapes import check_choice
-from graphsink.frontends.tensorflow.nodes import Unreadable
-from graphsink.frontends.tensorflow.operators.arithmetic import one_axis
-from graphsink.frontends.tensorflow.registry import operator
+from graphsink.frontends.dataflow.nodes import Unreadable
+from graphsink.frontends.dataflow.operators.arithmetic import one_axis
+from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import Array, Dim, DType, Requirement, Value, dims, dtypes
 from graphsink.ops import control
-from graphsink.ops.composites import selection
-from graphsink.ops.composites.sizes import sizes
+from graphsink.ops.composites import reshaping, selection
+from graphsink.ops.composites.reshaping import check_choice
+from graphsink.ops.composites.sizes import progression, sizes
 
 Declared = Sequence[int] | None  # a shape attribute; -1 is an open dim
 
@@ -113,17 +111,18 @@ operator("BroadcastTo")(lambda x, shape: ops.broadcast(x, sizes(shape)))
 @operator("Range")
 def range_(start: Value, limit: Value, delta: Value) -> Value:
     """Counts in the range's own type. In float64, there are 4 float32 steps of 0.1 up to 0.3."""
-    return onnx_indexing.progression(start, limit, delta, dtypes.arithmetic_type(start.dtype))
+    wide = dtypes.arithmetic_type(start.dtype)
+    return progression(start, limit, delta, computing=wide, counting=wide)
 
 
-operator("Reshape")(lambda x, shape: onnx_shapes.reshape(x, shape, allowzero=1))
-operator("Tile")(onnx_shapes.tile)
+operator("Reshape")(lambda x, shape: reshaping.reshape(x, shape, allowzero=1))
+operator("Tile")(reshaping.tile)
 
 
 @operator("Squeeze")
 def squeeze(x: Value, *, squeeze_dims: Sequence[int] = ()) -> Value:
     axes = sorted({ops.axis_of(axis, x.rank) for axis in squeeze_dims})
-    return onnx_shapes.squeeze_by_attribute(x, axes=axes or None)
+    return reshaping.squeeze(x, axes=axes or None)
 
 
 @operator("ExpandDims")
@@ -165,7 +164,7 @@ def unpack(x: Value, *, num: int, axis: int = 0) -> list[Value]:
 def split_evenly(axis: Value, x: Value, *, num_split: int) -> list[Value]:
     if num_split < 1:
         raise ModelError("num_split must be positive")
-    return onnx_shapes.split_by_attribute(x, axis=one_axis(axis, x.rank), slots=num_split)
+    return reshaping.split(x, axis=one_axis(axis, x.rank), slots=num_split)
 
 
 @operator("SplitV")
@@ -173,7 +172,7 @@ def split(x: Value, lengths: Value, axis: Value, *, num_split: int) -> list[Valu
     along, given = one_axis(axis, x.rank), sizes(lengths)
     rest = x.shape[along] - sum(length for length in given if length != -1)
     parts = [rest if length == -1 else length for length in given]
-    return onnx_shapes.split_by_attribute(x, axis=along, slots=num_split, split=parts)
+    return reshaping.split(x, axis=along, slots=num_split, split=parts)
 
 
 def _pairs(widths: Value, count: int) -> list[tuple[Dim, Dim]]:

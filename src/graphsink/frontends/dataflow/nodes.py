@@ -1,4 +1,4 @@
-"""A dataflow graph in TensorFlow's manner, free of protobuf. `graphsink.ge` builds these too."""
+"""The nodes of a dataflow graph, and the functions that they form."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from graphsink.errors import ModelError
+from graphsink.frontends.common.ordering import sources_first
 
 
 class Port(NamedTuple):
@@ -79,20 +80,13 @@ class Function:
 
 def in_order(nodes: Mapping[str, Node], wanted: Iterable[str]) -> list[Node]:
     """The wanted nodes and all that they depend on, sources first."""
-    ordered: dict[str, Node] = {}
-    path: dict[str, Iterator[str]] = {"": iter(wanted)}
-    while path:
-        top = next(reversed(path))
-        name = next((x for x in path[top] if x not in ordered), None)
-        if name is None:
-            del path[top]
-            if path:
-                ordered[top] = nodes[top]
-        elif name not in nodes:
-            user = f"node '{top}'" if top else "an output"
-            raise ModelError(f"{user} reads '{name}', which is no node")
-        elif name in path:
-            raise ModelError(f"the graph has a cycle through '{name}'")
-        else:
-            path[name] = iter(nodes[name].sources)
-    return list(ordered.values())
+
+    def existing(names: Iterable[str], user: str) -> Iterator[str]:
+        for name in names:
+            if name not in nodes:
+                raise ModelError(f"{user} reads '{name}', which is no node")
+            yield name
+
+    roots = existing(wanted, "an output")
+    names = sources_first(roots, lambda name: existing(nodes[name].sources, f"node '{name}'"))
+    return [nodes[name] for name in names]

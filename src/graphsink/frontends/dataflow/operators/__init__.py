@@ -1,6 +1,6 @@
 """Importing these modules fills the table."""
 
-from graphsink.frontends.tensorflow.operators import (  # noqa: F401
+from graphsink.frontends.dataflow.operators import (  # noqa: F401
     arithmetic,
     control_flow,
     indexing,

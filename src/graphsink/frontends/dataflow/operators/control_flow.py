@@ -5,9 +5,9 @@ from typing import Any
 
 from graphsink import ops
 from graphsink.errors import ModelError
-from graphsink.frontends.tensorflow.nodes import Function, Port
-from graphsink.frontends.tensorflow.registry import operator
-from graphsink.frontends.tensorflow.translator import Scope
+from graphsink.frontends.dataflow.nodes import Function, Port
+from graphsink.frontends.dataflow.registry import operator
+from graphsink.frontends.dataflow.translator import Scope
 from graphsink.ir import Value, dtypes
 from graphsink.ops import control
 

@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.tensorflow.registry import operator
+from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import DType, Requirement, Value, dtypes
 from graphsink.ops.composites import functions, inversion, linear_algebra, ranking
 from graphsink.ops.composites.gathering import along

@@ -6,9 +6,9 @@ from functools import partial
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.tensorflow.operators.arithmetic import one_axis
-from graphsink.frontends.tensorflow.operators.shapes import fill, fixed
-from graphsink.frontends.tensorflow.registry import operator
+from graphsink.frontends.dataflow.operators.arithmetic import one_axis
+from graphsink.frontends.dataflow.operators.shapes import fill, fixed
+from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import Dim, Value, dims, dtypes
 from graphsink.ops.composites import gathering, selection, slicing
 from graphsink.ops.composites.gathering import along, positions
