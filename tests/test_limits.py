@@ -7,7 +7,6 @@ from onnx import helper, numpy_helper
 from support import model, node
 
 import graphsink
-from graphsink.ops import fold_budget
 from graphsink.ir import context
 from graphsink.prepare import guard
 

@@ -57,6 +57,19 @@ class Operator:
         return list(result) if type(result) in (list, tuple) else [result]
 
 
+def forwarding_to(helper: Callable[..., Any]) -> Callable[[Translation], Translation]:
+    """For a function whose `**keywords` go to `helper`. It takes just those that `helper` names."""
+
+    def declare(function: Translation) -> Translation:
+        *own, _ = inspect.signature(function).parameters.values()
+        theirs = inspect.signature(helper).parameters.values()
+        own += [p for p in theirs if p.kind is p.KEYWORD_ONLY]
+        function.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        return function
+
+    return declare
+
+
 class Table(dict[str, Operator]):
     def register(
         self, *names: str, outputs: str = "", moves: bool = False

@@ -6,6 +6,7 @@ from functools import partial, reduce
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends.common import elementwise
 from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import DType, Requirement, Value, dtypes
 from graphsink.ops.composites import functions, inversion, linear_algebra, ranking
@@ -38,84 +39,49 @@ def _floor_div(a: Value, b: Value) -> Value:
     return a / b - ops.cast(ops.where(b < 0, -rest, rest) < 0, a.dtype)  # folds on dims
 
 
-def _whole(function: Callable[[Value], Value]) -> Callable[[Value], Value]:
-    return lambda x: function(x) if dtypes.is_float(x.dtype) else x
-
-
-UNARY: dict[str, Callable[[Value], Value]] = {
-    "Abs": ops.absolute,
-    "Acos": functions.acos,
-    "Acosh": functions.acosh,
-    "Asin": functions.asin,
-    "Asinh": functions.asinh,
-    "Atan": ops.atan,
-    "Atanh": functions.atanh,
+UNARY: dict[str, Callable[[Value], Value]] = elementwise.UNARY | {
     "Ceil": ops.ceil,
-    "Cos": ops.cos,
-    "Cosh": functions.cosh,
     "Elu": ops.widened(lambda x: ops.where(x < 0, ops.expm1(x), x)),
     "Erf": ops.erf,
     "Erfc": _erfc,
-    "Exp": ops.exp,
-    "Expm1": ops.expm1,
     "Floor": ops.floor,
     "Inv": lambda x: 1 / x,
     "Invert": lambda x: ~x,
     "IsFinite": lambda x: ops.absolute(x) < math.inf,
     "IsInf": lambda x: ops.equal(ops.absolute(x), math.inf),
     "IsNan": ops.is_nan,
-    "Log": ops.log,
-    "Log1p": ops.log1p,
     "LogSoftmax": lambda x: functions.log_softmax(x, -1),
     "LogicalNot": lambda x: ~x,
-    "Neg": lambda x: -x,
-    "Reciprocal": lambda x: 1 / x,
-    "Relu": lambda x: ops.maximum(x, 0),
     "Relu6": lambda x: ops.clamp(x, 0, 6),
     "Rint": ops.round_even,
-    "Round": _whole(ops.round_even),
+    "Round": elementwise.on_floats(ops.round_even),
     "Rsqrt": ops.widened(lambda x: 1 / ops.sqrt(x)),
     "Selu": ops.widened(
         lambda x: ops.where(x < 0, ops.expm1(x) * 1.6732632423543772, x) * 1.0507009873554805
     ),
-    "Sigmoid": ops.sigmoid,
     "Sign": functions.sign,
-    "Sin": ops.sin,
-    "Sinh": functions.sinh,
     "Softmax": lambda x: ops.softmax(x, -1),
     "Softplus": functions.softplus,
     "Softsign": ops.widened(lambda x: x / (1 + ops.absolute(x))),
-    "Sqrt": ops.sqrt,
     "Square": lambda x: x * x,
-    "Tan": ops.tan,
-    "Tanh": ops.tanh,
 }
-BINARY: dict[str, Callable[[Value, Value], Value]] = {
-    "Add": lambda a, b: a + b,
+BINARY: dict[str, Callable[[Value, Value], Value]] = elementwise.BINARY | {
     "AddV2": lambda a, b: a + b,
-    "BitwiseAnd": lambda a, b: a & b,
-    "BitwiseOr": lambda a, b: a | b,
-    "BitwiseXor": lambda a, b: a ^ b,
-    "Div": lambda a, b: a / b,
     "DivNoNan": lambda a, b: ops.where(ops.equal(b, 0), 0, a / b),
     "FloorDiv": _floor_div,
     "FloorMod": functions.floored_remainder,
-    "Greater": lambda a, b: a > b,
     "GreaterEqual": lambda a, b: a >= b,
-    "Less": lambda a, b: a < b,
     "LessEqual": lambda a, b: a <= b,
     "LogicalAnd": lambda a, b: a & b,
     "LogicalOr": lambda a, b: a | b,
     "Maximum": ops.maximum,
     "Minimum": ops.minimum,
     "Mod": ops.remainder,
-    "Mul": lambda a, b: a * b,
     "MulNoNan": lambda a, b: ops.where(ops.equal(b, 0), 0, a * b),
     "Pow": ops.power,
     "RealDiv": lambda a, b: a / b,
     "SquaredDifference": ops.widened(lambda a, b: UNARY["Square"](a - b)),
-    "Sub": lambda a, b: a - b,
-    "TruncateDiv": lambda a, b: _whole(ops.trunc)(a / b),
+    "TruncateDiv": lambda a, b: elementwise.on_floats(ops.trunc)(a / b),
     "TruncateMod": ops.remainder,
 }
 

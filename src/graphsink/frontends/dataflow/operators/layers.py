@@ -1,10 +1,13 @@
 """Convolution, pooling, normalisation and resizing, with the channels first or last."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from graphsink import ops
 from graphsink.errors import ModelError
+from graphsink.frontends.common.operators import forwarding_to
 from graphsink.frontends.dataflow.operators.shapes import fixed
 from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import Shape, Value, dims, dtypes
@@ -40,27 +43,30 @@ def _spatial(name: str, given: Ints, data_format: str, rank: int, neutral: int =
     return [number for axis, number in enumerate(given) if axis not in others]
 
 
-def _window(
-    space: Shape,
-    lengths: Ints,
-    strides: Ints,
-    dilations: Ints | None,
-    padding: str,
-    explicit: Ints,
-    data_format: str,
-) -> Window:
-    check_choice("padding", padding, ("SAME", "VALID", "EXPLICIT"))
-    read = partial(_spatial, data_format=data_format, rank=len(space) + 2)
-    steps = read("strides", strides), read("dilations", dilations or [1] * len(strides))
-    slides = [Slide(*numbers) for numbers in zip(lengths, *steps, strict=True)]
-    if padding == "EXPLICIT":
-        ends = (read("explicit_paddings", explicit[side::2], neutral=0) for side in (0, 1))
-        slides = [s._replace(before=a, after=b) for s, a, b in zip(slides, *ends, strict=True)]
-    elif explicit:
-        raise ModelError("explicit_paddings needs the padding EXPLICIT")
-    if padding == "SAME":
-        slides = [s.padded_to_cover(n, odd_first=False) for s, n in zip(slides, space, strict=True)]
-    return Window(tuple(slides))
+@dataclass(frozen=True, kw_only=True)
+class _Geometry:
+    """The attributes that place a window."""
+
+    strides: Ints
+    padding: str
+    explicit_paddings: Ints = ()
+    data_format: str = "NHWC"
+
+    def window(self, space: Shape, lengths: Ints, dilations: Ints | None = None) -> Window:
+        check_choice("padding", self.padding, ("SAME", "VALID", "EXPLICIT"))
+        read = partial(_spatial, data_format=self.data_format, rank=len(space) + 2)
+        explicit, dilations = self.explicit_paddings, dilations or [1] * len(self.strides)
+        steps = read("strides", self.strides), read("dilations", dilations)
+        slides = [Slide(*numbers) for numbers in zip(lengths, *steps, strict=True)]
+        if self.padding == "EXPLICIT":
+            ends = (read("explicit_paddings", explicit[side::2], neutral=0) for side in (0, 1))
+            slides = [s._replace(before=a, after=b) for s, a, b in zip(slides, *ends, strict=True)]
+        elif explicit:
+            raise ModelError("explicit_paddings needs the padding EXPLICIT")
+        if self.padding == "SAME":
+            pairs = zip(slides, space, strict=True)
+            slides = [slide.padded_to_cover(n, odd_first=False) for slide, n in pairs]
+        return Window(tuple(slides))
 
 
 def _filters_first(weights: Value) -> Value:
@@ -69,70 +75,51 @@ def _filters_first(weights: Value) -> Value:
 
 
 @operator("Conv2D", "Conv3D")
+@forwarding_to(_Geometry)
 def convolve(
-    x: Value,
-    weights: Value,
-    *,
-    strides: Ints,
-    padding: str,
-    explicit_paddings: Ints = (),
-    data_format: str = "NHWC",
-    dilations: Ints | None = None,
+    x: Value, weights: Value, *, dilations: Ints | None = None, **attributes: Any
 ) -> Value:
     """Weights for fewer channels than the input has make it a grouped convolution."""
     *lengths, depth, _ = fixed(weights.shape, "the filter's shape")
+    geometry = _Geometry(**attributes)
 
     def planes(x: Value) -> Value:
-        geometry = strides, dilations, padding, explicit_paddings, data_format
         groups = max(1, x.shape[1] // depth) if isinstance(x.shape[1], int) and depth else 1
-        window = _window(x.shape[2:], lengths, *geometry)
+        window = geometry.window(x.shape[2:], lengths, dilations)
         return convolution.convolve(x, _filters_first(weights), window, groups)
 
-    return _channels_first(x, data_format, planes)
+    return _channels_first(x, geometry.data_format, planes)
 
 
 @operator("DepthwiseConv2dNative")
+@forwarding_to(_Geometry)
 def convolve_depthwise(
-    x: Value,
-    weights: Value,
-    *,
-    strides: Ints,
-    padding: str,
-    explicit_paddings: Ints = (),
-    data_format: str = "NHWC",
-    dilations: Ints | None = None,
+    x: Value, weights: Value, *, dilations: Ints | None = None, **attributes: Any
 ) -> Value:
     height, width, channels, multiplier = fixed(weights.shape, "the filter's shape")
     weights = _filters_first(ops.reshape(weights, (height, width, 1, channels * multiplier)))
+    geometry = _Geometry(**attributes)
 
     def planes(x: Value) -> Value:
-        geometry = strides, dilations, padding, explicit_paddings, data_format
-        window = _window(x.shape[2:], (height, width), *geometry)
+        window = geometry.window(x.shape[2:], (height, width), dilations)
         return convolution.convolve(x, weights, window, channels)
 
-    return _channels_first(x, data_format, planes)
+    return _channels_first(x, geometry.data_format, planes)
 
 
 @operator("Conv2DBackpropInput")
+@forwarding_to(_Geometry)
 def convolve_transposed(
-    shape: Value,
-    weights: Value,
-    x: Value,
-    *,
-    strides: Ints,
-    padding: str,
-    explicit_paddings: Ints = (),
-    data_format: str = "NHWC",
-    dilations: Ints | None = None,
+    shape: Value, weights: Value, x: Value, *, dilations: Ints | None = None, **attributes: Any
 ) -> Value:
     """The transpose of the convolution that takes a tensor of `shape` to one like `x`."""
     height, width, depth, _ = fixed(weights.shape, "the filter's shape")
-    wanted, groups = sizes(shape), 1
+    geometry, wanted, groups = _Geometry(**attributes), sizes(shape), 1
     if len(wanted) == 4:
-        channels = wanted.pop(_channel_axis(data_format, 4))
+        channels = wanted.pop(_channel_axis(geometry.data_format, 4))
         groups = channels // max(1, depth) if type(channels) is int else 1
-    space, geometry = tuple(wanted[-2:]), (strides, dilations, padding, explicit_paddings)
-    forward = _window(space, (height, width), *geometry, data_format)
+    space = tuple(wanted[-2:])
+    forward = geometry.window(space, (height, width), dilations)
 
     def planes(x: Value) -> Value:
         pairs = list(zip(forward, space, strict=True))
@@ -144,22 +131,16 @@ def convolve_transposed(
         )
         return convolution.conv_transpose(x, _filters_first(weights), Window((*slides,)), groups)
 
-    return _channels_first(x, data_format, planes)
+    return _channels_first(x, geometry.data_format, planes)
 
 
+@forwarding_to(_Geometry)
 def _pool(
-    reduce: Callable[[Value, Window], Value],
-    x: Value,
-    *,
-    ksize: Ints,
-    strides: Ints,
-    padding: str,
-    explicit_paddings: Ints = (),
-    data_format: str = "NHWC",
+    reduce: Callable[[Value, Window], Value], x: Value, *, ksize: Ints, **attributes: Any
 ) -> Value:
-    lengths = _spatial("ksize", ksize, data_format, x.rank)
-    geometry = lengths, strides, None, padding, explicit_paddings, data_format
-    return _channels_first(x, data_format, lambda x: reduce(x, _window(x.shape[2:], *geometry)))
+    geometry = _Geometry(**attributes)
+    lengths = _spatial("ksize", ksize, layout := geometry.data_format, x.rank)
+    return _channels_first(x, layout, lambda x: reduce(x, geometry.window(x.shape[2:], lengths)))
 
 
 max_pool = partial(_pool, lambda x, window: pooling.pool(x, window, "max"))

@@ -10,13 +10,7 @@ from graphsink.ir import Value, dims
 from graphsink.ops.composites import functions
 from graphsink.ops.composites.ranking import arg_extreme, positions_along
 
-operator("Sigmoid")(ops.sigmoid)
 operator("Softplus")(functions.softplus)
-
-
-@operator("Relu")
-def relu(x: Value) -> Value:
-    return ops.maximum(x, 0)
 
 
 @operator("LeakyRelu")

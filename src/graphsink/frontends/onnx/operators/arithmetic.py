@@ -8,58 +8,29 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.errors import ModelError
+from graphsink.frontends.common import elementwise
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dtypes
 from graphsink.ops.composites import functions
 
-_UNARY: dict[str, Callable[[Value], Value]] = {
-    "Abs": ops.absolute,
-    "Acos": functions.acos,
-    "Acosh": functions.acosh,
-    "Asin": functions.asin,
-    "Asinh": functions.asinh,
-    "Atan": ops.atan,
-    "Atanh": functions.atanh,
+_DIRECT: dict[str, Callable[..., Value]] = {
+    **elementwise.UNARY,
+    **elementwise.BINARY,
+    "And": lambda a, b: a & b,
     "BitwiseNot": lambda x: ~x,
     "Ceil": ops.ceil,
-    "Cos": ops.cos,
-    "Cosh": functions.cosh,
-    "Exp": ops.exp,
-    "Expm1": ops.expm1,
+    "Equal": ops.equal,
     "Floor": ops.floor,
+    "GreaterOrEqual": lambda a, b: a >= b,
     "IsNaN": ops.is_nan,
-    "Log": ops.log,
-    "Log1p": ops.log1p,
-    "Neg": lambda x: -x,
+    "LessOrEqual": lambda a, b: a <= b,
     "Not": lambda x: ~x,
-    "Reciprocal": lambda x: 1 / x,
+    "Or": lambda a, b: a | b,
     "Round": ops.round_even,
     "Sign": functions.sign,
-    "Sin": ops.sin,
-    "Sinh": functions.sinh,
-    "Sqrt": ops.sqrt,
-    "Tan": ops.tan,
-    "Tanh": ops.tanh,
-}
-_BINARY: dict[str, Callable[[Value, Value], Value]] = {
-    "Add": lambda a, b: a + b,
-    "And": lambda a, b: a & b,
-    "BitwiseAnd": lambda a, b: a & b,
-    "BitwiseOr": lambda a, b: a | b,
-    "BitwiseXor": lambda a, b: a ^ b,
-    "Div": lambda a, b: a / b,
-    "Equal": ops.equal,
-    "Greater": lambda a, b: a > b,
-    "GreaterOrEqual": lambda a, b: a >= b,
-    "Less": lambda a, b: a < b,
-    "LessOrEqual": lambda a, b: a <= b,
-    "Mul": lambda a, b: a * b,
-    "Or": lambda a, b: a | b,
-    "Sub": lambda a, b: a - b,
+    "Where": ops.where,
     "Xor": lambda a, b: a ^ b,
 }
-
-_DIRECT: dict[str, Callable[..., Value]] = {**_UNARY, **_BINARY, "Where": ops.where}
 for _name, _function in _DIRECT.items():
     operator(_name)(_function)
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from graphsink import ops
 from graphsink.errors import ModelError
+from graphsink.frontends.common.refusals import UnsupportedNodesError
 from graphsink.frontends.onnx import containers
 from graphsink.frontends.onnx.containers import Object, Optional, kind_of, tensors_only
 from graphsink.frontends.onnx.registry import operator
-from graphsink.frontends.onnx.translator import Subgraph, UnsupportedNodesError
+from graphsink.frontends.onnx.translator import Subgraph
 from graphsink.ir import Parameter, Value, dims
 from graphsink.ir.graph import ancestors
 from graphsink.ops import control

@@ -1,10 +1,11 @@
 """Convolutions, and the window attributes that they share with pooling."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends.common.operators import forwarding_to
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Shape, Value, dims
 from graphsink.ops.composites import convolution
@@ -15,13 +16,17 @@ Ints: TypeAlias = Sequence[int] | None
 
 def window_geometry(
     x: Value,
-    kernel_shape: Sequence[int],
+    weights: Value | None = None,
+    *,
+    kernel_shape: Ints = None,
     auto_pad: str = "NOTSET",
     strides: Ints = None,
     dilations: Ints = None,
     pads: Ints = None,
+    ceil_mode: int = 0,
 ) -> Window:
     """The window that these attributes slide over `x`, which is [n, c, *space]."""
+    kernel_shape = _kernel_of(weights, kernel_shape) if weights else kernel_shape or ()
     rank = len(kernel_shape)
     if rank < 1 or x.rank != rank + 2:
         raise ModelError(f"a window of {list(kernel_shape)} does not fit {list(x.shape)}")
@@ -36,7 +41,8 @@ def window_geometry(
     if auto_pad.startswith("SAME"):
         pairs = zip(slides, x.shape[2:], strict=True)
         slides = [s.padded_to_cover(n, odd_first=auto_pad == "SAME_LOWER") for s, n in pairs]
-    return Window(tuple(slides))
+    # With automatic padding, ONNX's formulas give one output shape in both modes.
+    return Window(tuple(slides), ceil=bool(ceil_mode) and auto_pad in ("NOTSET", ""))
 
 
 def _listed(name: str, given: Ints, count: int, least: int) -> Sequence[int]:
@@ -46,7 +52,7 @@ def _listed(name: str, given: Ints, count: int, least: int) -> Sequence[int]:
     return given or [least] * count
 
 
-def kernel_of(weights: Value, kernel_shape: Ints) -> list[int]:
+def _kernel_of(weights: Value, kernel_shape: Ints) -> list[int]:
     if dims.symbols(*weights.shape):
         raise UnsupportedError(f"the weights need a fixed shape, not {list(weights.shape)}")
     lengths = [dims.evaluate(dim, {}) for dim in weights.shape[2:]]
@@ -67,46 +73,34 @@ def _biased(y: Value, bias: Value | None) -> Value:
 
 @operator("Conv")
 @ops.widened
+@forwarding_to(window_geometry)
 def conv(
-    x: Value,
-    weights: Value,
-    bias: Value | None = None,
-    *,
-    auto_pad: str,
-    group: int,
-    kernel_shape: Ints = None,
-    strides: Ints = None,
-    dilations: Ints = None,
-    pads: Ints = None,
+    x: Value, /, weights: Value, bias: Value | None = None, *, group: int, **geometry: Any
 ) -> Value:
-    kernel = kernel_of(weights, kernel_shape)
-    window = window_geometry(x, kernel, auto_pad, strides, dilations, pads)
+    window = window_geometry(x, weights, **geometry)
     return _biased(convolution.convolve(x, weights, window, group), bias)
 
 
 @operator("ConvTranspose")
 @ops.widened
+@forwarding_to(window_geometry)
 def conv_transpose(
     x: Value,
+    /,
     weights: Value,
     bias: Value | None = None,
     *,
-    auto_pad: str,
     group: int,
-    kernel_shape: Ints = None,
-    strides: Ints = None,
-    dilations: Ints = None,
-    pads: Ints = None,
     output_padding: Ints = None,
     output_shape: Ints = None,
+    **geometry: Any,
 ) -> Value:
-    kernel = kernel_of(weights, kernel_shape)
-    window = window_geometry(x, kernel, auto_pad, strides, dilations, pads)
-    extras = _listed("output_padding", output_padding, len(kernel), 0)
+    window, auto_pad = window_geometry(x, weights, **geometry), geometry["auto_pad"]
+    extras = _listed("output_padding", output_padding, x.rank - 2, 0)
     wanted: Shape = ()
     if output_shape:  # some exporters list the batch and the channels too
         spatial = output_shape[2:] if len(output_shape) == x.rank else output_shape
-        wanted = tuple(_listed("output_shape", spatial, len(kernel), 0))
+        wanted = tuple(_listed("output_shape", spatial, x.rank - 2, 0))
     elif auto_pad.startswith("SAME"):
         wanted = tuple(n * slide.stride for n, slide in zip(x.shape[2:], window, strict=True))
     slides = []
@@ -120,8 +114,10 @@ def conv_transpose(
 
 @operator("DeformConv")
 @ops.widened
+@forwarding_to(window_geometry)
 def deform_conv(
     x: Value,
+    /,
     weights: Value,
     offsets: Value,
     bias: Value | None = None,
@@ -129,13 +125,9 @@ def deform_conv(
     *,
     group: int,
     offset_group: int,
-    kernel_shape: Ints = None,
-    strides: Ints = None,
-    dilations: Ints = None,
-    pads: Ints = None,
+    **geometry: Any,
 ) -> Value:
-    kernel = kernel_of(weights, kernel_shape)
-    window = window_geometry(x, kernel, "NOTSET", strides, dilations, pads)
+    window = window_geometry(x, weights, **geometry)
     y = convolution.deform_conv(x, weights, offsets, mask, window, group, offset_group)
     return _biased(y, bias)
 
@@ -152,7 +144,7 @@ def causal_conv_with_state(
 ) -> tuple[Value, Value]:
     if activation not in ("none", "silu", "swish"):
         raise ModelError(f"activation is none, silu or swish, not '{activation}'")
-    [slide] = window_geometry(x, kernel_of(weights, None), dilations=[dilation])
+    [slide] = window_geometry(x, weights, dilations=[dilation])
     (batch, _, length), channels, kept = x.shape, weights.shape[0], slide.span - 1
     x = ops.expect_shape(x, (batch, channels, length), "the input")
     weights = ops.expect_shape(weights, (channels, 1, slide.length), "the weight")

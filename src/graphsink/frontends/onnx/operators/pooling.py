@@ -1,39 +1,23 @@
 """Pooling over windows and over whole planes, and its partial inverse."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from typing import Any
 
 from graphsink import ops
 from graphsink.errors import ModelError
-from graphsink.frontends.onnx.operators.convolution import Ints, window_geometry
+from graphsink.frontends.common.operators import forwarding_to
+from graphsink.frontends.onnx.operators.convolution import window_geometry
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dims
 from graphsink.ops.composites import pooling
-from graphsink.ops.composites.pooling import Window
-
-
-def _rounded(window: Window, auto_pad: str, ceil_mode: int) -> Window:
-    """With automatic padding, ONNX's formulas give one output shape in both modes."""
-    return replace(window, ceil=bool(ceil_mode) and auto_pad in ("NOTSET", ""))
 
 
 @operator("MaxPool")
-def max_pool(
-    x: Value,
-    *,
-    kernel_shape: Sequence[int],
-    auto_pad: str,
-    strides: Ints = None,
-    dilations: Ints = None,
-    pads: Ints = None,
-    ceil_mode: int = 0,
-    storage_order: int = 0,
-    outputs: int,
-) -> list[Value]:
+@forwarding_to(window_geometry)
+def max_pool(x: Value, *, storage_order: int = 0, outputs: int, **geometry: Any) -> list[Value]:
     if storage_order not in (0, 1):
         raise ModelError(f"storage_order is 0 or 1, not {storage_order}")
-    window = window_geometry(x, kernel_shape, auto_pad, strides, dilations, pads)
-    window = _rounded(window, auto_pad, ceil_mode)
+    window = window_geometry(x, **geometry)
     peaks = pooling.pool(x, window, "max")
     if outputs == 1:
         return [peaks]
@@ -48,19 +32,9 @@ def max_pool(
 
 
 @operator("AveragePool")
-def average_pool(
-    x: Value,
-    *,
-    kernel_shape: Sequence[int],
-    auto_pad: str,
-    strides: Ints = None,
-    dilations: Ints = None,
-    pads: Ints = None,
-    ceil_mode: int = 0,
-    count_include_pad: int = 0,
-) -> Value:
-    window = window_geometry(x, kernel_shape, auto_pad, strides, dilations, pads)
-    window = _rounded(window, auto_pad, ceil_mode)
+@forwarding_to(window_geometry)
+def average_pool(x: Value, *, count_include_pad: int = 0, **geometry: Any) -> Value:
+    window = window_geometry(x, **geometry)
     return pooling.average_pool(x, window, count_pads=bool(count_include_pad))
 
 
@@ -77,19 +51,9 @@ def lp_norm(x: Value, p: float, total: Callable[[Value], Value]) -> Value:
 
 @operator("LpPool")
 @ops.widened
-def lp_pool(
-    x: Value,
-    *,
-    kernel_shape: Sequence[int],
-    auto_pad: str,
-    p: float,
-    strides: Ints = None,
-    dilations: Ints = None,
-    pads: Ints = None,
-    ceil_mode: int = 0,
-) -> Value:
-    window = window_geometry(x, kernel_shape, auto_pad, strides, dilations, pads)
-    window = _rounded(window, auto_pad, ceil_mode)
+@forwarding_to(window_geometry)
+def lp_pool(x: Value, /, *, p: float, **geometry: Any) -> Value:
+    window = window_geometry(x, **geometry)
     return lp_norm(x, p, lambda powers: pooling.pool(powers, window, "add"))
 
 
@@ -110,16 +74,9 @@ def global_lp_pool(x: Value, *, p: float) -> Value:
 
 
 @operator("MaxUnpool")
-def max_unpool(
-    x: Value,
-    index: Value,
-    output_shape: Value | None = None,
-    *,
-    kernel_shape: Sequence[int],
-    strides: Ints = None,
-    pads: Ints = None,
-) -> Value:
-    window = window_geometry(x, kernel_shape, strides=strides, pads=pads)
+@forwarding_to(window_geometry)
+def max_unpool(x: Value, index: Value, output_shape: Value | None = None, **geometry: Any) -> Value:
+    window = window_geometry(x, **geometry)
     if output_shape is None:
         pairs = zip(x.shape[2:], window, strict=True)
         space = ((n - 1) * s.stride + s.span - s.before - s.after for n, s in pairs)

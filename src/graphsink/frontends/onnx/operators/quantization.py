@@ -1,19 +1,17 @@
 """Linear quantization, and products of quantized tensors."""
 
+from typing import Any
+
 from graphsink import ops
 from graphsink.errors import ModelError
+from graphsink.frontends.common.operators import forwarding_to
 from graphsink.frontends.onnx.operators.casts import convert
-from graphsink.frontends.onnx.operators.convolution import (
-    Ints,
-    kernel_of,
-    per_channel,
-    window_geometry,
-)
+from graphsink.frontends.onnx.operators.convolution import per_channel, window_geometry
 from graphsink.frontends.onnx.registry import operator
 from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.ir import DType, Value, dims, dtypes
 from graphsink.ir.dtypes import FLOAT32
-from graphsink.ops.composites import integer_products
+from graphsink.ops.composites import integer_products, slicing
 from graphsink.ops.composites.integer_products import centred
 from graphsink.ops.views import replaced
 
@@ -31,10 +29,7 @@ def _spread(parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value
         return ops.reshape(parameter, (length, *[1] * (x.rank - 1 - axis)))
     blocks = dims.ceil_div(length, block_size)
     parameter = ops.expect_shape(parameter, replaced(x.shape, axis, blocks), what)
-    parameter = ops.unsqueeze(parameter, axis + 1)
-    repeated = ops.broadcast(parameter, replaced(parameter.shape, axis + 1, block_size))
-    repeated = ops.reshape(repeated, replaced(x.shape, axis, blocks * block_size))
-    return ops.slice_axis(repeated, axis, 0, length)
+    return ops.slice_axis(slicing.repeat(parameter, axis, block_size, each=True), axis, 0, length)
 
 
 def _to_codes(
@@ -141,27 +136,24 @@ def quantized_matmul(
 
 
 @operator("ConvInteger")
+@forwarding_to(window_geometry)
 def conv_integer(
     x: Value,
     weights: Value,
     x_zero: Value | None = None,
     weights_zero: Value | None = None,
     *,
-    auto_pad: str,
     group: int,
-    kernel_shape: Ints = None,
-    strides: Ints = None,
-    dilations: Ints = None,
-    pads: Ints = None,
+    **geometry: Any,
 ) -> Value:
-    kernel = kernel_of(weights, kernel_shape)
-    window = window_geometry(x, kernel, auto_pad, strides, dilations, pads)
+    window = window_geometry(x, weights, **geometry)
     image = centred(x, x_zero and ops.reshape(x_zero, ()))
     filters = centred(weights, weights_zero and _spread(weights_zero, weights, 0))
     return integer_products.conv(image, filters, window, group)
 
 
 @operator("QLinearConv")
+@forwarding_to(window_geometry)
 def quantized_conv(
     x: Value,
     x_scale: Value,
@@ -174,17 +166,10 @@ def quantized_conv(
     bias: Value | None = None,
     *,
     opset: int,
-    auto_pad: str,
     group: int,
-    kernel_shape: Ints = None,
-    strides: Ints = None,
-    dilations: Ints = None,
-    pads: Ints = None,
+    **geometry: Any,
 ) -> Value:
-    sums = conv_integer(
-        x, weights, x_zero, weights_zero, auto_pad=auto_pad, group=group,
-        kernel_shape=kernel_shape, strides=strides, dilations=dilations, pads=pads,
-    )  # fmt: skip
+    sums = conv_integer(x, weights, x_zero, weights_zero, group=group, **geometry)
     if bias:
         sums += per_channel(bias, sums, "the bias")
     ratio = ops.reshape(x_scale, ()) * _spread(weights_scale, sums, 1) / ops.reshape(y_scale, ())

@@ -1,16 +1,17 @@
 """RNN, GRU and LSTM. Each direction is one product for all inputs, then a loop over the steps."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.common.operators import Translation
+from graphsink.frontends.common.operators import forwarding_to
+from graphsink.frontends.onnx.operators.activations import elu, hard_sigmoid, leaky_relu, softsign
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Dim, Value, dtypes
 from graphsink.ops import control
+from graphsink.ops.composites.functions import softplus
 
 Activation = Callable[[Value], Value]
 
@@ -20,19 +21,16 @@ ACTIVATIONS: dict[str, tuple[Callable[..., Value], dict[str, float | None]]] = {
     "tanh": (ops.tanh, {}),
     "sigmoid": (ops.sigmoid, {}),
     "affine": (lambda x, alpha, beta: x * alpha + beta, {"alpha": 1, "beta": 0}),
-    "leakyrelu": (lambda x, alpha: ops.where(x < 0, x * alpha, x), {"alpha": 0.01}),
+    "leakyrelu": (leaky_relu, {"alpha": 0.01}),
     "thresholdedrelu": (lambda x, alpha: ops.where(x < alpha, 0, x), {"alpha": 1}),
     "scaledtanh": (
         lambda x, alpha, beta: ops.tanh(x * beta) * alpha,
         {"alpha": None, "beta": None},
     ),
-    "hardsigmoid": (
-        lambda x, alpha, beta: ops.clamp(x * alpha + beta, 0, 1),
-        {"alpha": 0.2, "beta": 0.5},
-    ),
-    "elu": (lambda x, alpha: ops.where(x < 0, ops.expm1(x) * alpha, x), {"alpha": 1}),
-    "softsign": (lambda x: x / (ops.absolute(x) + 1), {}),
-    "softplus": (lambda x: ops.maximum(x, 0) + ops.log1p(ops.exp(-ops.absolute(x))), {}),
+    "hardsigmoid": (hard_sigmoid, {"alpha": 0.2, "beta": 0.5}),
+    "elu": (elu, {"alpha": 1}),
+    "softsign": (softsign, {}),
+    "softplus": (softplus, {}),
 }
 BACKWARD = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}
 
@@ -170,16 +168,8 @@ def _run(
     return [ops.where(live, y, 0), *(ops.where(ran, state, 0) for state in last)]
 
 
-def _with_common_attributes(function: Translation) -> Translation:
-    """Replaces `**common` with the keywords of `_layer`, since the registry reads signatures."""
-    *own, _ = inspect.signature(function).parameters.values()
-    common = [p for p in inspect.signature(_layer).parameters.values() if p.kind is p.KEYWORD_ONLY]
-    function.__signature__ = inspect.Signature(own + common)  # type: ignore[attr-defined]
-    return function
-
-
 @operator("RNN", since=7)
-@_with_common_attributes
+@forwarding_to(_layer)
 def rnn(
     x: Value,
     w: Value,
@@ -196,7 +186,7 @@ def rnn(
 
 
 @operator("GRU", since=7)
-@_with_common_attributes
+@forwarding_to(_layer)
 def gru(
     x: Value,
     w: Value,
@@ -231,7 +221,7 @@ def gru(
 
 
 @operator("LSTM", since=7)
-@_with_common_attributes
+@forwarding_to(_layer)
 def lstm(
     x: Value,
     w: Value,

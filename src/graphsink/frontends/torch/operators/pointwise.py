@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from graphsink import ops
 from graphsink.errors import UnsupportedError
+from graphsink.frontends.common.elementwise import UNARY, on_floats
 from graphsink.frontends.torch.registry import operator
 from graphsink.frontends.torch.tensors import converted, promoted
 from graphsink.ir import Operand, Type, Value, dtypes
@@ -19,10 +21,6 @@ def _operands(out: Type, *operands: Any) -> list[Any]:
     dtype = dtypes.arithmetic_type(out.dtype)
     values = [None if x is None else converted(x, dtype) for x in operands]
     return [x and ops.cast(x, dtypes.UINT8) for x in values] if dtype == dtypes.BOOL else values
-
-
-def _on_floats(function: Callable[[Value], Value]) -> Callable[[Value], Value]:
-    return lambda x: function(x) if dtypes.is_float(x.dtype) else x
 
 
 def _clamp(x: Value, low: Value | None, high: Value | None) -> Value:
@@ -48,54 +46,33 @@ def _floor_divide(a: Value, b: Value) -> Value:
 
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "abs": ops.absolute,
-    "acos": functions.acos,
-    "acosh": functions.acosh,
-    "asin": functions.asin,
-    "asinh": functions.asinh,
-    "atan": ops.atan,
+    **{name.lower(): function for name, function in UNARY.items()},
     "atan2": _atan2,
-    "atanh": functions.atanh,
     "bitwise_and": lambda a, b: a & b,
     "bitwise_or": lambda a, b: a | b,
     "bitwise_xor": lambda a, b: a ^ b,
-    "ceil": _on_floats(ops.ceil),
+    "ceil": on_floats(ops.ceil),
     "clamp": _clamp,
     "copysign": functions.copy_sign,
-    "cos": ops.cos,
-    "cosh": functions.cosh,
     "elu": lambda x, alpha, scale, rate: ops.where(x > 0, x, ops.expm1(x * rate) * alpha) * scale,
     "erf": ops.erf,
-    "exp": ops.exp,
     "exp2": lambda x: ops.power(2, x),
-    "expm1": ops.expm1,
-    "floor": _on_floats(ops.floor),
+    "floor": on_floats(ops.floor),
     "fmod": ops.remainder,
     "hardtanh": _clamp,
     "leaky_relu": lambda x, slope: ops.where(x > 0, x, x * slope),
-    "log": ops.log,
     "log10": ops.log10,
-    "log1p": ops.log1p,
     "log2": ops.log2,
     "maximum": ops.maximum,
     "minimum": ops.minimum,
     "mul": lambda a, b: a * b,
-    "neg": lambda x: -x,
     "pow": ops.power,
     "prims.fma": lambda a, b, c: a * b + c,  # from compiled optimisers
-    "reciprocal": lambda x: 1 / x,
-    "relu": lambda x: ops.maximum(x, 0),
     "remainder": functions.floored_remainder,
-    "round.default": _on_floats(ops.round_even),
+    "round.default": on_floats(ops.round_even),
     "rsqrt": lambda x: 1 / ops.sqrt(x),
-    "sigmoid": ops.sigmoid,
     "sign": lambda x: ops.cast(x > 0, x.dtype) - ops.cast(x < 0, x.dtype),
-    "sin": ops.sin,
-    "sinh": functions.sinh,
-    "sqrt": ops.sqrt,
-    "tan": ops.tan,
-    "tanh": ops.tanh,
-    "trunc": _on_floats(ops.trunc),
+    "trunc": on_floats(ops.trunc),
 }
 _COMPARISONS: dict[str, Callable[[Value, Value], Value]] = {
     "eq": ops.equal,
@@ -113,28 +90,24 @@ _LOGIC: dict[str, Callable[..., Value]] = {
 }
 
 
-def _register_function(name: str, function: Callable[..., Value]) -> None:
-    @operator(name)
-    def apply(*operands: Any, out: Type) -> Value:
-        return function(*_operands(out, *operands))
+def _apply(function: Callable[..., Value], *operands: Any, out: Type) -> Value:
+    return function(*_operands(out, *operands))
 
 
-def _register_comparison(name: str, function: Callable[[Value, Value], Value]) -> None:
-    @operator(name, moves=True)
-    def compare(a: Value, b: Operand) -> Value:
-        return function(converted(a, dtype := promoted(a, b)), converted(b, dtype))
+def _compare(function: Callable[[Value, Value], Value], a: Value, b: Operand) -> Value:
+    return function(converted(a, dtype := promoted(a, b)), converted(b, dtype))
 
 
-def _register_logic(name: str, function: Callable[..., Value]) -> None:
-    operator(name)(lambda *operands: function(*(ops.cast(x, dtypes.BOOL) for x in operands)))
+def _on_truths(function: Callable[..., Value], *operands: Value) -> Value:
+    return function(*(ops.cast(x, dtypes.BOOL) for x in operands))
 
 
 for _name, _function in _FUNCTIONS.items():
-    _register_function(_name, _function)
+    operator(_name)(partial(_apply, _function))
 for _name, _function in _COMPARISONS.items():
-    _register_comparison(_name, _function)
+    operator(_name, moves=True)(partial(_compare, _function))
 for _name, _function in _LOGIC.items():
-    _register_logic(_name, _function)
+    operator(_name)(partial(_on_truths, _function))
 
 operator("bitwise_not")(lambda x: ~x)
 operator("isnan")(ops.is_nan)
@@ -167,7 +140,7 @@ def divide(a: Operand, b: Operand, *, out: Type, rounding_mode: str | None = Non
     if rounding_mode == "floor":
         return _floor_divide(x, y)
     quotient: Value = x / y
-    return _on_floats(ops.trunc)(quotient) if rounding_mode else quotient
+    return on_floats(ops.trunc)(quotient) if rounding_mode else quotient
 
 
 @operator("where.self", moves=True)
