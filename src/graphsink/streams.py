@@ -1,4 +1,4 @@
-"""Streams, events and groups of cores, for `Model.run_async`. docs/ascendcl.md describes them."""
+"""Streams, events and groups of cores, for `Model.run_async`. docs/async.md describes them."""
 
 from graphsink.runtime.streams import Event, Group, Stream
 
