@@ -18,7 +18,7 @@ from graphsink.ops.elementwise import FUNCTIONS, Cast, Elementwise
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 ZIG = Path(ziglang.__file__).with_name("zig")
-INCLUDE = Path(graphsink.__file__).parent / "cpu" / "include"
+INCLUDE = Path(graphsink.__file__).parent / "backends" / "cpu" / "include"
 FLAGS = "-O2 -ffreestanding -nostdlib -fno-math-errno -ffp-contract=off -fwrapv -fPIC -Wall -Werror"
 TARGETS = {  # by their own number of lanes
     16: "-target x86_64-linux-gnu -march=x86-64-v4 -mprefer-vector-width=512",
