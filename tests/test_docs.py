@@ -18,6 +18,7 @@ DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 NOT_OURS = {"kernel_meta/", "kernel_cache/", "results/", "samples/", "weight/"}
+MADE_UP = {"vf_NAME", "TYPE_NAME", "f64_rsqrt", "i32_abs", "Name"}  # by examples or C macros
 
 
 def prose(page):
@@ -70,6 +71,17 @@ def test_the_source_paths_in_the_docs_exist():
         and not any(path.endswith(f"/{name}") for path in known)
     ]
     assert not missing
+
+
+def test_the_names_in_the_developers_pages_exist():
+    files = [ROOT / "pyproject.toml", *ROOT.glob("src/**/*.[ch]"), *ROOT.glob("src/**/*.py")]
+    files += [path for path in ROOT.glob("tests/**/*.py") if path.name != Path(__file__).name]
+    known = set(re.findall(r"\w+", " ".join(file.read_text() for file in files)))
+    pages = [*DOCS.glob("adding-*.md"), DOCS / "architecture.md", DOCS / "glossary.md"]
+    for page in pages:
+        spans = re.findall(r"`([^`]+)`", prose(page))
+        names = re.findall(r"\w+", " ".join(x for x in spans if not re.search(r"/|\.(py|h)", x)))
+        assert not set(names) - known - MADE_UP, page.name
 
 
 def comparable(text):
