@@ -75,9 +75,10 @@ def test_non_max_suppression(check, options):
         low = generator.integers(0, 40, (*shape[:2], 2))
         return np.concatenate([low, low + generator.integers(0, 25, low.shape)], 2, dtype="f")
 
-    boxes, scores = feed(2, "n", 4, fill=corners), feed(2, 3, "n", fill=tied(np.float32))
+    boxes, scores = feed("b", "n", 4, fill=corners), feed("b", "c", "n", fill=tied(np.float32))
     outputs = {
         f"kept_{most}": op("NonMaxSuppression", boxes, scores, [most], [overlap], [lowest])
         for most, overlap, lowest in [(2**62, 0.5, -9.0), (17, 0.0625, 0.0), (3, 0.25, 1.25)]
     }
-    check(outputs, [{"n": n} for n in (1, 16, 65, 400)], **options)
+    sizes = [(2, 3, n) for n in (0, 1, 16, 65, 400)] + [(0, 3, 5), (2, 0, 5)]
+    check(outputs, [{"b": b, "c": c, "n": n} for b, c, n in sizes], **options)

@@ -107,7 +107,7 @@ def non_max_suppression(
     # Exporters write "no limit" as a huge number, which must not size the table.
     candidates = ops.reduce(ops.cast(eligible, INT32), "add", [2])
     needed = ops.cast(ops.reduce(candidates, "max", [0, 1, 2], keep=False), INT64)
-    count = ops.to_dim(ops.minimum(ops.maximum(most, 0), needed), 0, scores.shape[2])
+    count = ops.to_dim(ops.maximum(ops.minimum(most, needed), 0), 0, scores.shape[2])
     table = Suppression(count)(corners, scores, eligible, overlap)
     found = true_positions(table >= 0)
     image, label, _ = coordinates(found, table.shape)
