@@ -1,5 +1,8 @@
 """The errors that bad input raises. Any other exception is a fault in graphsink itself."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """Says where the problem is, what it is and, in `hint`, what to do next.
@@ -43,3 +46,12 @@ class InputError(Error):
 
 class RunError(Error):
     """A run stopped: an index out of range, an integer division by zero, or no memory."""
+
+
+@contextmanager
+def file_errors(action: str, hint: str | None = None) -> Iterator[None]:
+    """Turns an `OSError` into a `FileError`: "cannot <action>: <the system's reason>"."""
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"cannot {action}: {error.strerror}", hint=hint) from None

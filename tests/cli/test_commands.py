@@ -174,8 +174,9 @@ def test_bench(command):
 
 def test_the_kernel_table_computes_rates(capsys):
     kernels = [{"name": k, "nodes": [f"n{k}"], "flops": 8e6, "bytes": 2e6} for k in "abc"]
-    kernels = [kernel | {"number": number} for number, kernel in enumerate(kernels)]
-    show(kernel_table(kernels, np.array([0.5e-3, 4e-3, 0.5e-3]), [1e-4, 1e-3, 4e-4], top=1))
+    for number, (seconds, floor) in enumerate([(0.5e-3, 1e-4), (4e-3, 1e-3), (0.5e-3, 4e-4)]):
+        kernels[number] |= {"number": number, "seconds": seconds, "floor": floor}
+    show(kernel_table(kernels, top=1))
     rows = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert {"1 b 4.000 80.0% 2.0 0.5 25% nb", "2 more 1.000 20.0% 50%"} <= set(rows)
 

@@ -3,8 +3,9 @@ import re
 import pytest
 
 from graphsink import OptionError
-from graphsink.compat.ge_options import CHIP_SETTINGS, LEVELS, keywords, translate
+from graphsink.compat.ge_options import CHIP_SETTINGS, keywords, translate
 from graphsink.options import DECLARED
+from graphsink.options.declaration import EVERY_LEVEL
 
 KEYED = [(key, name) for name, d in DECLARED.items() for key in (d.key, *d.aliases) if key]
 USUAL = {"input_format": "NCHW", "precision_mode": "force_fp16"}
@@ -17,7 +18,7 @@ def test_no_key_has_two_meanings():
 
 @pytest.mark.parametrize(("key", "name"), KEYED)
 def test_a_key_is_taken_at_its_levels_only(key, name):
-    for level in LEVELS:
+    for level in EVERY_LEVEL:
         if level in DECLARED[name].levels:
             assert translate({key: "value"}, level) == {name: "value"}
         else:

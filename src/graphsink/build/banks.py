@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from graphsink.backends.interface import Backend
-from graphsink.errors import FileError
+from graphsink.errors import FileError, file_errors
 from graphsink.ir import Module
 from graphsink.ir.printer import show
 from graphsink.options import Options
@@ -69,11 +69,9 @@ class Bank:
 
     def update(self, entries: Mapping[str, Any]) -> None:
         """Keeps the other entries, also those that another process adds meanwhile."""
-        try:
+        with file_errors(f"write the bank '{self.path}'"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             lock = os.open(self.path.parent, os.O_RDONLY)
-        except OSError as error:
-            raise FileError(f"cannot write the bank '{self.path}': {error.strerror}") from None
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
             content = {"format": FORMAT_VERSION, "entries": self.read() | dict(entries)}

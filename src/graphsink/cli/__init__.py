@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from graphsink.cli.arguments import parse
-from graphsink.cli.process import handling, printable
+from graphsink.cli.process import handling, print_error
 from graphsink.errors import Error
 
 
@@ -24,7 +24,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more at exit
         return 128 + signal.SIGPIPE
     except (Error, OSError, MemoryError) as error:
-        lines = f"error: {str(error) or 'out of memory'}".split("\n")
-        print(*map(printable, lines), sep="\n", file=sys.stderr)
+        print_error(f"error: {str(error) or 'out of memory'}")
         return 1
     return status or 0

@@ -8,10 +8,10 @@ from argparse import Namespace
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from graphsink.cli import inspect
 from graphsink.cli.display import byte_size, show
+from graphsink.cli.inspect import show_tables
 from graphsink.cli.models import check_output, progress_bar
-from graphsink.cli.process import printable
+from graphsink.cli.process import print_error
 from graphsink.compat.atc import flags, precheck, sources
 from graphsink.compat.atc.request import (
     BUILDING,
@@ -28,6 +28,7 @@ from graphsink.errors import (
     ModelError,
     OptionError,
     UnsupportedError,
+    file_errors,
 )
 from graphsink.options import Options
 from graphsink.options.shapes import shapes
@@ -58,7 +59,7 @@ def main(arguments: Namespace) -> int:
         error = _as_error(fault)
         code = error.code or _usual_code(error, given.get("framework"))
         sys.stdout.flush()
-        print(*map(printable, f"{code}: {error}".split("\n")), sep="\n", file=sys.stderr)
+        print_error(f"{code}: {error}")
         print(f"ATC run failed, with error {code}.")
         return 1
     print("ATC run success.")
@@ -106,7 +107,7 @@ def _build(request: Request) -> None:
 
     _with_source(request, write, request.flags.get("check_report"))
     if request.flags.get("display_model_info") == "1":
-        _show_model(f"{stem}.om")
+        show_tables(_summary(f"{stem}.om"))
     chip_only = ", ".join(f"--{name}" for name in request.flags if name in flags.CHIP)
     show(f"The model is for a CPU, so these had no effect: {chip_only}")
 
@@ -168,8 +169,7 @@ def _dump(request: Request) -> None:
 
 
 def _describe(request: Request) -> None:
-    _summary(request.flags["om"])  # `inspect` would build a source model
-    _show_model(request.flags["om"])
+    show_tables(_summary(request.flags["om"]))
 
 
 def _summary(path: str) -> dict[str, Any]:
@@ -180,17 +180,9 @@ def _summary(path: str) -> dict[str, Any]:
         raise
 
 
-def _show_model(path: str) -> None:
-    from graphsink.cli.arguments import parse
-
-    inspect.main(parse(["inspect", "--", path]))
-
-
 def _prepare(path: str, model: str) -> None:
-    try:
+    with file_errors(f"make the folder of '{path}'"):
         os.makedirs(os.path.dirname(path) or os.curdir, exist_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot make the folder of '{path}': {error.strerror}") from None
     check_output(path, model)
 
 

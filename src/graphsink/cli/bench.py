@@ -38,21 +38,19 @@ def main(arguments: Namespace) -> None:
             write_trace(arguments.trace, model, feeds)
     best, median, slow = np.percentile(latencies, [0, 50, 99]) * 1e3
     rate = len(latencies) / sum(latencies)
-    seconds = np.array([task["seconds"] for task in tasks])
     show(
         *(f"input       {name} {tensor_type(x.dtype, x.shape)}" for name, x in feeds.items()),
         f"threads     {model.threads}",
         f"latency     {median:.3f} ms median, {best:.3f} best, {slow:.3f} at the 99th percentile",
         f"throughput  {rate:.1f} runs/s over {len(latencies)} runs, one at a time",
         f"roofline    {limits}",
-        kernel_table(tasks, seconds, [task["floor"] for task in tasks], arguments.top),
+        kernel_table(tasks, arguments.top),
     )
 
 
-def kernel_table(
-    kernels: Sequence[Mapping[str, Any]], seconds: Array, floors: Sequence[float | None], top: int
-) -> Table:
-    """The `top` slowest kernels, given each one's mean and least possible time, then the rest."""
+def kernel_table(tasks: Sequence[Mapping[str, Any]], top: int) -> Table:
+    """The `top` slowest of the tasks that `profile` gives, then the rest."""
+    seconds = np.array([task["seconds"] for task in tasks])
 
     def times(spent: float) -> tuple[str, str]:
         return f"{spent * 1e3:.3f}", f"{spent / (seconds.sum() or 1):.1%}"
@@ -61,20 +59,21 @@ def kernel_table(
         return f"{amount / spent / 1e9:.1f}" if amount and spent else "-"
 
     def reached(numbers: Array) -> str:
-        least, spent = [floors[number] for number in numbers], seconds[numbers].sum()
+        least, spent = [tasks[number]["floor"] for number in numbers], seconds[numbers].sum()
         return f"{sum(filter(None, least)) / spent:.0%}" if spent and None not in least else "-"
 
+    def total(label: str, numbers: Array) -> tuple[str, ...]:
+        return "", label, *times(seconds[numbers].sum()), "", "", reached(numbers), ""
+
     order = np.argsort(-seconds, kind="stable")
-    rows = []
+    rows: list[Sequence[object]] = []
     for number in order[:top]:
-        kernel, spent = kernels[number], seconds[number]
+        kernel, spent = tasks[number], seconds[number]
         rates = rate(kernel["flops"], spent), rate(kernel["bytes"], spent)
         figures = *times(spent), *rates, reached(np.array([number]))
         rows.append((kernel["number"], kernel["name"], *figures, node_names(kernel["nodes"])))
     if len(rest := order[top:]):
-        rows.append(
-            ("", f"{len(rest)} more", *times(seconds[rest].sum()), "", "", reached(rest), "")
-        )
-    rows.append(("", "all", *times(seconds.sum()), "", "", reached(order), ""))
+        rows.append(total(f"{len(rest)} more", rest))
+    rows.append(total("all", order))
     numbers = ("ms", "share", "GFLOP/s", "GB/s", "roofline")
     return table(("#", "kernel", *numbers, "nodes"), rows, numbers=("#", *numbers))

@@ -1,6 +1,5 @@
 """`graphsink compare`: where, and why, a build departs from its source model."""
 
-import difflib
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -12,6 +11,7 @@ from graphsink.cli.models import check_output, open_source, progress_bar
 from graphsink.cli.process import interruptible
 from graphsink.errors import ModelError, OptionError
 from graphsink.ir import printer
+from graphsink.options import suggestion
 from graphsink.runtime.npz import read_arrays, write_arrays
 from graphsink.runtime.om import is_compiled, replacing
 from graphsink.tools.compare.diagnosis import Diagnosis, output_errors
@@ -97,8 +97,7 @@ def _matching(patterns: Sequence[str], reference: Reference) -> list[str]:
             if any(x == pattern or fnmatchcase(x, pattern) for x in (name, tensor.node.name))
         ]
         if not names:
-            near = difflib.get_close_matches(pattern, reference.tensors, 1)
-            hint = f"did you mean '{near[0]}'?" if near else "'*' dumps them all"
+            hint = suggestion(pattern, reference.tensors) or "'*' dumps them all"
             raise OptionError(f"--tensor: no node or result matches '{pattern}'", hint=hint)
         found += names
     return found

@@ -10,7 +10,7 @@ from rich import progress
 from rich.console import Console
 
 from graphsink.cli.models import obtain
-from graphsink.cli.process import interruptible, printable
+from graphsink.cli.process import interruptible, print_error, printable
 from graphsink.errors import InputError, OptionError
 from graphsink.runtime.model import loaded
 from graphsink.tools.batch import job
@@ -55,8 +55,7 @@ def _follow(outcomes: Iterable[Outcome], total: int) -> int:
         for outcome in outcomes:
             counts[outcome.state] += 1
             if outcome.problem:
-                lines = f"error: {printable(outcome.name)}: {outcome.problem}".split("\n")
-                print(*map(printable, lines), sep="\n", file=sys.stderr)
+                print_error(f"error: {printable(outcome.name)}: {outcome.problem}")
             bar.advance(task)
     print(", ".join(f"{count} {state}" for state, count in counts.items()))
     return 1 if counts["failed"] else 0

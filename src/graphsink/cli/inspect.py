@@ -24,10 +24,10 @@ def main(arguments: Namespace) -> None:
     elif arguments.html is not None:
         show(f"wrote {arguments.html}")
     else:
-        _show_tables(summary)
+        show_tables(summary)
 
 
-def _show_tables(summary: Mapping[str, Any]) -> None:
+def show_tables(summary: Mapping[str, Any]) -> None:
     facts = ("name", "engine", "dtype", "stream", "super_kernel")
     kernels = [
         (number, *("" if k[fact] is None else k[fact] for fact in facts), node_names(k["nodes"]))

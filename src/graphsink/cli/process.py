@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,10 @@ SHOW_CURSOR = b"\x1b[?25h"
 def printable(text: str) -> str:
     """`text` with its control characters escaped: a model's names must not drive a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def print_error(text: str) -> None:
+    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
 
 
 @contextmanager

@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 from graphsink.errors import OptionError
 from graphsink.options import DECLARED, absent, suggestion
-from graphsink.options.declaration import GLOBAL, GRAPH, SESSION
-
-LEVELS = GLOBAL, SESSION, GRAPH  # a later one wins
+from graphsink.options.declaration import EVERY_LEVEL
 
 
 class ChipSetting(NamedTuple):
@@ -61,9 +59,8 @@ def keywords(
 ) -> dict[str, Any]:
     """The narrower level wins, and GE's defaults fill in. `framework` is `Source.framework`."""
     given: dict[str, Any] = {}
-    for level, options in zip(
-        LEVELS, (global_options, session_options, graph_options), strict=True
-    ):
+    maps = global_options, session_options, graph_options
+    for level, options in zip(EVERY_LEVEL, maps, strict=True):
         given |= translate(options or {}, level)
     return with_defaults(given, framework)
 

@@ -18,18 +18,9 @@ UINT8, UINT32, UINT64 = np.dtype(np.uint8), np.dtype(np.uint32), np.dtype(np.uin
 FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
-NARROW_FLOATS = (
-    FLOAT16,
-    BFLOAT16,
-    np.dtype(ml_dtypes.float8_e4m3fn),
-    np.dtype(ml_dtypes.float8_e4m3fnuz),
-    np.dtype(ml_dtypes.float8_e5m2),
-    np.dtype(ml_dtypes.float8_e5m2fnuz),
-    np.dtype(ml_dtypes.float8_e8m0fnu),
-    np.dtype(ml_dtypes.float6_e2m3fn),
-    np.dtype(ml_dtypes.float6_e3m2fn),
-    np.dtype(ml_dtypes.float4_e2m1fn),
-)
+_FLOAT8 = "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"
+_BELOW_A_BYTE = "float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn"
+NARROW_FLOATS = (FLOAT16, BFLOAT16, *(np.dtype(name) for name in _FLOAT8 + _BELOW_A_BYTE))
 NARROW_INTEGERS = tuple(np.dtype(name) for name in ("int4", "uint4", "int2", "uint2"))
 INTEGERS = tuple(np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64))
 FLOATS = (FLOAT32, FLOAT64)

@@ -1,7 +1,5 @@
 """Operators that stay whole through the passes, and are decomposed just before scheduling."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -165,9 +165,8 @@ def choose(
     return op.apply(condition, *outer)
 
 
-Body = Callable[[Value, Sequence[Value]], tuple[Value | bool, Sequence[Value], Sequence[Value]]]
-
-
+Turn = tuple[Value | bool, Sequence[Value], Sequence[Value]]  # whether to go on, states, items
+Body = Callable[[Value, Sequence[Value]], Turn]
 Varying = set[tuple[int, int]]  # the dims that change from turn to turn, by state and axis
 
 
@@ -260,7 +259,7 @@ def scan(
         # A body that never runs is still traced, for the types of its items.
         return full(x.shape[1:], 0, x.dtype) if length == 0 else Take(0)(x, turn)
 
-    def body(turn: Value, before: Sequence[Value]) -> tuple[bool, Sequence[Value], Sequence[Value]]:
+    def body(turn: Value, before: Sequence[Value]) -> Turn:
         return True, *step(before, [row(x, turn) for x in series])
 
     return loop(length, True, states, body, varying)

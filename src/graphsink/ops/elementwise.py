@@ -1,7 +1,5 @@
 """The elementwise primitives, in one table, and casts. Operands broadcast as in NumPy."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

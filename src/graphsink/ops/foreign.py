@@ -1,7 +1,5 @@
 """A call of a user's own C code."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Primitives that pick each element from one of several places: pad, concat, take, scatter."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

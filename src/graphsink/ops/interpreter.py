@@ -3,8 +3,6 @@
 Tests and `compare` use it. A compiled model never does.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import numpy as np

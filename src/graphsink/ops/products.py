@@ -3,8 +3,6 @@
 In float32 each has a register-tiled kernel. Other types run their decomposition.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Primitives without inputs, and those that set or check a dim at run time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -146,6 +146,23 @@ class Windows(View):
         return every[(*ahead, slice(None, None, self.stride))][..., :: self.dilation]
 
 
+@dataclass(frozen=True)
+class Stretch(View):
+    """Repeats each element in place. Its index is one division, even under padding."""
+
+    axis: int
+    times: int
+
+    def view_shape(self, source: Shape) -> Shape:
+        return replaced(source, self.axis, source[self.axis] * self.times)
+
+    def source_index(self, index: Shape, source: Shape) -> Shape:
+        return replaced(index, self.axis, index[self.axis] // self.times)
+
+    def reference(self, x: Array) -> Array:
+        return np.repeat(x, self.times, self.axis)
+
+
 def window_count(extent: Dim, span: int, stride: int) -> Dim:
     return dims.maximum((extent - span) // stride + 1, 0)
 
@@ -277,3 +294,8 @@ def windows(x: Value, axis: int, length: int, stride: int = 1, dilation: int = 1
     if min(length, stride, dilation) < 1:
         raise ModelError("the size, stride and dilation of a window must be positive")
     return Windows(axis_of(axis, x.rank), length, stride, dilation)(x)
+
+
+def stretch(x: Value, axis: int, times: int) -> Value:
+    """NumPy's `repeat`."""
+    return x if times == 1 else Stretch(axis, times)(x)

@@ -9,7 +9,6 @@ from typing import Any
 
 from graphsink.errors import OptionError
 from graphsink.options import logs
-from graphsink.options.aipp import AippOptions
 from graphsink.options.building import BuildingOptions
 from graphsink.options.debugging import DebuggingOptions
 from graphsink.options.declaration import Declaration, InvalidValue, Topic
@@ -29,7 +28,6 @@ class Options(
     ExecutionOptions,
     OptimisationOptions,
     PrecisionOptions,
-    AippOptions,
     PortOptions,
     ShapeOptions,
 ):

@@ -1,7 +1,5 @@
 """Reads an AIPP config: protobuf text with one `aipp_op` block for each image input."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -114,11 +112,7 @@ class Block:
 
 def read_config(path: str) -> list[Block]:
     """The blocks, checked as far as is possible without the model."""
-    try:
-        text = read_text(path)
-    except OptionError as error:
-        error.code = INVALID
-        raise
+    text = read_text(path, code=INVALID)
     try:
         messages = text_format.Parse(text, _file_type()()).aipp_op
     except text_format.ParseError as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from graphsink.options import logs, settings
-from graphsink.options.declaration import GLOBAL, GRAPH, SESSION, Topic, choice, folder, option
+from graphsink.options.declaration import EVERY_LEVEL, Topic, choice, folder, option
 
 FLAGS = ("oom", "dump_bin", "dump_cce", "dump_loc", "ccec_O0", "ccec_g", "check_flag")
 _LOCATING = ("oom", "dump_bin", "dump_cce", "dump_loc")
@@ -57,21 +57,21 @@ class DebuggingOptions(Topic):
         "debug",
         "Holds kernel_meta/. Defaults to $ASCEND_WORK_PATH, or the current folder.",
         key="ge.debugDir",
-        levels=(GLOBAL, SESSION, GRAPH),
+        levels=EVERY_LEVEL,
         in_cache_key=False,
     )
     op_debug_level: int = choice(
         *FLAGS_OF_LEVEL,
         about="Which [kernel files](debugging.md#kernel-files) are kept; 1 and 2 also add checks.",
         key="ge.opDebugLevel",
-        levels=(GLOBAL, SESSION, GRAPH),
+        levels=EVERY_LEVEL,
     )
     op_debug_config: DebugConfig | None = option(
         debug_config,
         "debug.cfg",
         "A file of [debugging flags](debugging.md#flags), such as oom.",
         key="op_debug_config",
-        levels=(GLOBAL, SESSION, GRAPH),
+        levels=EVERY_LEVEL,
     )
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-GLOBAL, SESSION, GRAPH = "global", "session", "graph"
+EVERY_LEVEL = GLOBAL, SESSION, GRAPH = "global", "session", "graph"  # a later one overrides
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,9 +78,15 @@ def choice(*allowed: Any, about: str, required: bool = True, **keywords: Any) ->
     return option(parse, str(allowed[-1]), about, allowed[0] if required else None, **keywords)
 
 
+def path(value: Any) -> str:
+    """A file or folder that the build reads."""
+    if "\0" in (name := os.path.expanduser(os.fsdecode(value))):
+        raise ValueError("it is not a path")
+    return name
+
+
 def folder(value: Any) -> str:
     """A folder that is made when first written to."""
-    path = os.path.expanduser(os.fsdecode(value))
-    if "\0" in path or (os.path.exists(path) and not os.path.isdir(path)):
+    if os.path.exists(name := path(value)) and not os.path.isdir(name):
         raise ValueError("it is not a folder")
-    return path
+    return name

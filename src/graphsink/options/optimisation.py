@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from graphsink.options import switches
-from graphsink.options.declaration import GLOBAL, GRAPH, SESSION, Topic, choice, option
+from graphsink.options.declaration import EVERY_LEVEL, GLOBAL, SESSION, Topic, choice, option
+from graphsink.options.ports import names
 from graphsink.options.switches import GROUPS, Switches
 
-EVERY_LEVEL = (GLOBAL, SESSION, GRAPH)
 DISABLED_BY = {
     "RemoveSameConstPass": ("merge_constants",),
     "ConstantFoldingPass": ("constant_folding",),
@@ -25,11 +26,6 @@ def truth(value: Any) -> bool:
     if not isinstance(value, bool) and value not in ("true", "false"):
         raise ValueError("it must be true or false")
     return value in ("true", True)
-
-
-def pass_names(value: Any) -> tuple[str, ...]:
-    names = value.split(",") if isinstance(value, str) else value
-    return tuple(filter(None, map(str.strip, names)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +53,7 @@ class OptimisationOptions(Topic):
         levels=EVERY_LEVEL,
     )
     disable_optimizations: tuple[str, ...] | None = option(
-        pass_names,
+        partial(names, separator=","),
         "ConstantFoldingPass,RemoveSameConstPass",
         f"Any of {', '.join(DISABLED_BY)}. Beats every other option.",
         key="ge.disableOptimizations",

@@ -1,24 +1,18 @@
 """The options on a model's inputs and outputs."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from graphsink.options.declaration import Topic, option
+from graphsink.options.declaration import Topic, option, path
 
 OUTPUT_DTYPES = {"FP32": "float32", "FP16": "float16", "DOUBLE": "float64"} | {
     f"{sign}INT{bits}": f"{sign.lower()}int{bits}" for sign in ("U", "") for bits in (8, 16, 32, 64)
 }
 
 OutputTypes = Mapping[str | None, str]  # NumPy's name of a dtype, by output; None is every output
-
-
-def path(value: Any) -> str:
-    """A file or folder that the build reads."""
-    return os.path.expanduser(os.fsdecode(value))
 
 
 def names(value: Any, separator: str = ";") -> tuple[str, ...] | None:
@@ -87,4 +81,10 @@ class PortOptions(Topic):
         "A file that maps [non-standard operators](inputs-and-outputs.md#renaming-operators) to "
         "those that run.",
         key="op_name_map",
+    )
+    insert_op_conf: str | None = option(
+        path,
+        "aipp.cfg",
+        "A config file for [image preprocessing](aipp.md) inside the model.",
+        key="ge.insertOpFile",
     )

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from graphsink.errors import OptionError
-from graphsink.options.declaration import GLOBAL, GRAPH, SESSION, GeDefault, Topic, choice, option
-from graphsink.options.ports import names, path
+from graphsink.options.declaration import EVERY_LEVEL, GeDefault, Topic, choice, option, path
+from graphsink.options.ports import names
 
 ENGINES = ("AiCore", "AiVec", "AiCpu")  # in order of priority
 ORIGIN, MIXED = "must_keep_origin_dtype", "allow_mix_precision"
@@ -15,7 +15,6 @@ MODES = ("force_fp16", "force_fp32", "allow_fp32_to_fp16", ORIGIN, MIXED)
 SYNONYMS = {"cube_fp16in_fp32out": "force_fp32", "allow_mix_precision_fp16": MIXED}
 V2_MODES = {"fp16": "force_fp16", "origin": ORIGIN, "mixed_float16": MIXED}
 V2_MODES["cube_fp16in_fp32out"] = "force_fp32"
-EVERY_LEVEL = (GLOBAL, SESSION, GRAPH)
 
 
 def _mode(modes: dict[str, str], value: Any) -> str:

@@ -9,7 +9,7 @@ from graphsink.errors import OptionError
 MOST_CHARACTERS = 1 << 20
 
 
-def read_text(path: Any, most: int = MOST_CHARACTERS) -> str:
+def read_text(path: Any, most: int = MOST_CHARACTERS, code: str = "E10001") -> str:
     """Bytes that are not UTF-8 are replaced, so a comment may be in any encoding."""
     name = os.path.expanduser(os.fsdecode(path))
     try:
@@ -17,12 +17,12 @@ def read_text(path: Any, most: int = MOST_CHARACTERS) -> str:
             text = file.read(most + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
-        raise OptionError(f"cannot read {name}: {cause}", code="E10001") from None
+        raise OptionError(f"cannot read {name}: {cause}", code=code) from None
     if len(text) > most:
-        raise OptionError(f"{name} has over {most} characters", code="E10001")
+        raise OptionError(f"{name} has over {most} characters", code=code)
     if "\0" in text:
         message = f"{name}, line 1: it is not UTF-8 text"
-        raise OptionError(message, hint="save it as UTF-8", code="E10001")
+        raise OptionError(message, hint="save it as UTF-8", code=code)
     return text
 
 

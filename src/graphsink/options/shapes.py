@@ -113,13 +113,10 @@ def image_gears(value: Any) -> Gears:
 
 
 def dim_gears(value: Any) -> Gears:
-    return _gears(
-        [
-            [row] if hasattr(row, "__index__") and not hasattr(row, "__len__") else row
-            for row in _items(value, ";")
-        ],
-        2,
-    )
+    def is_number(row: Any) -> bool:
+        return hasattr(row, "__index__") and not hasattr(row, "__len__")
+
+    return _gears([[row] if is_number(row) else row for row in _items(value, ";")], 2)
 
 
 def _usual_format(given: Mapping[str, Any], framework: str) -> str:

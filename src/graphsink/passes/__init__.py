@@ -16,15 +16,13 @@ from graphsink.passes import (
 )
 from graphsink.passes.rewrite import History, Rule, noting, rewrite
 
-_CLEAN_UP = simplify.RULES
-
 # Each pass also folds constants, merges common subexpressions and drops dead code.
 PASSES: dict[str, list[Rule]] = {
-    "simplify": _CLEAN_UP,
-    "patterns": _CLEAN_UP + patterns.RULES,
-    "attention": _CLEAN_UP + attention.RULES,
-    "layout": _CLEAN_UP + layout.RULES,
-    "weights": _CLEAN_UP + weights.RULES,
+    "simplify": simplify.RULES,
+    "patterns": simplify.RULES + patterns.RULES,
+    "attention": simplify.RULES + attention.RULES,
+    "layout": simplify.RULES + layout.RULES,
+    "weights": simplify.RULES + weights.RULES,
 }
 OPTIONAL = ("attention", "layout")  # those that a model can be faster without
 _ORDER = (

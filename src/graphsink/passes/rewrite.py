@@ -1,7 +1,5 @@
 """The rewrite driver. Rules only propose replacements; this file alone builds the new graph."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace

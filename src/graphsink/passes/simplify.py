@@ -104,13 +104,8 @@ def settle_where(node: Node, condition: Value, chosen: Value, otherwise: Value) 
 def multiply_by_reciprocal(node: Node, x: Value, divisor: Value) -> Value | None:
     """The reciprocal of a power of two needs no rounding. Exact."""
     number = scalar_of(divisor)
-    if (
-        isinstance(number, float)
-        and abs(math.frexp(number)[0]) == 0.5
-        and 1e-30 < abs(number) < 1e30
-    ):
-        return x * (1 / divisor)
-    return None
+    power_of_two = isinstance(number, float) and abs(math.frexp(number)[0]) == 0.5
+    return x * (1 / divisor) if power_of_two and 1e-30 < abs(number) < 1e30 else None
 
 
 @rule("pow")

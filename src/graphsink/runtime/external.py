@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from graphsink.errors import FileError
+from graphsink.errors import file_errors
 from graphsink.runtime.library import bytes_at, native
 from graphsink.runtime.om import replacing
 
@@ -23,10 +23,8 @@ def write_weights(
 ) -> bytes:
     """Writes each part of the weights at address `start`, and gives the table that finds them."""
     folder, table = Path(os.path.realpath(om)).with_name("weight"), b""
-    try:
+    with file_errors(f"make the folder '{folder}'"):
         folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot make the folder '{folder}': {error.strerror}") from None
     for part in parts:
         data = bytes_at(start + part["offset"], part["bytes"])
         node = re.sub(r"[^A-Za-z0-9]+", "_", part["node"]).strip("_")[-80:] or "weight"

@@ -5,12 +5,13 @@ import re
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
-ERROR_BYTES = 2048
 BAD_FILE, BAD_INPUT, RUN_FAILED = 1, 2, 3  # of gs_status
-# The runtime and all generated code are compiled against this header, so it alone defines these.
-_HEADER = Path(__file__).with_name("native") / "abi.h"
-_ABI = dict(re.findall(r"#define (\w+) (\d+)", _HEADER.read_text("utf-8")))
-ABI_VERSION, MAX_RANK = int(_ABI["GS_ABI_VERSION"]), int(_ABI["GS_MAX_RANK"])
+# The runtime and all generated code are compiled against these headers, so they alone define these.
+_NATIVE = Path(__file__).with_name("native")
+_HEADERS = "".join((_NATIVE / name).read_text("utf-8") for name in ("abi.h", "graphsink.h"))
+_DEFINED = {name: int(text) for name, text in re.findall(r"#define GS_(\w+) (\d+)", _HEADERS)}
+ABI_VERSION, MAX_RANK = _DEFINED["ABI_VERSION"], _DEFINED["MAX_RANK"]
+ERROR_BYTES, MOST_GROUPS = _DEFINED["ERROR_BYTES"], _DEFINED["MOST_GROUPS"]
 
 _PATH = str(Path(__file__).with_name("libgraphsink.so"))
 native = ctypes.CDLL(_PATH)

@@ -113,15 +113,12 @@ class LoadedModel:
         if not isinstance(feeds, Mapping):
             raise InputError(f"run takes a dict of arrays by name, not {type(feeds).__name__}")
         feeds = pack_feeds(self.containers["inputs"], feeds)
-        if feeds.keys() != self._names:
-            raise self._wrong_names(feeds)
-        return feeds
-
-    def _wrong_names(self, feeds: Mapping[str, Any]) -> InputError:
+        if feeds.keys() == self._names:
+            return feeds
         unknown = [f"there is no input {name!r}" for name in feeds if name not in self._names]
         missing = [f"input '{p.name}' is missing" for p in self._inputs if p.name not in feeds]
         takes = ", ".join(f"'{port.name}' {port}" for port in self._inputs) or "no inputs"
-        return InputError("; ".join(unknown + missing), hint=f"the model takes {takes}")
+        raise InputError("; ".join(unknown + missing), hint=f"the model takes {takes}")
 
     def _call(
         self, function: Callable[..., int | None], *arguments: object, verb: str = "load"

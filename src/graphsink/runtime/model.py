@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
-from graphsink.errors import FileError, OptionError
+from graphsink.errors import FileError, OptionError, file_errors
 from graphsink.runtime.containers import unpack_results
 from graphsink.runtime.library import native
 from graphsink.runtime.loaded import LoadedModel
@@ -110,7 +110,7 @@ class Model:
 
 def loaded(model: Model) -> LoadedModel:
     """The internal interface of `model`, for graphsink's own tools."""
-    return model._loaded
+    return model._loaded  # noqa: SLF001
 
 
 def _restore(
@@ -129,26 +129,21 @@ def open_image(
 ) -> Model:
     """Like `open_model`, from what `LoadedModel.contents` gives."""
     check_threads(threads)
-    try:
-        with memory_file() as file:
-            if external is None:
-                file.write(image)
-            else:
-                write_with_weights(file, image, external)
-            file.flush()
-            return Model(file.fileno(), threads, label)
-    except OSError as error:
-        raise FileError(f"cannot {verb} {label}: {error.strerror}") from None
+    with file_errors(f"{verb} {label}"), memory_file() as file:
+        if external is None:
+            file.write(image)
+        else:
+            write_with_weights(file, image, external)
+        file.flush()
+        return Model(file.fileno(), threads, label)
 
 
 def open_model(path: str | bytes | os.PathLike[str], threads: int | None) -> Model:
     """Like `load`, but also for a model that this CPU cannot run."""
     check_threads(threads)
     path = checked_path(path, "load")
-    try:
+    with file_errors(f"load '{path}'"):
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not block the refusal
-    except OSError as error:
-        raise FileError(f"cannot load '{path}': {error.strerror}") from None
     try:
         return Model(descriptor, threads, f"'{path}'", os.fsdecode(os.path.realpath(path)))
     finally:

@@ -14,10 +14,9 @@ from typing import Any, Self, TypeVar
 
 from graphsink.errors import OptionError, RunError
 from graphsink.runtime.cores import Cores, core_numbers, move_to, worker_cores
-from graphsink.runtime.library import ERROR_BYTES, native
+from graphsink.runtime.library import ERROR_BYTES, MOST_GROUPS, native
 
 Result = TypeVar("Result")
-MOST_GROUPS = 128
 
 
 class _Entered(threading.local):

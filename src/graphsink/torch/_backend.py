@@ -45,10 +45,8 @@ def backend(
 
 def _weights(graph: GraphModule) -> list[Node]:
     """The parameters and buffers that the graph only reads."""
-    context, inputs = (
-        torch._guards.TracingContext.try_get(),
-        graph.graph.find_nodes(op="placeholder"),
-    )
+    context = torch._guards.TracingContext.try_get()
+    inputs = graph.graph.find_nodes(op="placeholder")
     facts = context and context.fw_metadata
     if not facts or len(facts.input_info) != len(inputs):
         return []

@@ -8,13 +8,12 @@ from typing import Any
 
 from graphsink.errors import OptionError
 from graphsink.options import Options
-from graphsink.options.aipp import AippOptions
 from graphsink.options.ports import PortOptions
 from graphsink.options.shapes import ShapeOptions
 from graphsink.runtime.model import Model, check_threads
 
 FREEZING = ("watched", "all", "none")
-_OF_THE_INTERFACE = {f.name for t in (AippOptions, PortOptions, ShapeOptions) for f in fields(t)}
+_OF_THE_INTERFACE = {f.name for t in (PortOptions, ShapeOptions) for f in fields(t)}
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ The data is an array of words, laid out as interpreter.h says. An instruction na
 by their places in a frame of words.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import namedtuple
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The weights section: constants as they are, or packed into the panels that a product reads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -147,8 +147,7 @@ aclError aclmdlSetAIPPPixelVarReci(aclmdlAIPP *handle, float c0, float c1, float
 aclError aclmdlSetInputAIPP(uint32_t id, aclmdlDataset *inputs, size_t index,
                             const aclmdlAIPP *handle) {
     ENTER;
-    model *m;
-    TRY(find_model(id, &m));
+    FIND_MODEL(m, id);
     FIND(aipp, a, handle, AIPP);
     bool takes_them = false;
     for (size_t i = 0; index && i < m->counts[INPUTS]; i++)

@@ -54,8 +54,7 @@ void unsubscribe(stream *s) {
 
 aclError aclrtSubscribeReport(uint64_t thread, aclrtStream handle) {
     ENTER;
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     CHECK(thread, "the thread is 0");
     REQUIRE(!s->subscriber, ACL_ERROR_RT_THREAD_SUBSCRIBE, "the stream already has a subscriber");
     return s->subscriber = thread, ACL_SUCCESS;
@@ -63,8 +62,7 @@ aclError aclrtSubscribeReport(uint64_t thread, aclrtStream handle) {
 
 aclError aclrtUnSubscribeReport(uint64_t thread, aclrtStream handle) {
     ENTER;
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     REQUIRE(thread && s->subscriber == thread, ACL_ERROR_RT_THREAD_SUBSCRIBE,
             "that thread is not the stream's subscriber");
     unsubscribe(s);
@@ -74,8 +72,7 @@ aclError aclrtUnSubscribeReport(uint64_t thread, aclrtStream handle) {
 aclError aclrtLaunchCallback(aclrtCallback function, void *data, aclrtCallbackBlockType block,
                              aclrtStream handle) {
     ENTER;
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     GIVEN(function);
     CHECK((unsigned)block <= ACL_CALLBACK_BLOCK, "%d is no kind of callback", block);
     REQUIRE(s->subscriber, ACL_ERROR_RT_STREAM_NO_CB_REG,
@@ -93,8 +90,7 @@ static bool is_subscribed(void) {
 }
 
 aclError aclrtProcessReport(int32_t milliseconds) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     CHECK(milliseconds == -1 || milliseconds > 0, "the timeout must be -1 or positive");
     double deadline = deadline_in(milliseconds);
     report *r;

@@ -82,3 +82,4 @@ void *find(const void *handle, object_kind);
 aclError destroy(const void *handle, object_kind);
 
 aclError require_initialized(void);
+#define ENTER_INITIALIZED ENTER; TRY(require_initialized())

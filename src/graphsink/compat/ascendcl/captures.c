@@ -57,8 +57,7 @@ void abandon_capture(stream *s) {
 
 aclError aclmdlRICaptureBegin(aclrtStream handle, aclmdlRICaptureMode mode) {
     ENTER;
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     CHECK((unsigned)mode <= ACL_MODEL_RI_CAPTURE_MODE_RELAXED, "%d is no capture mode", mode);
     REQUIRE(handle, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "the default stream cannot be captured");
     REQUIRE(!s->capture, ACL_ERROR_RT_STREAM_CAPTURED, "the stream is already being captured");
@@ -70,8 +69,7 @@ aclError aclmdlRICaptureBegin(aclrtStream handle, aclmdlRICaptureMode mode) {
 
 aclError aclmdlRICaptureEnd(aclrtStream handle, aclmdlRI *instance) {
     ENTER;
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     GIVEN(instance);
     capture *c = s->capture;
     REQUIRE(c && c->origin == s, ACL_ERROR_RT_STREAM_NOT_CAPTURED,
@@ -95,8 +93,7 @@ static aclError replay(aclmdlRI instance, stream *s) {
 
 aclError aclmdlRIExecuteAsync(aclmdlRI instance, aclrtStream handle) {
     ENTER;
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     return replay(instance, s);
 }
 
@@ -110,7 +107,6 @@ aclError aclmdlRIExecute(aclmdlRI instance, int32_t milliseconds) {
 }
 
 aclError aclmdlRIDestroy(aclmdlRI instance) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     return destroy(instance, CAPTURE);
 }

@@ -24,8 +24,7 @@ aclError aclmdlDestroyDesc(aclmdlDesc *desc) {
 
 aclError aclmdlGetDesc(aclmdlDesc *desc, uint32_t id) {
     ENTER;
-    model *m;
-    TRY(find_model(id, &m));
+    FIND_MODEL(m, id);
     FIND(model_desc, d, desc, MODEL_DESC);
     release(d->model), d->model = retain(m);
     return ACL_SUCCESS;

@@ -103,22 +103,19 @@ aclError aclrtResetDevice(int32_t device) {
 }
 
 aclError aclrtGetDevice(int32_t *device) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     GIVEN(device);
     return *device = 0, ACL_SUCCESS;
 }
 
 aclError aclrtGetDeviceCount(uint32_t *count) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     GIVEN(count);
     return *count = 1, ACL_SUCCESS;
 }
 
 aclError aclrtGetRunMode(aclrtRunMode *mode) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     GIVEN(mode);
     return *mode = ACL_HOST, ACL_SUCCESS;
 }
@@ -136,8 +133,7 @@ aclError aclrtCreateContext(aclrtContext *created, int32_t device) {
 }
 
 aclError aclrtDestroyContext(aclrtContext handle) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     FIND(context, c, handle, CONTEXT);
     CHECK(c != default_context, "the default context ends with aclrtResetDevice");
     close_context(c);
@@ -145,15 +141,13 @@ aclError aclrtDestroyContext(aclrtContext handle) {
 }
 
 aclError aclrtSetCurrentContext(aclrtContext handle) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     FIND(context, c, handle, CONTEXT);
     return current_handle = handle, ACL_SUCCESS;
 }
 
 aclError aclrtGetCurrentContext(aclrtContext *current) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     GIVEN(current);
     return *current = current_handle, ACL_SUCCESS;
 }

@@ -23,22 +23,19 @@ static aclError find_uncaptured(aclrtEvent handle, event **found) {
 }
 
 aclError aclrtCreateEvent(aclrtEvent *created) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     GIVEN(created);
     return *created = publish(create(sizeof(event), dispose_event), EVENT), ACL_SUCCESS;
 }
 
 aclError aclrtDestroyEvent(aclrtEvent handle) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     return destroy(handle, EVENT);
 }
 
 aclError aclrtRecordEvent(aclrtEvent handle, aclrtStream on) {
     ENTER;
-    stream *s;
-    TRY(find_stream(on, &s));
+    FIND_STREAM(s, on);
     FIND(event, e, handle, EVENT);
     dispose_event(e);
     if (s->capture) e->capture = retain(s->capture);
@@ -48,8 +45,7 @@ aclError aclrtRecordEvent(aclrtEvent handle, aclrtStream on) {
 
 aclError aclrtStreamWaitEvent(aclrtStream on, aclrtEvent handle) {
     ENTER;
-    stream *s;
-    TRY(find_stream(on, &s));
+    FIND_STREAM(s, on);
     FIND(event, e, handle, EVENT);
     if (e->capture) return join_capture(s, e->capture);
     if (!e->latest || e->latest->passed) return ACL_SUCCESS;

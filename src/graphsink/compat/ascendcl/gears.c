@@ -38,8 +38,7 @@ aclError chosen_gear(const model *m, const aclmdlDataset *inputs, int *gear) {
 
 static aclError choose(uint32_t id, aclmdlDataset *inputs, size_t index, unsigned kind,
                        const gs_int *wanted, size_t count) {
-    model *m;
-    TRY(find_model(id, &m));
+    FIND_MODEL(m, id);
     CHECK(m->gear_kind == kind, "the model was not built with %s", OPTIONS[kind]);
     CHECK(index == m->counts[INPUTS] - 1, "'%s' is input %zu, not %zu", ACL_DYNAMIC_TENSOR_NAME,
           m->counts[INPUTS] - 1, index);

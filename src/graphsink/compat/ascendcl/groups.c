@@ -22,8 +22,7 @@ pool *default_pool(void) { return pool_for(&usable, false); }
 static bool confines(int id) { return memcmp(&groups[id], &usable, sizeof usable); }
 
 aclError aclrtGetGroupCount(uint32_t *count) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     GIVEN(count);
     return *count = group_count, ACL_SUCCESS;
 }
@@ -39,8 +38,7 @@ aclError aclrtDestroyGroupInfo(aclrtGroupInfo *handle) {
 }
 
 aclError aclrtGetAllGroupInfo(aclrtGroupInfo *handle) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     FIND(group_info, info, handle, GROUP_INFO);
     for (int id = 0; id < group_count; id++) {
         // Each core runs all three kinds of kernel, and each worker can copy.

@@ -24,8 +24,7 @@ aclError allocate(object_kind kind, size_t bytes, void **data) {
 }
 
 aclError aclrtMalloc(void **data, size_t size, aclrtMemMallocPolicy policy) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     CHECK((unsigned)policy <= ACL_MEM_MALLOC_NORMAL_ONLY_P2P, "%d is no policy", policy);
     TRY(allocate(DEVICE_MEMORY, size, data));
     if (policy % 3 != ACL_MEM_MALLOC_NORMAL_ONLY && size >= 2 * HUGE_PAGE)
@@ -34,20 +33,17 @@ aclError aclrtMalloc(void **data, size_t size, aclrtMemMallocPolicy policy) {
 }
 
 aclError aclrtMallocHost(void **data, size_t size) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     return allocate(HOST_MEMORY, size, data);
 }
 
 aclError aclrtFree(void *data) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     return destroy(data, DEVICE_MEMORY);
 }
 
 aclError aclrtFreeHost(void *data) {
-    ENTER;
-    TRY(require_initialized());
+    ENTER_INITIALIZED;
     return destroy(data, HOST_MEMORY);
 }
 
@@ -101,8 +97,7 @@ static aclError plan_copy(copy **planned, void *to, size_t capacity, const void 
 
 aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t count,
                      aclrtMemcpyKind kind) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     TRY(require_synchronous_copies());
     RELEASED copy *c = NULL;
     TRY(plan_copy(&c, to, capacity, from, count, kind));
@@ -113,8 +108,7 @@ aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t count,
 aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t count,
                           aclrtMemcpyKind kind, aclrtStream handle) {
     ENTER;
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     RELEASED copy *c = NULL;
     TRY(plan_copy(&c, to, capacity, from, count, kind));
     submit(s, &c->base);
@@ -122,8 +116,7 @@ aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t co
 }
 
 aclError aclrtMemset(void *data, size_t capacity, int32_t value, size_t count) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     TRY(require_synchronous_copies());
     CHECK(count <= capacity, "%zu bytes do not fit the destination's %zu", count, capacity);
     region to;

@@ -162,8 +162,7 @@ aclError find_model(uint32_t id, model **found) {
 
 aclError aclmdlUnload(uint32_t id) {
     ENTER;
-    model *m;
-    TRY(find_model(id, &m));
+    FIND_MODEL(m, id);
     drop_caller_memory(m);  // a description may keep the rest for long
     withdraw(m);
     return ACL_SUCCESS;

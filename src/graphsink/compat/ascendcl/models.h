@@ -63,6 +63,9 @@ typedef struct {
 
 // models.c
 aclError find_model(uint32_t id, model **);
+#define FIND_MODEL(name, id) \
+    model *name; \
+    TRY(find_model(id, &name))
 // Shares `offered`, unless it is too small for the model.
 aclError take_work_memory(const model *, region offered, region *taken);
 
@@ -75,6 +78,7 @@ model *described(const aclmdlDesc *);
 // ports.c
 aclError read_ports(model *);
 shape shape_in_gear(const model *, const port *, int gear);
+bool is_open(const shape *);
 size_t shape_bytes(const shape *, size_t item_bytes);  // 0 with an open dim; SIZE_MAX if absurd
 
 // datasets.c

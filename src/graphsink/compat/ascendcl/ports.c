@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-
 static const struct { const char *name; aclDataType type; size_t bytes; } TYPES[] = {
     {"float32", ACL_FLOAT, 4}, {"float16", ACL_FLOAT16, 2}, {"float64", ACL_DOUBLE, 8},
     {"bfloat16", ACL_BF16, 2}, {"bool", ACL_BOOL, 1},       {"int8", ACL_INT8, 1},
@@ -47,6 +46,12 @@ static const char *port_fact(const model *m, const char *stem, size_t index, con
     return fact(m, key);
 }
 
+bool is_open(const shape *s) {
+    for (gs_int axis = 0; axis < s->rank; axis++)
+        if (s->dims[axis] < 0) return true;
+    return false;
+}
+
 size_t shape_bytes(const shape *s, size_t bytes) {
     for (gs_int axis = 0; axis < s->rank; axis++)
         if (s->dims[axis] <= 0) return 0;
@@ -79,8 +84,7 @@ static void place_in_gears(model *m, port *p, const gs_int *first_dims) {
     for (int gear = 0; gear < m->gear_count; gear++) {
         shape s = shape_in_gear(m, p, gear);
         size_t bytes = shape_bytes(&s, p->item_bytes);
-        for (gs_int axis = 0; axis < s.rank; axis++)
-            if (s.dims[axis] < 0) return;  // it depends on data, so its own bound holds
+        if (is_open(&s)) return;  // it depends on data, so its own bound holds
         if (bytes >= most) most = bytes, p->largest_gear = gear;
     }
     p->bytes = most;
@@ -123,7 +127,7 @@ aclError read_ports(model *m) {
         bool fits = layout && (gs_int)strlen(layout) == p->shape.rank;
         p->format = format_named(port_fact(m, "input", i, "format") ?: fits ? layout : NULL);
         p->aipp_parameters = atoi(port_fact(m, "aipp", i, "parameters") ?: "0");
-        for (gs_int axis = 0; axis < p->shape.rank; axis++) m->fixed &= p->shape.dims[axis] >= 0;
+        m->fixed &= !is_open(&p->shape);
     }
     for (size_t i = 0; i < m->counts[OUTPUTS]; i++) {
         port *p = &m->ports[OUTPUTS][i];

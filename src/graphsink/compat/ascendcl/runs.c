@@ -83,12 +83,6 @@ static aclError perform_run(const action *a) {
     return r->described ? deliver(r, tensors, failure) : failure;
 }
 
-static bool is_open(const shape *s) {
-    for (gs_int axis = 0; axis < s->rank; axis++)
-        if (s->dims[axis] < 0) return true;
-    return false;
-}
-
 // Gives the tensor `bytes` of its buffer, of which at least `least` must be there.
 static aclError bind(run *r, size_t position, const port *p, const buffer *b, size_t bytes,
                      size_t least) {
@@ -145,8 +139,7 @@ static aclError plan_output(run *r, size_t i, dataset *outputs, int gear, bool m
 // `on` is null for a synchronous run.
 static aclError plan_run(run **planned, uint32_t id, const aclmdlDataset *input_handle,
                          aclmdlDataset *output_handle, const stream *on) {
-    model *m;
-    TRY(find_model(id, &m));
+    FIND_MODEL(m, id);
     FIND(dataset, inputs, input_handle, DATASET);
     FIND(dataset, outputs, output_handle, DATASET);
     CHECK(inputs->count == m->counts[INPUTS] && outputs->count == m->counts[OUTPUTS],
@@ -178,8 +171,7 @@ aclError aclmdlExecute(uint32_t id, const aclmdlDataset *inputs, aclmdlDataset *
 aclError aclmdlExecuteAsync(uint32_t id, const aclmdlDataset *inputs, aclmdlDataset *outputs,
                             aclrtStream handle) {
     ENTER;
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     RELEASED run *r = NULL;
     TRY(plan_run(&r, id, inputs, outputs, s));
     submit(s, &r->base);

@@ -37,8 +37,7 @@ void close_scopes(stream *s) {
 
 aclError gs_acl_mark_scope(const char *call, const char *name, aclrtStream handle, bool begins) {
     ENTER_AS(call);
-    stream *s;
-    TRY(find_stream(handle, &s));
+    FIND_STREAM(s, handle);
     CHECK(!name || (*name && strnlen(name, LONGEST_NAME + 1) <= LONGEST_NAME),
           "a scope's name must have 1 to %d bytes", LONGEST_NAME);
     if (!s->capture) return ACL_SUCCESS;

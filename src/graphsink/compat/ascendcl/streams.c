@@ -121,8 +121,7 @@ aclError aclrtSynchronizeStream(aclrtStream handle) {
 }
 
 aclError aclrtSynchronizeDevice(void) {
-    ENTER;
-    TRY(require_context(NULL));
+    ENTER_IN_CONTEXT;
     TRY(require_no_capture(NULL));
     stream *all[MOST_STREAMS];
     int count = 0;

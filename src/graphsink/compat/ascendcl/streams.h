@@ -70,6 +70,7 @@ struct stream {
 
 // devices.c. `current` may be null.
 aclError require_context(context **current);
+#define ENTER_IN_CONTEXT ENTER; TRY(require_context(NULL))
 
 // groups.c
 aclError read_groups(void);
@@ -82,6 +83,9 @@ stream *new_stream(void);
 stream *open_stream(context *);
 void close_streams(const context *);
 aclError find_stream(aclrtStream, stream **);
+#define FIND_STREAM(name, handle) \
+    stream *name; \
+    TRY(find_stream(handle, &name))
 // Waits for what is queued now, and gives its first failure.
 aclError synchronize(stream *, double deadline);
 

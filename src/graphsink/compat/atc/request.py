@@ -1,7 +1,6 @@
 """What an atc line asks for, checked as far as it can be without reading the model."""
 
 import json
-import logging
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -11,8 +10,9 @@ from typing import Any
 from graphsink.compat import ge_options
 from graphsink.compat.atc.flags import BUILD, CHIP, OWN
 from graphsink.errors import FileError, OptionError
-from graphsink.options import Options
+from graphsink.options import Options, logs
 from graphsink.options.building import BuildingOptions
+from graphsink.options.declaration import EVERY_LEVEL
 from graphsink.options.shapes import ShapeOptions
 
 BUILDING, DUMPING, CHECKING, DESCRIBING = "0", "1", "3", "6"
@@ -64,7 +64,7 @@ class Request:
             message = f"--{missing[0]} is required, but is missing or empty"
             raise OptionError(message, hint=f"add --{missing[0]}={example}", code=code)
         for name in sorted(flags.keys() - {"mode", *_REQUIRED[mode], *_OPTIONAL[mode]}):
-            _warn(f"--mode={mode} does not use --{name}")
+            logs.SHARED.warning(f"--mode={mode} does not use --{name}")
         framework, builds = FRAMEWORKS.get(number), mode in (BUILDING, CHECKING)
         return cls(flags, mode, framework, _keywords(flags, FRAMEWORKS[number]) if builds else {})
 
@@ -88,19 +88,18 @@ def _raw_options(path: str, lenient: bool) -> dict[str, Any]:
     """atc flattens the three levels, so any key may stand at any of them."""
     given: dict[str, Any] = {}
     maps = _raw_maps(path)
-    for level in ge_options.LEVELS:
+    for level in EVERY_LEVEL:
         options = dict(maps.get(level, {}))
         for key in [key for key in options if lenient and not ge_options.is_supported(key)]:
-            _warn(f"{path}: skipping the unsupported option '{key}'")
+            logs.SHARED.warning(f"{path}: skipping the unsupported option '{key}'")
             del options[key]
         try:
             if odd := [key for key, value in options.items() if not isinstance(value, str)]:
                 raise OptionError(f"the value of '{odd[0]}' is no string", hint="put it in quotes")
             given |= ge_options.translate(options)
         except OptionError as error:
-            raise OptionError(
-                f"{path}, under '{level}': {error.message}", hint=error.hint
-            ) from None
+            message = f"{path}, under '{level}': {error.message}"
+            raise OptionError(message, hint=error.hint) from None
     return given
 
 
@@ -117,11 +116,7 @@ def _raw_maps(path: str) -> Mapping[str, Mapping[str, Any]]:
     match content:
         case {"compile options": dict(maps)}:
             for level, options in maps.items():
-                if level not in ge_options.LEVELS or not isinstance(options, dict):
+                if level not in EVERY_LEVEL or not isinstance(options, dict):
                     raise OptionError(f"{path}: '{level}' is not a level's map", hint=hint)
             return maps
     raise OptionError(f"{path} has no 'compile options' object", hint=hint)
-
-
-def _warn(message: str) -> None:
-    logging.getLogger("graphsink").warning("%s", message)

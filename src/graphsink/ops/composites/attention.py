@@ -1,7 +1,5 @@
 """The pieces of attention, on tensors shaped [batch, heads, length, width]."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from graphsink import ops
@@ -80,9 +78,8 @@ def linear_attention(
 
     def step(turn: Value, states: Sequence[Value]) -> tuple[bool, list[Value], list[Value]]:
         def token(x: Value) -> Value:
-            x = (
-                ops.pad_axis(x, 2, 0, 1) if length == 0 else x
-            )  # a loop that never turns is built too
+            if length == 0:  # a loop that never turns is built too
+                x = ops.pad_axis(x, 2, 0, 1)
             return ops.take(x, ops.reshape(turn, (1,)), 2)
 
         [memory], key, update = states, ops.move_axis(token(k), 2, 3), token(v)

@@ -1,7 +1,5 @@
 """Transposed and deformable convolution of [n, c, *space], in terms of the plain one."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Reading and writing elements by index. Each component of an index is checked on its own."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +18,7 @@ def along(x: Value, axis: int, rank: int) -> Value:
 
 def positions(shape: Sequence[Dim], axis: int) -> Value:
     """Each element's position along `axis`, in a tensor that broadcasts to `shape`."""
+    axis = ops.axis_of(axis, len(shape))
     return along(ops.iota(shape[axis]), axis, len(shape))
 
 

@@ -67,7 +67,7 @@ def conv(x: Centred, weights: Centred, window: Window, groups: int) -> Value:
     image, kernel = x.value, weights.value
     whole = convolve(image, kernel, window, groups, exact=True)  # also checks the shapes
     (batch, _, *space), (filters, depth, *taps) = image.shape, kernel.shape
-    longest = _longest_exact_sum(x, weights) // dims.evaluate(dims.product(taps), {})
+    longest = _longest_exact_sum(x, weights) // dims.fixed(dims.product(taps))
     if dims.at_most(depth, longest):
         return ops.cast(whole, dtypes.INT32)
     if longest == 0:  # even one channel's window is too large
@@ -81,7 +81,7 @@ def conv(x: Centred, weights: Centred, window: Window, groups: int) -> Value:
         ops.reshape(image, (batch, groups * count * size, *space)),
         ops.reshape(ops.move_axis(kernel, 2, 1), (count * filters, size, *taps)),
         window,
-        groups * dims.evaluate(count, {}),
+        groups * dims.fixed(count),
         exact=True,
     )
     sums = ops.reshape(sums, (batch, groups, count, filters // groups, *whole.shape[2:]))

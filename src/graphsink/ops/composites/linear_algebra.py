@@ -1,4 +1,4 @@
-"""Einstein summation and determinants."""
+"""Einstein summation, determinants and inverses."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from graphsink.errors import ModelError
 from graphsink.ir import Dim, Value, dims
 from graphsink.ops.composites.gathering import positions
 from graphsink.ops.composites.ranking import arg_extreme
+from graphsink.ops.control import Turn, guard
 from graphsink.ops.indexing import Take
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
@@ -116,16 +117,20 @@ def _contract(a: _Term, b: _Term, kept: set[str], sizes: dict[str, Dim]) -> _Ter
     return _Term(ops.reshape(product, [sizes[label] for label in labels]), labels)
 
 
+def _square(x: Value) -> Value:
+    if x.rank < 2:
+        raise ModelError(f"the input must hold square matrices, but has shape {list(x.shape)}")
+    return ops.expect_shape(x, (*x.shape[:-1], x.shape[-2]), "the input")
+
+
 @ops.widened
 def determinant(x: Value) -> Value:
     """Of each matrix in [..., n, n], by Gaussian elimination with partial pivoting."""
-    if x.rank < 2:
-        raise ModelError(f"the input must hold square matrices, but has shape {list(x.shape)}")
+    x = _square(x)
     *batch, size, _ = x.shape
-    x = ops.expect_shape(x, (*batch, size, size), "the input")
     count = dims.product(batch)
 
-    def eliminate(_: Value, states: Sequence[Value]) -> tuple[bool, list[Value], list[Value]]:
+    def eliminate(_: Value, states: Sequence[Value]) -> Turn:
         """Clears the first column, and goes on without it and the pivot's row."""
         matrices, product = states
         side = matrices.shape[1]
@@ -146,3 +151,34 @@ def determinant(x: Value) -> Value:
     if x.size == 0:
         return one
     return ops.loop(size, True, [ops.reshape(x, (count, size, size)), one], eliminate)[0][1]
+
+
+@ops.widened
+def inverse(x: Value) -> Value:
+    """Of each matrix in [..., n, n], by Gauss-Jordan elimination with partial pivoting.
+
+    A pivot that is 0 or NaN stops the run.
+    """
+    x = _square(x)
+    size = x.shape[-1]
+    if x.size == 0:
+        return x
+    rows = ops.reshape(ops.iota(size), (size, 1))
+    unit = ops.broadcast(ops.cast(ops.equal(rows, ops.iota(size)), x.dtype), x.shape)
+
+    def eliminate(turn: Value, states: Sequence[Value]) -> Turn:
+        both, regular = states
+        here = ops.reshape(turn, (1,))
+        heights = ops.where(rows >= turn, ops.absolute(ops.take(both, here, -1)), -1)
+        chosen = ops.equal(rows, arg_extreme(heights, "max", -2))
+        pivot_row = ops.reduce(ops.where(chosen, both, 0), "add", [-2])
+        pivot = ops.take(pivot_row, here, -1)
+        both = ops.where(chosen, ops.take(both, here, -2), both)
+        reduced = both - ops.take(both, here, -1) / pivot * pivot_row
+        usable = ops.reduce(ops.absolute(pivot) > 0, "min", range(x.rank), keep=False)
+        both = ops.where(ops.equal(rows, turn), pivot_row / pivot, reduced)
+        return True, [both, regular & usable], []
+
+    first = [ops.concat([x, unit], -1), ops.constant(True)]
+    (both, regular), _ = ops.loop(size, True, first, eliminate)
+    return guard(ops.slice_axis(both, -1, size, size), regular, "the matrix is singular")

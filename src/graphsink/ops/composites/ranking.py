@@ -2,13 +2,7 @@
 
 from graphsink import ops
 from graphsink.ir import Dim, Requirement, Value, dims, dtypes
-from graphsink.ops.composites.gathering import gather_elements
-
-
-def positions_along(x: Value, axis: int) -> Value:
-    """0, 1, ... along `axis`, in a shape that broadcasts against `x`."""
-    axis = ops.axis_of(axis, x.rank)
-    return ops.reshape(ops.iota(x.shape[axis]), (x.shape[axis], *[1] * (x.rank - 1 - axis)))
+from graphsink.ops.composites.gathering import gather_elements, positions
 
 
 def arg_extreme(x: Value, combine: str, axis: int, *, last: bool = False) -> Value:
@@ -18,10 +12,10 @@ def arg_extreme(x: Value, combine: str, axis: int, *, last: bool = False) -> Val
     hit = ops.equal(x, ops.reduce(x, combine, [axis]))
     if dtypes.is_float(x.dtype):
         hit |= ops.is_nan(x)
-    positions = positions_along(x, axis)
+    index = positions(x.shape, axis)
     if dims.at_most(length, dims.LARGEST_DIM):
-        positions = ops.cast(positions, dtypes.INT32)  # twice as many fit in a vector
-    candidates = ops.where(hit, positions, 0 if last else length)
+        index = ops.cast(index, dtypes.INT32)  # twice as many fit in a vector
+    candidates = ops.where(hit, index, 0 if last else length)
     return ops.cast(ops.reduce(candidates, "max" if last else "min", [axis]), dtypes.INT64)
 
 
@@ -31,7 +25,7 @@ def top_k(x: Value, k: Dim, axis: int, *, largest: bool = True) -> tuple[Value, 
     message = "k is {}, but the axis has {} elements"
     x = ops.require(x, Requirement(dims.minimum(k, length - k), message, (k, length)))
     if k == 1 and largest and axis == x.rank - 1:
-        positions = arg_extreme(x, "max", axis)
+        best = arg_extreme(x, "max", axis)
     else:
-        positions = ops.argsort(x, axis, descending=largest, count=k)
-    return gather_elements(x, positions, axis), positions
+        best = ops.argsort(x, axis, descending=largest, count=k)
+    return gather_elements(x, best, axis), best

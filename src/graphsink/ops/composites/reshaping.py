@@ -1,7 +1,5 @@
 """Reshapes, splits and tiles by a model's own operands, which are checked here."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from itertools import accumulate
 

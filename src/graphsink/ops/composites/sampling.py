@@ -1,7 +1,5 @@
 """Sampling images at coordinates that are data: grids and regions of interest."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -12,7 +10,7 @@ from graphsink.ir import Dim, Value, dims
 from graphsink.ir.dtypes import INT64
 from graphsink.ops.composites.gathering import along, flat_index, positions
 from graphsink.ops.composites.resize import cubic_weight, interpolation_type, narrow
-from graphsink.ops.composites.selection import Turn
+from graphsink.ops.control import Turn
 from graphsink.ops.indexing import Take
 
 

@@ -1,19 +1,16 @@
 """Selections whose size depends on the data."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphsink import ops
 from graphsink.ir import Shape, Value, dims
 from graphsink.ir.dtypes import INT32, INT64
+from graphsink.ops.control import Turn
 from graphsink.ops.indexing import Take
 from graphsink.ops.suppression import Suppression
 
 FIRST_COLUMNS = 8
-
-Turn = tuple[Value | bool, Sequence[Value], Sequence[Value]]
 
 
 def true_positions(mask: Value) -> Value:

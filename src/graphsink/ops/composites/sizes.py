@@ -80,7 +80,7 @@ def _element(x: Value, position: int, depth: int) -> Value:
             if isinstance(op, Slice) and not op.symbols:
                 return _element(x.inputs[0], op.start + position * op.step, depth - 1)
             for part in x.inputs if isinstance(op, Concat) else ():
-                if position < (length := dims.evaluate(part.size, {})):
+                if position < (length := dims.fixed(part.size)):
                     return _element(part, position, depth - 1)
                 position -= length
         if isinstance(op, Pointwise) and all(part.size in (1, x.size) for part in x.inputs):

@@ -1,7 +1,5 @@
 """Slices with clamped bounds, tiling, and padding with the tensor's own elements."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from graphsink import ops
@@ -30,10 +28,8 @@ def _from_start(bound: Value, length: Dim) -> Value:
     dim = known_dim(bound)
     if isinstance(dim, int) and (abs(dim) >= 2**62 or dim == LARGEST_DIM):  # "to the very end"
         return ops.constant(length if dim > 0 else -1)
-    if dim is not None and dims.at_most(
-        length - 1, dim
-    ):  # negative only if there is nothing to add
-        return bound
+    if dim is not None and dims.at_most(length - 1, dim):
+        return bound  # which is negative only if `length` is 0
     return bound - ops.clamp(bound, -1, 0) * length
 
 

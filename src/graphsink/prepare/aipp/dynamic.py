@@ -12,7 +12,7 @@ from graphsink import ops
 from graphsink.ir import Dim, Requirement, Shape, Value, dims
 from graphsink.ir.dtypes import FLOAT32, INT64
 from graphsink.ops.indexing import Take
-from graphsink.ops.stretching import stretch
+from graphsink.ops.views import stretch
 from graphsink.options.aipp_config import Block
 from graphsink.prepare.aipp.parameters import (
     BLOCK,

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.ir import Dim, Shape, Value, dtypes
-from graphsink.ops.stretching import stretch
+from graphsink.ops.views import stretch
 from graphsink.options.aipp_config import LARGEST_SIDE, Block, Format
 from graphsink.prepare.aipp.picture import Picture, converted, nv12_height
 

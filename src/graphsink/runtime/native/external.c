@@ -12,7 +12,6 @@
 
 #include "model.h"
 
-#define REFUSE(...) (snprintf(error, GS_ERROR_BYTES, __VA_ARGS__), 0)
 #define MOST_BYTES ((uint64_t)1 << 46)
 #define SAMPLES_OF_FILE 4
 #define ALL_BUT_SIGNS 0x7fff7fff7fff7fff  // a pruning mask leaves negative zeros

@@ -2,7 +2,6 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +17,6 @@
 #define HUAWEI_MAGIC "IMOD"
 #define FORMAT_VERSION 1
 #define CHECKED_BLOCK (1 << 20)
-#define REFUSE(...) (snprintf(error, GS_ERROR_BYTES, __VA_ARGS__), false)
 
 _Static_assert(sizeof(file_header) == 128, "the header's layout is part of the format");
 

@@ -6,6 +6,7 @@
 #include "graphsink.h"
 
 #define IDLE_WORKSPACES 16
+#define REFUSE(...) (snprintf(error, GS_ERROR_BYTES, __VA_ARGS__), false)
 
 typedef struct {
     uint64_t offset, bytes;

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from graphsink.errors import FileError
+from graphsink.errors import FileError, file_errors
 from graphsink.runtime.model import Model, loaded
 
 VERSION = 1
@@ -27,13 +27,11 @@ def model_digest(model: Model) -> str:
 
 
 def file_digest(path: Path) -> str:
-    try:
+    with file_errors(f"read '{path}'"):
         if not path.is_file():  # opening a pipe would wait for ever
             raise FileError(f"cannot read '{path}': it is not a regular file")
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise FileError(f"cannot read '{path}': {error.strerror}") from None
 
 
 def stamp_of(output: Path) -> Stamp | None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from graphsink.backends.host.emitted import Emitted
 from graphsink.backends.interface import Sources
-from graphsink.errors import FileError
+from graphsink.errors import file_errors
 from graphsink.ir import Expr, Symbol, dims
 from graphsink.options import Options
 from graphsink.options.debugging import FLAGS_OF_LEVEL
@@ -85,12 +85,9 @@ def write_files(uses: Iterable[Use], options: Options, objects: Mapping[str, byt
 
 def _write(path: Path, content: Any) -> None:
     data = content if isinstance(content, bytes) else f"{json.dumps(content, indent=1)}\n".encode()
-    try:
+    with file_errors(f"write {path}", hint="give another folder as debug_dir"):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
-    except OSError as error:
-        hint = "give another folder as debug_dir"
-        raise FileError(f"cannot write {path}: {error.strerror}", hint=hint) from None
 
 
 def _nodes(task: Task) -> list[str]:

@@ -9,7 +9,7 @@ from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common import elementwise
 from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import DType, Requirement, Value, dtypes
-from graphsink.ops.composites import functions, inversion, linear_algebra, ranking
+from graphsink.ops.composites import functions, linear_algebra, ranking
 from graphsink.ops.composites.gathering import along
 
 # erfc(a) * exp(a * a) / t as a polynomial in t = 2 / (2 + a): a Chebyshev fit for a up to 10.5.
@@ -223,7 +223,7 @@ def einsum(*operands: Value, equation: str) -> Value:
 
 @operator("MatrixInverse")
 def matrix_inverse(x: Value, *, adjoint: bool = False) -> Value:
-    return inversion.inverse(_swapped(x, adjoint))
+    return linear_algebra.inverse(_swapped(x, adjoint))
 
 
 operator("MatrixDeterminant")(linear_algebra.determinant)

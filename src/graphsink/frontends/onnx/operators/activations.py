@@ -8,7 +8,8 @@ from graphsink.frontends.onnx.operators.arithmetic import through_floats
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dims
 from graphsink.ops.composites import functions
-from graphsink.ops.composites.ranking import arg_extreme, positions_along
+from graphsink.ops.composites.gathering import positions
+from graphsink.ops.composites.ranking import arg_extreme
 
 operator("Softplus")(functions.softplus)
 
@@ -110,7 +111,7 @@ def shrink(x: Value, *, bias: float, lambd: float) -> Value:
 
 
 def hardmax(x: Value, axis: int) -> Value:
-    return ops.cast(ops.equal(positions_along(x, axis), arg_extreme(x, "max", axis)), x.dtype)
+    return ops.cast(ops.equal(positions(x.shape, axis), arg_extreme(x, "max", axis)), x.dtype)
 
 
 def _register_along_axis(name: str, function: Callable[[Value, int], Value]) -> None:

@@ -7,7 +7,7 @@ from graphsink import ops
 from graphsink.frontends.onnx.operators.arithmetic import through_floats
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Requirement, Value, dtypes
-from graphsink.ops.composites import ranking
+from graphsink.ops.composites import gathering, ranking
 from graphsink.ops.composites.functions import log_add_exp
 
 Axes = Sequence[int]
@@ -89,7 +89,7 @@ _register_cumulative("CumProd", "mul")
 @ops.widened
 def log_cum_sum_exp(x: Value, *, axis: int) -> Value:
     """Each turn doubles the run that an element covers. No one shift would suit every prefix."""
-    positions = ranking.positions_along(x, axis)
+    positions = gathering.positions(x.shape, axis)
     length = x.shape[axis]
 
     def turn(number: Value, states: Sequence[Value]) -> tuple[Value, list[Value], list[Value]]:

@@ -122,7 +122,7 @@ def _run(options: Namespace) -> None:
                 session.infer(feeds, mode, None)
             times.clear()
         results = session.infer(feeds, mode, None)
-        sizes.append(options.batchsize or session._batch_size())
+        sizes.append(options.batchsize or session._batch_size())  # noqa: SLF001
         if options.outputSize:
             check_capacities(results, options.outputSize)
         if not folder:
@@ -143,15 +143,11 @@ def _run(options: Namespace) -> None:
 
 def _report(times: list[float], batch: float) -> dict[str, Any]:
     """Scripts search these lines and keys, so they keep their names although no NPU is there."""
-    figures = {"min": min(times), "max": max(times), "mean": (mean := float(np.mean(times)))}
-    figures |= {
-        "median": float(np.median(times)),
-        "percentile(99%)": float(np.percentile(times, 99)),
-    }
-    listed, rate = (
-        ", ".join(f"{key} = {value}" for key, value in figures.items()),
-        1000 * batch / mean,
-    )
+    mean, median, slow = map(float, (np.mean(times), np.median(times), np.percentile(times, 99)))
+    figures = {"min": min(times), "max": max(times), "mean": mean, "median": median}
+    figures["percentile(99%)"] = slow
+    listed = ", ".join(f"{key} = {value}" for key, value in figures.items())
+    rate = 1000 * batch / mean
     print("[INFO] -----------------Performance Summary------------------")
     print(f"[INFO] NPU_compute_time (ms): {listed}")
     print(f"[INFO] throughput 1000*batchsize.mean({batch:g})/NPU_compute_time.mean({mean}): {rate}")

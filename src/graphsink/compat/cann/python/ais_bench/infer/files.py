@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from graphsink import FileError, InputError
+from graphsink.runtime.npz import read_array
 from graphsink.runtime.tensors import Array
 
 from .interface import TensorDesc
@@ -55,11 +56,7 @@ def read(path: Path, port: TensorDesc) -> Array:
         if path.stat().st_size % port.datatype.itemsize:
             raise InputError(f"'{path}' does not hold whole {port.datatype} values")
         return np.fromfile(path, port.datatype)
-    try:
-        with open(path, "rb") as file:
-            array: Array = np.lib.format.read_array(file)
-    except (ValueError, EOFError) as error:
-        raise FileError(f"cannot read '{path}': {error}") from None
+    array = read_array(str(path))
     if array.dtype.newbyteorder("=") != port.datatype:
         raise InputError(f"'{path}' is {array.dtype}, but input '{port.name}' is {port.datatype}")
     return array

@@ -1,6 +1,5 @@
 """`InferSession`: a model that takes and gives lists of arrays."""
 
-import logging
 import math
 import os
 import time
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import graphsink
+from graphsink.options import logs
 from graphsink.options.shapes import shapes as parse_shapes
 from graphsink.runtime.model import loaded
 from graphsink.runtime.tensors import Array, dtype_named
@@ -61,9 +61,7 @@ class InferSession:
         if loop < 1:
             raise graphsink.OptionError(f"loop must be at least 1, not {loop}")
         if acl_json_path:
-            logging.getLogger("graphsink").warning(
-                "the settings in %s have no effect", acl_json_path
-            )
+            logs.SHARED.warning("the settings in %s have no effect", acl_json_path)
         self._model: graphsink.Model | None = graphsink.load(model_path)
         if any(loaded(self._model).containers.values()):
             raise graphsink.UnsupportedError(f"'{model_path}' has sequences or optionals as ports")
@@ -97,10 +95,6 @@ class InferSession:
     def set_dynamic_hw(self, height: int, width: int, /) -> None:
         self._choose_gear("dynamic_image_size", (int(height), int(width)))
 
-    def set_dynamic_dims(self, shapes: str, /) -> None:
-        """Takes `name:1,3;other:1,8`."""
-        self.set_dynamic_shape(shapes)
-
     def set_dynamic_shape(self, shapes: str, /) -> None:
         """Takes `name:1,3;other:1,8`. An input that is not named keeps its shape."""
         names = [port["name"] for port in self._ports[: self._count]]
@@ -112,6 +106,8 @@ class InferSession:
             message = f"'{shapes}' does not give fixed shapes by input name, as in name:1,3"
             raise graphsink.OptionError(message, hint=f"the inputs are {', '.join(names)}")
         self._set_inputs([given.get(name, self._shapes[i]) for i, name in enumerate(names)])
+
+    set_dynamic_dims = set_dynamic_shape
 
     def infer(
         self,
