@@ -1,5 +1,6 @@
 """What a killed process leaves is removed by a later one, and nothing else is."""
 
+import fcntl
 import os
 import signal
 import tempfile
@@ -48,6 +49,22 @@ def test_folders_that_are_in_use_or_not_ours_stay(tmp_path, scratch):
             pass
         assert set(scratch.rglob("*")) == before and own in before
         assert len(os.listdir(scratch)) == 4 and not os.listdir(scratch / "graphsink-scratch-notes")
+
+
+def test_a_lock_that_was_replaced_meanwhile_does_not_free_its_folder(scratch, monkeypatch):
+    """After we open the lock, another process removes it, and the owner makes a new one."""
+    (folder := scratch / "graphsink-scratch-0123456789ab").mkdir()
+    flock = fcntl.flock
+
+    def late_flock(file, operation):
+        if operation & fcntl.LOCK_NB:
+            (folder / ".lock").unlink()
+            (folder / ".lock").touch()
+        flock(file, operation)
+
+    monkeypatch.setattr(fcntl, "flock", late_flock)
+    with scratch_folder():
+        assert folder.exists()
 
 
 def test_processes_that_start_together_keep_their_folders(tmp_path, scratch):

@@ -49,7 +49,8 @@ def scratch_folder() -> Iterator[Path]:
             if not other.is_symlink() and other.stat().st_uid == os.geteuid():
                 with open(other / ".lock", "ab") as lock:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    rmtree(other)
+                    if os.fstat(lock.fileno()).st_nlink:  # else the owner may hold a newer lock
+                        rmtree(other)
     while True:  # until it is locked, another process may take it for abandoned
         folder = parent / f"graphsink-scratch-{os.urandom(6).hex()}"
         try:
