@@ -11,7 +11,7 @@ from support import model, node, random, run_onnxruntime
 
 import graphsink
 from graphsink import frontends, passes
-from graphsink.backends import cpu
+from graphsink.backends.cpu import generation
 from graphsink.cli import main
 from graphsink.passes.rewrite import Rule
 from graphsink.schedule import kernels
@@ -72,7 +72,7 @@ def test_a_right_build_agrees_in_every_tensor(compare, flags):
 def test_the_graph_after_each_pass_is_dumped(compare):
     compare("--dump out --tensor norm")
     files = sorted(Path("out").glob("*.txt"))
-    assert [file.stem[3:] for file in files] == ["source", *passes.PASSES, "spelling"]
+    assert [file.stem[3:] for file in files] == ["source", *passes.PASSES, "decomposition"]
     assert files[0].read_text().count("Transpose") > files[-1].read_text().count("Transpose")
     assert list(np.load("out/build.npz")) == ["normal"]
 
@@ -105,9 +105,11 @@ def test_a_fault_in_a_kernel_is_traced_to_it(compare, monkeypatch, scopes):
         return replace(part, op=replace(part.op, name="sin")) if wrong else part
 
     for kind in kernels.Map, kernels.Product:
-        emit = cpu.EMITTERS[kind]
+        emit = generation.EMITTERS[kind]
         monkeypatch.setitem(
-            cpu.EMITTERS, kind, lambda fn, k, e=emit: e(fn, k.map(lambda x: transform(x, as_sine)))
+            generation.EMITTERS,
+            kind,
+            lambda fn, k, e=emit: e(fn, k.map(lambda x: transform(x, as_sine))),
         )
     status, text = compare(f"--super_kernel_scopes {scopes}")
     assert status == 1 and re.search("cause +the kernel .* it computes .*'tanh'", text)
