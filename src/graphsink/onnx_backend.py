@@ -18,6 +18,7 @@ from graphsink.compiler import compile_model
 from graphsink.errors import Error, InputError, ModelError, OptionError, UnsupportedError
 from graphsink.frontends.onnx import check_operators
 from graphsink.frontends.onnx.specialization import Needs, as_feed, type_of
+from graphsink.frontends.onnx.tensors import fed_inputs
 from graphsink.options import Options
 from graphsink.prepare import read
 from graphsink.runtime.model import Model, check_threads
@@ -74,8 +75,7 @@ class PreparedModel(base.BackendRep):
         if not isinstance(inputs, Mapping):
             names = [x.name for x in self._model.graph.input]
             if len(_listed(inputs)) != len(names):
-                weights = {tensor.name for tensor in self._model.graph.initializer}
-                names = [name for name in names if name not in weights]
+                names = [x.name for x in fed_inputs(self._model.graph)]
             inputs = _by_name(names, inputs, "model")
         return {name: as_feed(feed) for name, feed in inputs.items()}
 

@@ -102,9 +102,9 @@ def test_rounding_to_powers_of_two():
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        (node("Gelu", "x", approximate="fast"), "approximate must be"),
+        (node("Gelu", "x", approximate="fast"), "approximate is 'fast', but must be"),
         (node("Mod", "x x", fmod=2), "fmod must be"),
-        (node("BitShift", "x x", direction="UP"), "direction must be"),
+        (node("BitShift", "x x", direction="UP"), "direction is 'UP', but must be"),
         (node("BitCast", "x", to=TensorProto.INT64), "has 32 bits"),
         (node("Softmax", "x", axis=1), "out of range"),
         (node("Constant", "", value_int=1, value_float=1.0), "exactly one"),

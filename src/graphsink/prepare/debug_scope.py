@@ -1,6 +1,7 @@
 """Finds the source nodes that `op_debug_list` names."""
 
 from collections.abc import Sequence
+from functools import partial
 from logging import Logger
 from typing import Any
 
@@ -15,15 +16,13 @@ class DebugScope:
 
     def __init__(self, source: Source) -> None:
         self.nodes: dict[str, SourceNode] = {}
+        self.source = source.watched(lambda around: partial(self._note, around))
 
-        def wrap(around: Around) -> Around:
-            def watching(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
-                self.nodes[node.name] = node
-                return around(node, operands, apply)
-
-            return watching
-
-        self.source = source.watched(wrap)
+    def _note(
+        self, around: Around, node: SourceNode, operands: Sequence[Any], apply: Apply
+    ) -> list[Any]:
+        self.nodes[node.name] = node
+        return around(node, operands, apply)
 
     def names(self, items: Sequence[str], logger: Logger) -> tuple[str, ...]:
         found: list[str] = []

@@ -4,8 +4,6 @@ Dims that share a name in the model are one dim, so fixing one input fixes its c
 open dims with a list of allowed values: one set of kernels serves them all.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from graphsink import ops
 from graphsink.ir import Value, dtypes
 from graphsink.ops.composites import functions
+from graphsink.ops.composites.reshaping import check_choice
 
 Unary = Callable[[Value], Value]
 
@@ -48,3 +49,29 @@ BINARY: dict[str, Callable[[Value, Value], Value]] = {  # torch has its own, whi
 def on_floats(rounding: Unary) -> Unary:
     """Integers are whole already."""
     return lambda x: rounding(x) if dtypes.is_float(x.dtype) else x
+
+
+@ops.widened
+def elu(x: Value, *, alpha: float) -> Value:
+    return ops.where(x < 0, ops.expm1(x) * alpha, x)
+
+
+@ops.widened
+def selu(x: Value, *, alpha: float, gamma: float) -> Value:
+    return elu(x, alpha=alpha) * gamma
+
+
+@ops.widened
+def softsign(x: Value) -> Value:
+    return x / (ops.absolute(x) + 1)
+
+
+def gelu(x: Value, *, approximate: str) -> Value:
+    check_choice("approximate", approximate, ("none", "tanh"))
+    return ops.gelu(x) if approximate == "none" else functions.tanh_gelu(x)
+
+
+def clip(x: Value, low: Value | None, high: Value | None) -> Value:
+    """A side without a bound keeps its infinity."""
+    x = x if low is None else ops.maximum(x, low)
+    return x if high is None else ops.minimum(x, high)

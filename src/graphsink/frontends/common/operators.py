@@ -75,6 +75,7 @@ class Table(dict[str, Operator]):
         self, *names: str, outputs: str = "", moves: bool = False
     ) -> Callable[[Translation], Translation]:
         def add(function: Translation) -> Translation:
+            assert self.keys().isdisjoint(names), f"one of {names} is registered twice"
             self.update(dict.fromkeys(names, Operator(function, tuple(outputs.split()), moves)))
             return function
 

@@ -9,16 +9,14 @@ from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common.source import DeclaredInput
 from graphsink.frontends.onnx.containers import Object, Optional, Ragged, element_of, ragged
-from graphsink.frontends.onnx.tensors import dtype_of
+from graphsink.frontends.onnx.tensors import dtype_of, fed_inputs
 from graphsink.ir import Value, dtypes
 from graphsink.runtime.containers import Container
 
 
 class Boundary:
     def __init__(self, graph: onnx.GraphProto) -> None:
-        # An input that has an initializer is a weight: older exporters list them all.
-        weights = {tensor.name for tensor in graph.initializer}
-        given = [value for value in graph.input if value.name not in weights]
+        given = fed_inputs(graph)
         self._input_names = [value.name for value in given]
         if repeated := [name for name, count in Counter(self._input_names).items() if count > 1]:
             raise ModelError(f"two inputs are named '{repeated[0]}'")

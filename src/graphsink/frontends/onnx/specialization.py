@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 
 from graphsink.errors import InputError, UnsupportedError
 from graphsink.frontends.common.refusals import causes_of
-from graphsink.frontends.onnx.tensors import dtype_of
+from graphsink.frontends.onnx.tensors import dtype_of, fed_inputs
 from graphsink.ir import Parameter
 from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.static import NotKnownError, known_or_none
@@ -32,18 +32,18 @@ class Needs:
 
     @staticmethod
     def of(model: onnx.ModelProto) -> Needs:
-        return Needs(frozenset(x.name for x in _fed(model) if _is_vague(x.type)))
+        return Needs(frozenset(x.name for x in fed_inputs(model.graph) if _is_vague(x.type)))
 
     def overriding(self, model: onnx.ModelProto, feeds: Mapping[str, Any]) -> Needs:
         """An input with an initializer is a weight, so a feed for it becomes one too."""
-        weights = {x.name for x in model.graph.input} - {x.name for x in _fed(model)}
+        weights = {x.name for x in model.graph.input} - {x.name for x in fed_inputs(model.graph)}
         return replace(self, values=self.values | (weights & feeds.keys()))
 
     def after(self, error: UnsupportedError, model: onnx.ModelProto) -> Needs:
         """The further needs that a failed build reveals. Raises `error` if feeds cannot help."""
         causes = causes_of(error)
         wanted = [cause.value for cause in causes if isinstance(cause, NotKnownError)]
-        tensors = [x for x in _fed(model) if _element(x.type) == x.type]
+        tensors = [x for x in fed_inputs(model.graph) if _element(x.type) == x.type]
         shapes = self.shapes | {x.name for x in tensors if None in _declared_dims(x.type, [None])}
         # Shapes vary less than values do, so they are tried first.
         unknown = [x for x in wanted if known_or_none(x) is None and isinstance(x.size, int)]
@@ -126,11 +126,6 @@ def type_of(name: str, feed: Any) -> onnx.TypeProto:
         return _tensor_type(array.dtype, array.shape)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"input '{name}' is not an array of an ONNX type: {error}") from None
-
-
-def _fed(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
-    weights = {tensor.name for tensor in model.graph.initializer}
-    return [x for x in model.graph.input if x.name not in weights]
 
 
 def _element(type_: onnx.TypeProto) -> onnx.TypeProto:

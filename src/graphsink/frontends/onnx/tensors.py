@@ -48,9 +48,8 @@ def read_sparse_tensor(
         raise ModelError(message, hint="store it densely")
     try:
         dense = np.zeros(sparse.dims, values.dtype)
-        dense.flat[index if index.ndim == 1 else np.ravel_multi_index(index.T, dense.shape)] = (
-            values
-        )
+        offsets = index if index.ndim == 1 else np.ravel_multi_index(index.T, dense.shape)
+        dense.flat[offsets] = values
     except (IndexError, TypeError, ValueError) as error:
         raise ModelError(f"sparse tensor '{sparse.values.name}' is malformed: {error}") from None
     return dense
@@ -97,3 +96,9 @@ def _mapping(path: Path) -> Array:
     if (mapping := _mappings.get(key)) is None:
         mapping = _mappings[key] = np.memmap(path, np.uint8, "r")
     return np.asarray(mapping)
+
+
+def fed_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """An input that has an initializer is a weight: older exporters list them all."""
+    weights = {tensor.name for tensor in graph.initializer}
+    return [x for x in graph.input if x.name not in weights]

@@ -25,7 +25,7 @@ from graphsink.frontends.common.source import (
     tensors_in,
 )
 from graphsink.frontends.onnx import containers, ordering, registry, schemas
-from graphsink.frontends.onnx.tensors import read_sparse_tensor, read_tensor
+from graphsink.frontends.onnx.tensors import fed_inputs, read_sparse_tensor, read_tensor
 from graphsink.ir import Array, Requirement, Value, dims
 from graphsink.ir.context import FoldBudget
 from graphsink.ir.graph import traced_ancestors
@@ -102,8 +102,7 @@ class Scope:
 
     def check(self, proto: onnx.GraphProto) -> None:
         """Looks for unsupported nodes without knowing the graph's inputs."""
-        weights = {tensor.name for tensor in proto.initializer}
-        self.graph(proto, {x.name: _Missing() for x in proto.input if x.name not in weights})
+        self.graph(proto, {x.name: _Missing() for x in fed_inputs(proto)})
 
     def _constant(self, proto: onnx.TensorProto | onnx.SparseTensorProto) -> Value:
         # A graph may be built several times. Keeping `proto` alive keeps its id its own.

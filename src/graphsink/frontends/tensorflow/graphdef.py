@@ -17,9 +17,8 @@ from graphsink.frontends.tensorflow.frames import without_cycles
 from graphsink.ir import Array, DType, dims, dtypes
 from graphsink.ir.context import FoldBudget
 
-TYPES: dict[
-    int, tuple[DType, str]
-] = {  # the dtype, and the field of a TensorProto that lists such numbers
+# The dtype, and the field of a TensorProto that lists such numbers.
+TYPES: dict[int, tuple[DType, str]] = {
     types_pb2.DT_FLOAT: (dtypes.FLOAT32, "float_val"),
     types_pb2.DT_DOUBLE: (dtypes.FLOAT64, "double_val"),
     types_pb2.DT_HALF: (dtypes.FLOAT16, "half_val"),

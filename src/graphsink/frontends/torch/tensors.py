@@ -1,7 +1,5 @@
 """torch's dtypes and tensors as NumPy's. Dense data is not copied."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -12,6 +12,7 @@ from graphsink.frontends.dataflow.operators import arithmetic, layers, shapes
 from graphsink.ge.graph.tensor import array_of
 from graphsink.ge.graph.types import dtype_of
 from graphsink.ir import Array, DType, Value, dtypes
+from graphsink.ops.composites.functions import moments
 
 OWN = Table()
 TABLE = ChainMap(OWN, registry.OPERATORS)
@@ -101,8 +102,7 @@ def layer_norm(
     axes = range(ops.axis_of(begin_norm_axis, x.rank), x.rank)
     shape = x.shape[ops.axis_of(begin_params_axis, x.rank) :]
     gamma, beta = ops.expect_shape(gamma, shape, "gamma"), ops.expect_shape(beta, shape, "beta")
-    offset = x - (mean := ops.mean(x, axes))
-    return [ops.normalize(x, axes, epsilon) * gamma + beta, mean, ops.mean(offset * offset, axes)]
+    return [ops.normalize(x, axes, epsilon) * gamma + beta, *moments(x, axes)]
 
 
 # Each of these gives a variable's next value; see `variables.py`.

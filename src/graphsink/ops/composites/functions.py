@@ -1,6 +1,7 @@
 """Mathematical functions, in forms that neither cancel near 0 nor overflow early."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -101,3 +102,10 @@ def tanh_gelu(x: Value) -> Value:
     """GELU's tanh approximation. (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel."""
     slope = 2 * math.sqrt(2 / math.pi)
     return x * ops.sigmoid(x * (x * x * (0.044715 * slope) + slope))
+
+
+def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
+    """The mean and the variance. Two passes, since E[x^2] - E[x]^2 cancels."""
+    mean = ops.mean(x, axes)
+    offset = x - mean
+    return mean, ops.mean(offset * offset, axes)

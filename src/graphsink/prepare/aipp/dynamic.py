@@ -11,6 +11,7 @@ import numpy as np
 from graphsink import ops
 from graphsink.ir import Dim, Requirement, Shape, Value, dims
 from graphsink.ir.dtypes import FLOAT32, INT64
+from graphsink.ops.composites.gathering import along
 from graphsink.ops.indexing import Take
 from graphsink.ops.views import stretch
 from graphsink.options.aipp_config import Block
@@ -154,7 +155,7 @@ def _pixels(flat: Value, given: Parameters, picture: Picture, height: Dim, width
 
 
 def _counting(length: Dim, axis: int) -> Value:
-    return ops.reshape(ops.iota(length), [length if other == axis else 1 for other in range(4)])
+    return along(ops.iota(length), axis, 4)
 
 
 def _four(field: Value) -> Value:

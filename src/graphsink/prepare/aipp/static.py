@@ -121,10 +121,8 @@ class Static:
     def _axis(self, wanted: Dim, what: str, *sides: str) -> _Axis:
         block, name = self.block, self.picture.name
         fields = [f"{stem}_{what[0]}" for stem in ("src_image_size", "load_start_pos", "crop_size")]
-        (source_field, start_field, size_field), (source, start, size) = (
-            fields,
-            map(block.__getitem__, fields),
-        )
+        source_field, start_field, size_field = fields
+        source, start, size = (block[field] for field in fields)
         before, after = (block[f"{side}_padding_size"] for side in sides)
         if not source and (block["crop"] or block["padding"]):
             cause = f"{source_field} must be set for crop or padding"

@@ -41,7 +41,7 @@ def _floor_div(a: Value, b: Value) -> Value:
 
 UNARY: dict[str, Callable[[Value], Value]] = elementwise.UNARY | {
     "Ceil": ops.ceil,
-    "Elu": ops.widened(lambda x: ops.where(x < 0, ops.expm1(x), x)),
+    "Elu": partial(elementwise.elu, alpha=1),
     "Erf": ops.erf,
     "Erfc": _erfc,
     "Floor": ops.floor,
@@ -56,13 +56,11 @@ UNARY: dict[str, Callable[[Value], Value]] = elementwise.UNARY | {
     "Rint": ops.round_even,
     "Round": elementwise.on_floats(ops.round_even),
     "Rsqrt": ops.widened(lambda x: 1 / ops.sqrt(x)),
-    "Selu": ops.widened(
-        lambda x: ops.where(x < 0, ops.expm1(x) * 1.6732632423543772, x) * 1.0507009873554805
-    ),
+    "Selu": partial(elementwise.selu, alpha=1.6732632423543772, gamma=1.0507009873554805),
     "Sign": functions.sign,
     "Softmax": lambda x: ops.softmax(x, -1),
     "Softplus": functions.softplus,
-    "Softsign": ops.widened(lambda x: x / (1 + ops.absolute(x))),
+    "Softsign": elementwise.softsign,
     "Square": lambda x: x * x,
 }
 BINARY: dict[str, Callable[[Value, Value], Value]] = elementwise.BINARY | {

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from graphsink import ops
 from graphsink.errors import ModelError
+from graphsink.frontends.common.elementwise import elu, gelu, selu, softsign
 from graphsink.frontends.onnx.operators.arithmetic import through_floats
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dims
@@ -11,7 +12,11 @@ from graphsink.ops.composites import functions
 from graphsink.ops.composites.gathering import positions
 from graphsink.ops.composites.ranking import arg_extreme
 
+operator("Elu")(elu)
+operator("Gelu")(gelu)
+operator("Selu")(selu)
 operator("Softplus")(functions.softplus)
+operator("Softsign")(softsign)
 
 
 @operator("LeakyRelu")
@@ -31,31 +36,12 @@ def thresholded_relu(x: Value, *, alpha: float) -> Value:
     return ops.where(x > alpha, x, 0)
 
 
-@operator("Elu")
-@ops.widened
-def elu(x: Value, *, alpha: float) -> Value:
-    return ops.where(x < 0, ops.expm1(x) * alpha, x)
-
-
-@operator("Selu")
-@ops.widened
-def selu(x: Value, *, alpha: float, gamma: float) -> Value:
-    return elu(x, alpha=alpha) * gamma
-
-
 @operator("Celu")
 @ops.widened
 def celu(x: Value, *, alpha: float) -> Value:
     if alpha == 0:
         raise ModelError("alpha must not be 0")
     return ops.where(x < 0, ops.expm1(x / alpha) * alpha, x)
-
-
-@operator("Gelu")
-def gelu(x: Value, *, approximate: str) -> Value:
-    if approximate not in ("none", "tanh"):
-        raise ModelError(f"approximate must be 'none' or 'tanh', not '{approximate}'")
-    return ops.gelu(x) if approximate == "none" else functions.tanh_gelu(x)
 
 
 @operator("Swish")
@@ -67,13 +53,13 @@ def swish(x: Value, *, alpha: float) -> Value:
 @operator("GeGLU")
 @ops.widened
 def geglu(gate: Value, x: Value, *, approximate: str) -> Value:
-    return gelu(gate, approximate=approximate) * ops.expect_shape(x, gate.shape, "B")
+    return gelu(gate, approximate=approximate) * ops.expect_shape(x, gate.shape, "the input B")
 
 
 @operator("SwiGLU")
 @ops.widened
 def swiglu(gate: Value, x: Value, *, alpha: float) -> Value:
-    return swish(gate, alpha=alpha) * ops.expect_shape(x, gate.shape, "B")
+    return swish(gate, alpha=alpha) * ops.expect_shape(x, gate.shape, "the input B")
 
 
 @operator("HardSigmoid")
@@ -95,12 +81,6 @@ def mish(x: Value) -> Value:
     e = ops.exp(ops.minimum(x, 20))
     n = e * (e + 2)
     return x * (n / (n + 2))
-
-
-@operator("Softsign")
-@ops.widened
-def softsign(x: Value) -> Value:
-    return x / (ops.absolute(x) + 1)
 
 
 @operator("Shrink")

@@ -12,6 +12,7 @@ from graphsink.frontends.common import elementwise
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dtypes
 from graphsink.ops.composites import functions
+from graphsink.ops.composites.reshaping import check_choice
 
 _DIRECT: dict[str, Callable[..., Value]] = {
     **elementwise.UNARY,
@@ -24,6 +25,8 @@ _DIRECT: dict[str, Callable[..., Value]] = {
     "GreaterOrEqual": lambda a, b: a >= b,
     "IsNaN": ops.is_nan,
     "LessOrEqual": lambda a, b: a <= b,
+    "Max": lambda *inputs: reduce(ops.maximum, inputs),
+    "Min": lambda *inputs: reduce(ops.minimum, inputs),
     "Not": lambda x: ~x,
     "Or": lambda a, b: a | b,
     "Round": ops.round_even,
@@ -72,8 +75,7 @@ def mod(a: Value, b: Value, *, fmod: int) -> Value:
 
 @operator("BitShift")
 def bit_shift(x: Value, distance: Value, *, direction: str) -> Value:
-    if direction not in ("LEFT", "RIGHT"):
-        raise ModelError(f"the direction must be LEFT or RIGHT, not '{direction}'")
+    check_choice("direction", direction, ("LEFT", "RIGHT"))
     return (ops.shift_left if direction == "LEFT" else ops.shift_right)(x, distance)
 
 
@@ -89,16 +91,6 @@ def mean(first: Value, *rest: Value) -> Value:
     return sum(rest, first) / (1 + len(rest))
 
 
-@operator("Max")
-def maximum(*inputs: Value) -> Value:
-    return reduce(ops.maximum, inputs)
-
-
-@operator("Min")
-def minimum(*inputs: Value) -> Value:
-    return reduce(ops.minimum, inputs)
-
-
 @operator("Clip")
 def clip_by_attributes(x: Value, *, min: float, max: float) -> Value:
     return ops.clamp(x, min, max)
@@ -106,9 +98,7 @@ def clip_by_attributes(x: Value, *, min: float, max: float) -> Value:
 
 @operator("Clip", since=11)
 def clip(x: Value, low: Value | None = None, high: Value | None = None) -> Value:
-    """A side without a bound keeps its infinity, as in the operator's function body."""
-    x = x if low is None else ops.maximum(x, ops.reshape(low, ()))
-    return x if high is None else ops.minimum(x, ops.reshape(high, ()))
+    return elementwise.clip(x, low and ops.reshape(low, ()), high and ops.reshape(high, ()))
 
 
 @operator("IsInf")

@@ -1,4 +1,4 @@
-"""Attention, and the rotary embeddings and gated units that transformers put around it."""
+"""Attention, and the rotary embeddings that transformers apply to its queries and keys."""
 
 import math
 from functools import reduce
@@ -11,6 +11,7 @@ from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.frontends.onnx.translator import Subgraph
 from graphsink.ir import Dim, DType, Requirement, Value, dims, dtypes
 from graphsink.ops.composites import attention as parts
+from graphsink.ops.composites.reshaping import check_choice
 
 
 def _by_head(x: Value, heads: int | None, attribute: str) -> Value:
@@ -168,8 +169,7 @@ def linear_attention(
     chunk_size: int,  # a hint that changes no result
     outputs: int,
 ) -> list[Value]:
-    if update_rule not in ("linear", "gated", "delta", "gated_delta"):
-        raise ModelError(f"update_rule is linear, gated, delta or gated_delta, not '{update_rule}'")
+    check_choice("update_rule", update_rule, ("linear", "gated", "delta", "gated_delta"))
     for name, given, word in (("decay", decay, "gated"), ("beta", beta, "delta")):
         if (given is None) == (word in update_rule):
             raise ModelError(f"the rule '{update_rule}' {'takes no' if given else 'needs'} {name}")
@@ -228,21 +228,3 @@ def rotary_embedding(
 
     y = parts.rotate(heads, angles(cos), angles(sin), interleaved=bool(interleaved))
     return parts.merge_heads(y) if x.rank == 3 else y
-
-
-@operator("SwiGLU")
-@ops.widened
-def swiglu(gate: Value, x: Value, *, alpha: float) -> Value:
-    return gate * ops.sigmoid(gate * alpha) * ops.expect_shape(x, gate.shape, "the input B")
-
-
-@operator("GeGLU")
-@ops.widened
-def geglu(gate: Value, x: Value, *, approximate: str) -> Value:
-    if approximate not in ("none", "tanh"):
-        raise ModelError(f"approximate is none or tanh, not '{approximate}'")
-    x = ops.expect_shape(x, gate.shape, "the input B")
-    if approximate == "none":
-        return ops.gelu(gate) * x
-    # (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for a negative gate.
-    return gate * ops.sigmoid(math.sqrt(8 / math.pi) * gate * (1 + 0.044715 * gate * gate)) * x

@@ -10,6 +10,7 @@ from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
 from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.ir import DType, Value, dtypes
+from graphsink.ops.composites.reshaping import check_choice
 
 _E8M0 = np.dtype(ml_dtypes.float8_e8m0fnu)
 _FRACTION_BITS = 52  # of float64
@@ -30,8 +31,7 @@ def cast_like(
 
 def convert(x: Value, dtype: DType, opset: int, saturate: int = 1, round_mode: str = "up") -> Value:
     """`ops.cast`, with ONNX's rules for the narrow types."""
-    if round_mode not in _CARRIES:
-        raise ModelError(f"round_mode must be 'up', 'down' or 'nearest', not '{round_mode}'")
+    check_choice("round_mode", round_mode, _CARRIES)
     if dtype in dtypes.NARROW_INTEGERS and dtypes.is_float(x.dtype):
         # Out of range the result is undefined. ONNX's own test data has 0 there.
         whole = ops.trunc(ops.widen(x))

@@ -10,6 +10,7 @@ from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Shape, Value, dims
 from graphsink.ops.composites import convolution
 from graphsink.ops.composites.pooling import Slide, Window
+from graphsink.ops.composites.reshaping import check_choice
 
 Ints: TypeAlias = Sequence[int] | None
 
@@ -142,8 +143,7 @@ def causal_conv_with_state(
     activation: str,
     dilation: int = 1,
 ) -> tuple[Value, Value]:
-    if activation not in ("none", "silu", "swish"):
-        raise ModelError(f"activation is none, silu or swish, not '{activation}'")
+    check_choice("activation", activation, ("none", "silu", "swish"))
     [slide] = window_geometry(x, weights, dilations=[dilation])
     (batch, _, length), channels, kept = x.shape, weights.shape[0], slide.span - 1
     x = ops.expect_shape(x, (batch, channels, length), "the input")

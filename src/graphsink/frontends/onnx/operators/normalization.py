@@ -10,19 +10,13 @@ from graphsink.frontends.onnx.operators.pooling import lp_norm
 from graphsink.frontends.onnx.registry import operator
 from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.ir import Value, dtypes
+from graphsink.ops.composites.functions import moments
 
 
 def _stashed(x: Value, stash_type: int) -> Value:
     if not dtypes.is_float(stash := dtype_of(stash_type)):
         raise ModelError(f"stash_type must be a floating-point type, not {stash}")
     return ops.cast(x, stash) if stash == dtypes.FLOAT64 else ops.widen(x)
-
-
-def _moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
-    """The mean and the variance. Two passes, since E[x^2] - E[x]^2 cancels."""
-    mean = ops.mean(x, axes)
-    offset = x - mean
-    return mean, ops.mean(offset * offset, axes)
 
 
 def _affine(y: Value, scale: Value, bias: Value | None = None) -> Value:
@@ -60,7 +54,7 @@ def batch_normalization(
     statistics = []
     # Before opset 14, it is asking for the statistics that selects training.
     if outputs > 1 if training_mode is None else training_mode:
-        current = _moments(wide, [0, *range(1 + len(kept), wide.rank)])
+        current = moments(wide, [0, *range(1 + len(kept), wide.rank)])
         y = (wide - current[0]) * (scale / ops.sqrt(current[1] + epsilon)) + bias
         pairs = zip(given, current, strict=True)
         running = [old * momentum + new * (1 - momentum) for old, new in pairs]
@@ -77,7 +71,7 @@ def layer_normalization(
 ) -> list[Value]:
     wide, axes = _stashed(x, stash_type), range(ops.axis_of(axis, x.rank), x.rank)
     y = _affine(ops.normalize(wide, axes, epsilon), scale, bias)
-    mean, variance = _moments(wide, axes)
+    mean, variance = moments(wide, axes)
     statistics = mean, 1 / ops.sqrt(variance + epsilon)
     return [ops.cast(y, x.dtype), *(ops.cast(s, dtype_of(stash_type)) for s in statistics)]
 
@@ -122,7 +116,7 @@ def group_normalization(
 @operator("MeanVarianceNormalization")
 @ops.widened
 def mean_variance_normalization(x: Value, *, axes: Sequence[int], epsilon: float = 1e-9) -> Value:
-    mean, variance = _moments(x, axes or range(x.rank))
+    mean, variance = moments(x, axes or range(x.rank))
     return (x - mean) / (ops.sqrt(variance) + epsilon)
 
 

@@ -6,6 +6,7 @@ from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value
+from graphsink.ops.composites.reshaping import check_choice
 
 TRAINING = "ai.onnx.preview.training"
 
@@ -80,8 +81,7 @@ def momentum(
     mode: str,
     norm_coefficient: float,
 ) -> list[Value]:
-    if mode not in ("standard", "nesterov"):
-        raise ModelError(f"mode is standard or nesterov, not '{mode}'")
+    check_choice("mode", mode, ("standard", "nesterov"))
 
     def step(rate: Value, turn: Value, x: Value, gradient: Value, velocity: Value) -> list[Value]:
         velocity = alpha * velocity + ops.where(turn > 0, beta * gradient, gradient)

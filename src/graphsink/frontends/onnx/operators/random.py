@@ -5,11 +5,14 @@ loop. They follow from its seed or, if it has none, from the name of its output.
 seed thus differ from each other, while builds stay reproducible.
 """
 
+from typing import Any
+
 from graphsink import ops
 from graphsink.errors import ModelError
+from graphsink.frontends.common.operators import forwarding_to
 from graphsink.frontends.onnx.registry import operator
 from graphsink.frontends.onnx.tensors import dtype_of
-from graphsink.ir import DType, Value, dtypes
+from graphsink.ir import DType, Shape, Value, dtypes
 from graphsink.ops.composites import draws
 from graphsink.ops.views import checked_shape
 
@@ -25,36 +28,30 @@ def _float_type(code: int | None, like: Value | None) -> DType:
     return dtype
 
 
-@operator("RandomUniform", "RandomUniformLike")
-def random_uniform(
-    like: Value | None = None,
+def _result_and_key(
+    like: Value | None,
     *,
-    low: float,
-    high: float,
     output_name: str,
     shape: tuple[int, ...] = (),
     dtype: int | None = None,
     seed: float | None = None,
-) -> Value:
-    wanted, size = _float_type(dtype, like), like.shape if like else checked_shape(shape)
-    unit = draws.uniform(size, wanted, _key(seed, output_name))
-    return ops.cast(ops.widen(unit) * (high - low) + low, wanted)
+) -> tuple[DType, Shape, str]:
+    wanted = _float_type(dtype, like)
+    return wanted, like.shape if like else checked_shape(shape), _key(seed, output_name)
+
+
+@operator("RandomUniform", "RandomUniformLike")
+@forwarding_to(_result_and_key)
+def random_uniform(like: Value | None = None, *, low: float, high: float, **rest: Any) -> Value:
+    dtype, shape, key = _result_and_key(like, **rest)
+    return ops.cast(ops.widen(draws.uniform(shape, dtype, key)) * (high - low) + low, dtype)
 
 
 @operator("RandomNormal", "RandomNormalLike")
-def random_normal(
-    like: Value | None = None,
-    *,
-    mean: float,
-    scale: float,
-    output_name: str,
-    shape: tuple[int, ...] = (),
-    dtype: int | None = None,
-    seed: float | None = None,
-) -> Value:
-    wanted, size = _float_type(dtype, like), like.shape if like else checked_shape(shape)
-    unit = draws.normal(size, dtypes.arithmetic_type(wanted), _key(seed, output_name))
-    return ops.cast(unit * scale + mean, wanted)
+@forwarding_to(_result_and_key)
+def random_normal(like: Value | None = None, *, mean: float, scale: float, **rest: Any) -> Value:
+    dtype, shape, key = _result_and_key(like, **rest)
+    return ops.cast(draws.normal(shape, dtypes.arithmetic_type(dtype), key) * scale + mean, dtype)
 
 
 @operator("Bernoulli")

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
+from graphsink.frontends.common.elementwise import elu, softsign
 from graphsink.frontends.common.operators import forwarding_to
-from graphsink.frontends.onnx.operators.activations import elu, hard_sigmoid, leaky_relu, softsign
+from graphsink.frontends.onnx.operators.activations import hard_sigmoid, leaky_relu
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Dim, Value, dtypes
 from graphsink.ops import control

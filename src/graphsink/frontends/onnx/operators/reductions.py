@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from graphsink import ops
 from graphsink.frontends.onnx.operators.arithmetic import through_floats
@@ -43,46 +44,43 @@ _REDUCTIONS: dict[str, Callable[[Value, Axes], Value]] = {
 }
 
 
-def _register_reduction(name: str, function: Callable[[Value, Axes], Value]) -> None:
-    @operator(name)
-    def reduction(
-        x: Value,
-        axes_input: Value | None = None,
-        *,
-        keepdims: int,
-        axes: Axes = (),
-        noop_with_empty_axes: int = 0,
-    ) -> Value:
-        if axes_input is not None and axes_input.size != 0:
-            axes = ops.known_numbers(axes_input, "the axes")
-        if not axes and not noop_with_empty_axes:
-            axes = range(x.rank)
-        axes = sorted({ops.axis_of(axis, x.rank) for axis in axes})
-        result = ops.cast(function(ops.widen(x), axes), x.dtype)
-        return result if keepdims else ops.squeeze(result, *axes)
+def _reduce(
+    function: Callable[[Value, Axes], Value],
+    x: Value,
+    axes_input: Value | None = None,
+    *,
+    keepdims: int,
+    axes: Axes = (),
+    noop_with_empty_axes: int = 0,
+) -> Value:
+    if axes_input is not None and axes_input.size != 0:
+        axes = ops.known_numbers(axes_input, "the axes")
+    if not axes and not noop_with_empty_axes:
+        axes = range(x.rank)
+    axes = sorted({ops.axis_of(axis, x.rank) for axis in axes})
+    result = ops.cast(function(ops.widen(x), axes), x.dtype)
+    return result if keepdims else ops.squeeze(result, *axes)
 
 
-def _register_arg_extreme(name: str, combine: str) -> None:
-    @operator(name)
-    def arg_extreme(x: Value, *, axis: int, keepdims: int, select_last_index: int = 0) -> Value:
-        position = ranking.arg_extreme(x, combine, axis, last=bool(select_last_index))
-        position = ops.require(position, Requirement(x.shape[axis] - 1, "the axis is empty"))
-        return position if keepdims else ops.squeeze(position, axis)
+def _arg_extreme(
+    combine: str, x: Value, *, axis: int, keepdims: int, select_last_index: int = 0
+) -> Value:
+    position = ranking.arg_extreme(x, combine, axis, last=bool(select_last_index))
+    position = ops.require(position, Requirement(x.shape[axis] - 1, "the axis is empty"))
+    return position if keepdims else ops.squeeze(position, axis)
 
 
-def _register_cumulative(name: str, combine: str) -> None:
-    @operator(name)
-    def cumulative(x: Value, axis_input: Value, *, exclusive: int, reverse: int) -> Value:
-        [axis] = ops.known_numbers(axis_input, "the axis")
-        return ops.cumulative(x, combine, axis, exclusive=bool(exclusive), reverse=bool(reverse))
+def _cumulative(combine: str, x: Value, axis: Value, *, exclusive: int, reverse: int) -> Value:
+    [number] = ops.known_numbers(axis, "the axis")
+    return ops.cumulative(x, combine, number, exclusive=bool(exclusive), reverse=bool(reverse))
 
 
 for _name, _function in _REDUCTIONS.items():
-    _register_reduction(_name, _function)
-_register_arg_extreme("ArgMax", "max")
-_register_arg_extreme("ArgMin", "min")
-_register_cumulative("CumSum", "add")
-_register_cumulative("CumProd", "mul")
+    operator(_name)(partial(_reduce, _function))
+operator("ArgMax")(partial(_arg_extreme, "max"))
+operator("ArgMin")(partial(_arg_extreme, "min"))
+operator("CumSum")(partial(_cumulative, "add"))
+operator("CumProd")(partial(_cumulative, "mul"))
 
 
 @operator("LogCumSumExp")

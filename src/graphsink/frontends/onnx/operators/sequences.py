@@ -292,6 +292,4 @@ def optional_has_element(x: Object | None = None) -> Value:
     return x.present if isinstance(x, Optional) else ops.constant(x is not None)
 
 
-@operator("OptionalGetElement")
-def optional_get_element(x: Object) -> Object:
-    return containers.element_of(x)
+operator("OptionalGetElement")(containers.element_of)

@@ -1,7 +1,5 @@
 """Operators that read shapes, or rearrange, cut, join and pad tensors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from graphsink import ops

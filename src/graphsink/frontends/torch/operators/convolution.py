@@ -84,10 +84,8 @@ def _register_pools(rank: int) -> None:
     def max_pool(
         x: Value, lengths: Ints, strides: Ints, pads: Ints, dilations: Ints, ceil: bool
     ) -> list[Value]:
-        window, batch = (
-            _window(rank, lengths, strides, dilations, pads, ceil=ceil),
-            _batched(x, rank),
-        )
+        window = _window(rank, lengths, strides, dilations, pads, ceil=ceil)
+        batch = _batched(x, rank)
         results = pooling.pool(batch, window, "max"), pooling.max_positions(batch, window)
         return [_unbatched(result, x) for result in results]
 
@@ -133,9 +131,8 @@ def adaptive_pool_backward(gradient: Value, x: Value) -> Value:
         count, extent = gradient.shape[axis], x.shape[axis]
         window, place = ops.unsqueeze(ops.iota(count), 1), ops.iota(extent)
         first, end = window * extent / count, ((window + 1) * extent + (count - 1)) / count
-        shares = ops.unsqueeze(ops.move_axis(gradient, axis, -1), -1) / ops.cast(
-            end - first, x.dtype
-        )
+        widths = ops.cast(end - first, x.dtype)
+        shares = ops.unsqueeze(ops.move_axis(gradient, axis, -1), -1) / widths
         covered = ops.where((first <= place) & (place < end), shares, 0)
         gradient = ops.move_axis(ops.reduce(covered, "add", [-2], keep=False), -1, axis)
     return gradient

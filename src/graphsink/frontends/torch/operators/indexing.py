@@ -1,7 +1,5 @@
 """Operators that read or write by index tensors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from graphsink import ops

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from graphsink import ops
 from graphsink.errors import UnsupportedError
-from graphsink.frontends.torch.operators.reductions import moments
 from graphsink.frontends.torch.operators.shapes import with_axis
 from graphsink.frontends.torch.registry import operator
 from graphsink.frontends.torch.tensors import converted
@@ -47,7 +46,7 @@ def _normalized(x: Value, axes: Sequence[int], epsilon: float) -> list[Value]:
     """Also the mean and the reciprocal deviation, which only a backward pass reads."""
     if isinstance(epsilon, Value):
         raise UnsupportedError("epsilon must be a constant")
-    mean, variance = moments(x, axes)
+    mean, variance = functions.moments(x, axes)
     return [ops.normalize(x, axes, epsilon), mean, 1 / ops.sqrt(variance + epsilon)]
 
 

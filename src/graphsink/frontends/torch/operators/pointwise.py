@@ -1,15 +1,12 @@
 """Elementwise operators. Their operands take the type of the result, as in torch."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from graphsink import ops
-from graphsink.errors import UnsupportedError
-from graphsink.frontends.common.elementwise import UNARY, on_floats
+from graphsink.frontends.common.elementwise import UNARY, clip, gelu, on_floats
 from graphsink.frontends.torch.registry import operator
 from graphsink.frontends.torch.tensors import converted, promoted
 from graphsink.ir import Operand, Type, Value, dtypes
@@ -21,11 +18,6 @@ def _operands(out: Type, *operands: Any) -> list[Any]:
     dtype = dtypes.arithmetic_type(out.dtype)
     values = [None if x is None else converted(x, dtype) for x in operands]
     return [x and ops.cast(x, dtypes.UINT8) for x in values] if dtype == dtypes.BOOL else values
-
-
-def _clamp(x: Value, low: Value | None, high: Value | None) -> Value:
-    x = x if low is None else ops.maximum(x, low)
-    return x if high is None else ops.minimum(x, high)
 
 
 def _atan2(y: Value, x: Value) -> Value:
@@ -52,14 +44,14 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "bitwise_or": lambda a, b: a | b,
     "bitwise_xor": lambda a, b: a ^ b,
     "ceil": on_floats(ops.ceil),
-    "clamp": _clamp,
+    "clamp": clip,
     "copysign": functions.copy_sign,
     "elu": lambda x, alpha, scale, rate: ops.where(x > 0, x, ops.expm1(x * rate) * alpha) * scale,
     "erf": ops.erf,
     "exp2": lambda x: ops.power(2, x),
     "floor": on_floats(ops.floor),
     "fmod": ops.remainder,
-    "hardtanh": _clamp,
+    "hardtanh": clip,
     "leaky_relu": lambda x, slope: ops.where(x > 0, x, x * slope),
     "log10": ops.log10,
     "log2": ops.log2,
@@ -110,6 +102,7 @@ for _name, _function in _LOGIC.items():
     operator(_name)(partial(_on_truths, _function))
 
 operator("bitwise_not")(lambda x: ~x)
+operator("gelu")(gelu)
 operator("isnan")(ops.is_nan)
 
 
@@ -120,18 +113,15 @@ def is_inf(x: Value) -> Value:
     return ops.full(x.shape, False, dtypes.BOOL)
 
 
-@operator("add")
-def add(a: Operand, b: Operand, alpha: Operand = 1, *, out: Type) -> Value:
+def _add_scaled(
+    combine: Callable[..., Value], a: Operand, b: Operand, alpha: Operand = 1, *, out: Type
+) -> Value:
     x, y, factor = _operands(out, a, b, alpha)
-    total: Value = x + (y if alpha == 1 else y * factor)
-    return total
+    return combine(x, y if alpha == 1 else y * factor)
 
 
-@operator("sub")
-def subtract(a: Operand, b: Operand, alpha: Operand = 1, *, out: Type) -> Value:
-    x, y, factor = _operands(out, a, b, alpha)
-    difference: Value = x - (y if alpha == 1 else y * factor)
-    return difference
+operator("add")(partial(_add_scaled, Value.__add__))
+operator("sub")(partial(_add_scaled, Value.__sub__))
 
 
 @operator("div", "true_divide")
@@ -147,10 +137,3 @@ def divide(a: Operand, b: Operand, *, out: Type, rounding_mode: str | None = Non
 def where(condition: Value, chosen: Value, otherwise: Value, *, out: Type) -> Value:
     pair = (converted(x, out.dtype) for x in (chosen, otherwise))
     return ops.where(ops.cast(condition, dtypes.BOOL), *pair)
-
-
-@operator("gelu")
-def gelu(x: Value, *, approximate: str) -> Value:
-    if approximate not in ("none", "tanh"):
-        raise UnsupportedError(f"the approximation '{approximate}' is not known")
-    return ops.gelu(x) if approximate == "none" else functions.tanh_gelu(x)

@@ -1,8 +1,7 @@
 """Reductions, running totals and rankings."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from functools import partial
 
 from graphsink import ops
 from graphsink.frontends.torch.operators.shapes import with_axis
@@ -24,46 +23,32 @@ def _summable(x: Value, out: Type) -> Value:
     return ops.cast(x, dtypes.INT64) if x.dtype == dtypes.BOOL else x
 
 
-def moments(x: Value, axes: Sequence[int], correction: float = 0) -> tuple[Value, Value]:
-    """The mean and the variance, in two passes. The axes stay."""
-    mean = ops.mean(x, axes)
-    offset = x - mean
-    count = ops.as_value(dims.product(x.shape[axis] for axis in axes), x.dtype)
-    return mean, ops.reduce(offset * offset, "add", axes) / ops.maximum(count - correction, 0)
+def _reduce(combine: str, x: Value, axes: Axes = None, keep: bool = False, *, out: Type) -> Value:
+    return ops.reduce(_summable(x, out), combine, _axes(x, axes), keep=keep)
 
 
-def _register_reduction(combine: str, *names: str) -> None:
-    @operator(*names)
-    def reduction(x: Value, axes: Axes = None, keep: bool = False, *, out: Type) -> Value:
-        return ops.reduce(_summable(x, out), combine, _axes(x, axes), keep=keep)
+def _arg_extreme(combine: str, x: Value, axis: int | None, keep: bool, *, out: Type) -> Value:
+    x = ops.reshape(x, (x.size,)) if axis is None else with_axis(x)
+    return ops.reshape(ranking.arg_extreme(x, combine, axis or 0), out.shape)
 
 
-def _register_extreme(combine: str) -> None:
-    @operator(f"arg{combine}")
-    def position(x: Value, axis: int | None, keep: bool, *, out: Type) -> Value:
-        x = ops.reshape(x, (x.size,)) if axis is None else with_axis(x)
-        return ops.reshape(ranking.arg_extreme(x, combine, axis or 0), out.shape)
-
-    @operator(f"{combine}.dim")
-    def with_position(x: Value, axis: int, keep: bool, *, out: Sequence[Type]) -> list[Value]:
-        extreme = ops.reduce(x, combine, _axes(x, axis), keep=keep)
-        return [extreme, position(x, axis, keep, out=out[1])]
+def _extreme(combine: str, x: Value, axis: int, keep: bool, *, out: Sequence[Type]) -> list[Value]:
+    extreme = ops.reduce(x, combine, _axes(x, axis), keep=keep)
+    return [extreme, _arg_extreme(combine, x, axis, keep, out=out[1])]
 
 
-def _register_cumulative(combine: str, name: str) -> None:
-    @operator(name)
-    def cumulative(x: Value, axis: int, *, out: Type) -> Value:
-        return ops.cumulative(with_axis(_summable(x, out)), combine, axis)
+def _cumulative(combine: str, x: Value, axis: int, *, out: Type) -> Value:
+    return ops.cumulative(with_axis(_summable(x, out)), combine, axis)
 
 
-_register_reduction("add", "sum.default", "sum.dim_IntList")
-_register_reduction("mul", "prod.default", "prod.dim_int")
-_register_reduction("max", "amax", "max.default")
-_register_reduction("min", "amin", "min.default")
-_register_extreme("max")
-_register_extreme("min")
-_register_cumulative("add", "cumsum.default")
-_register_cumulative("mul", "cumprod.default")
+operator("sum.default", "sum.dim_IntList")(partial(_reduce, "add"))
+operator("prod.default", "prod.dim_int")(partial(_reduce, "mul"))
+operator("cumsum.default")(partial(_cumulative, "add"))
+operator("cumprod.default")(partial(_cumulative, "mul"))
+for _combine in ("max", "min"):
+    operator(f"a{_combine}", f"{_combine}.default")(partial(_reduce, _combine))
+    operator(f"arg{_combine}")(partial(_arg_extreme, _combine))
+    operator(f"{_combine}.dim")(partial(_extreme, _combine))
 
 
 @operator("mean.default", "mean.dim")
@@ -82,8 +67,11 @@ def variance_and_mean(
     x: Value, axes: Axes, *, correction: float | None, keepdim: bool
 ) -> list[Value]:
     axes = _axes(x, axes)
-    pair = moments(x, axes, 1 if correction is None else correction)
-    return [part if keepdim else ops.squeeze(part, *axes) for part in reversed(pair)]
+    offset = x - (centre := ops.mean(x, axes))
+    count = ops.as_value(dims.product(x.shape[axis] for axis in axes), x.dtype)
+    freedom = ops.maximum(count - (1 if correction is None else correction), 0)
+    pair = ops.reduce(offset * offset, "add", axes) / freedom, centre
+    return [part if keepdim else ops.squeeze(part, *axes) for part in pair]
 
 
 @operator("var.correction")
