@@ -20,7 +20,7 @@ _BUILT_IN = {*TABLE, "Variable"}
 def register_op(
     name: str, *, outputs: str = "", domain: str | None = None
 ) -> Callable[[Translation], Translation]:
-    """Makes a function the meaning of an operator, in place of any that was registered before.
+    """Registers a function as an operator, in place of any that was registered before.
 
     Its positional parameters are the inputs, and its keyword-only ones the attributes. `outputs`
     names its results, separated by blanks, if they are several. With a `domain`, the operator

@@ -22,7 +22,7 @@ def read(options: StringMap, level: str) -> dict[str, Any]:
 
 
 class GlobalOptions:
-    """What holds from a call of `opener` until it is finalized."""
+    """The options that hold from a call of the function named `opener` until its finalize."""
 
     def __init__(self, opener: str) -> None:
         self.opener = opener

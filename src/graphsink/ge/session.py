@@ -27,7 +27,7 @@ __all__ = ["Session"]
 _thread = threading.local()
 
 
-class _Added:
+class _AddedGraph:
     """A graph with its options, and its model for each set of shapes that it left undeclared."""
 
     def __init__(self, graph: Graph, keywords: dict[str, Any]) -> None:
@@ -62,7 +62,7 @@ class Session:
 
     def __init__(self, options: StringMap = None) -> None:
         self._keywords = ge_global.OPTIONS.current() | levels.read(options, SESSION)
-        self._graphs: dict[int, _Added] | None = {}
+        self._graphs: dict[int, _AddedGraph] | None = {}
         self._variables: dict[str, Array] = {}
         self._state = threading.Lock()
         self._worker = ThreadPoolExecutor(1, "graphsink", setattr, (_thread, "is_worker", True))
@@ -71,7 +71,7 @@ class Session:
 
     def add_graph(self, graph_id: int, graph: Graph, options: StringMap = None) -> None:
         """The graph is compiled by its first run, or by `compile_graph`."""
-        added = _Added(graph, levels.for_graph(graph, self._keywords, options))
+        added = _AddedGraph(graph, levels.for_graph(graph, self._keywords, options))
         if self._open().setdefault(graph_id, added) is not added:
             raise Error(f"the Session already has a graph {graph_id}", hint="remove_graph first")
 
@@ -115,12 +115,12 @@ class Session:
     def __exit__(self, *details: object) -> None:
         self.close()
 
-    def _open(self) -> dict[int, _Added]:
+    def _open(self) -> dict[int, _AddedGraph]:
         if self._graphs is None:
             raise Error("the Session is closed")
         return self._graphs
 
-    def _find(self, graph_id: int) -> _Added:
+    def _find(self, graph_id: int) -> _AddedGraph:
         if (added := self._open().get(graph_id)) is None:
             known = ", ".join(map(repr, self._open())) or "none"
             raise Error(f"the Session has no graph {graph_id!r}", hint=f"its graphs are {known}")
@@ -136,7 +136,7 @@ class Session:
             raise RunError(f"the variable '{name}' has no value", hint=hint)
         return self._variables[name]
 
-    def _run(self, added: _Added, feeds: dict[str, Array]) -> list[Tensor]:
+    def _run(self, added: _AddedGraph, feeds: dict[str, Array]) -> list[Tensor]:
         """A run that fails changes no variable."""
         graph = added.graph
         with self._state if added.stateful else nullcontext():
@@ -147,7 +147,7 @@ class Session:
         return [Tensor._holding(array) for array in results[:count]]
 
 
-def _feeds(added: _Added, inputs: Sequence[Any], *, copy: bool | None) -> dict[str, Array]:
+def _feeds(added: _AddedGraph, inputs: Sequence[Any], *, copy: bool | None) -> dict[str, Array]:
     if not isinstance(inputs, list | tuple) or len(inputs) != len(added.inputs):
         names = ", ".join(map(repr, added.inputs)) or "none"
         message = f"the graph '{added.graph.name}' takes a list of {len(added.inputs)} tensors"

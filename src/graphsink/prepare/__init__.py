@@ -27,7 +27,7 @@ def read(model: Any, options: Options) -> Module:
 
 
 class _Stages:
-    """A module has one or two graphs, and a graph has nodes. Each has a method of its own."""
+    """The stages in their order: for the module, for each of its graphs, and for each node."""
 
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
@@ -64,15 +64,15 @@ class _Stages:
         return self.ports.cast_outputs(outputs, self.node)
 
     def node(self, node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
-        """The `Around` of every node. The placer may build it twice, in different dtypes."""
+        """The hook of every node. The placer may build it twice, in different dtypes."""
         self.marker.note(node)
-        return self.placer.build(node, self._adopted(operands), partial(self._apply, apply))
+        return self.placer.build(node, self._with_context(operands), partial(self._apply, apply))
 
     def _apply(self, apply: Apply, operands: Sequence[Any]) -> list[Any]:
-        return self._adopted(self.guard.build(apply, operands))
+        return self._with_context(self.guard.build(apply, operands))
 
-    def _adopted(self, items: Sequence[Any]) -> list[Any]:
-        """Gives these values the build's context, which those made from them inherit."""
+    def _with_context(self, items: Sequence[Any]) -> list[Any]:
+        """Attaches the build's context to these values. Values computed from them inherit it."""
         for value in (x for x in items if isinstance(x, Value)):
             value.node.context = self.context
         return list(items)

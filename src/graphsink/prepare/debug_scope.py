@@ -5,7 +5,7 @@ from functools import partial
 from logging import Logger
 from typing import Any
 
-from graphsink.frontends.common.source import Apply, Around, Source, SourceNode
+from graphsink.frontends.common.source import Apply, Hook, Source, SourceNode
 from graphsink.prepare.placement.names import plain, types_of
 
 BY_TYPE = "OpType::"
@@ -16,13 +16,13 @@ class DebugScope:
 
     def __init__(self, source: Source) -> None:
         self.nodes: dict[str, SourceNode] = {}
-        self.source = source.watched(lambda around: partial(self._note, around))
+        self.source = source.watched(lambda hook: partial(self._note, hook))
 
     def _note(
-        self, around: Around, node: SourceNode, operands: Sequence[Any], apply: Apply
+        self, hook: Hook, node: SourceNode, operands: Sequence[Any], apply: Apply
     ) -> list[Any]:
         self.nodes[node.name] = node
-        return around(node, operands, apply)
+        return hook(node, operands, apply)
 
     def names(self, items: Sequence[str], logger: Logger) -> tuple[str, ...]:
         found: list[str] = []

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.errors import Error, OptionError
-from graphsink.frontends.common.source import Apply, Around, Source, SourceNode, build_node
+from graphsink.frontends.common.source import Apply, Hook, Source, SourceNode, build_node
 from graphsink.ir import DType, Parameter, Requirement, Type, Value, dtypes
 from graphsink.ir.graph import traced_ancestors
 from graphsink.ops.sources import require
@@ -30,12 +30,12 @@ class _Result(NamedTuple):
 
 
 class Walk:
-    """An `Around` that renames operators and keeps the results of one build."""
+    """A `Hook` that renames operators and keeps the results of one build."""
 
-    def __init__(self, around: Around, renames: Mapping[str, str]) -> None:
-        self.around, self.renames = around, renames
+    def __init__(self, hook: Hook, renames: Mapping[str, str]) -> None:
+        self.hook, self.renames = hook, renames
         self.types: set[str] = set()
-        self.owners: dict[str, str | None] = {}  # of each node, the one that it lies inside
+        self.owners: dict[str, str | None] = {}  # of each node, the outermost that contains it
         self.results: dict[str, list[_Result]] = {}  # by `node:index`
         self.tensors: dict[str, _Result] = {}
         self.owner: str | None = None
@@ -51,7 +51,7 @@ class Walk:
             self.owners[node.name] = owner
         self.owner = owner or node.name
         try:
-            values = self.around(node, inputs, apply)
+            values = self.hook(node, inputs, apply)
         finally:
             self.owner = owner
         for position, value in enumerate(values if owner is None else ()):
@@ -86,14 +86,14 @@ class Ports:
         self.containers = {"inputs": source.input_containers, "outputs": outputs}
         self.labels: dict[str, str] = {}  # what AscendCL calls each output, once they are built
 
-    def cast_inputs(self, fed: Sequence[Value], around: Around) -> list[Value]:
+    def cast_inputs(self, fed: Sequence[Value], hook: Hook) -> list[Value]:
         pairs = zip(self._types.items(), fed, strict=True)
-        return [_converted(x, own.dtype, name, around) for (name, own), x in pairs]
+        return [_converted(x, own.dtype, name, hook) for (name, own), x in pairs]
 
     def build_source(
         self, values: Sequence[Value], fed: Sequence[Value], walk: Walk
     ) -> Mapping[str, Value]:
-        """Its outputs, or those of out_nodes. Only the walk shows which names the model has."""
+        """The source's outputs, or those of out_nodes. Names can be checked only after a build."""
         if self._options.out_nodes:
             outputs = _cut(self._source, values, walk, self._options.out_nodes)
             _check_reachable(outputs, fed)
@@ -106,12 +106,12 @@ class Ports:
         self.labels = {name: walk.label(name, y) for name, y in outputs.items()}
         return outputs
 
-    def cast_outputs(self, outputs: Mapping[str, Value], around: Around) -> list[Value]:
+    def cast_outputs(self, outputs: Mapping[str, Value], hook: Hook) -> list[Value]:
         wanted = _output_dtypes(self._options.output_type or {}, outputs)
         containers = self.containers["outputs"].values()
         structure = {c.get(role) for c in containers for role in ("shapes", "present")}
         return [
-            y if name in structure else _converted(y, wanted.get(name, y.dtype), name, around)
+            y if name in structure else _converted(y, wanted.get(name, y.dtype), name, hook)
             for name, y in outputs.items()
         ]
 
@@ -138,7 +138,7 @@ def _check_fp16_inputs(inputs: Mapping[str, Type], names: Sequence[str], walk: W
 def _cut(
     source: Source, inputs: Sequence[Value], walk: Walk, items: Sequence[str]
 ) -> dict[str, Value]:
-    """An error after the wanted results, or beside them, does not matter."""
+    """The results that out_nodes names. An error in a node that they do not need is ignored."""
     whole: Mapping[str, Value] = {}
     failure = None
     try:
@@ -198,12 +198,12 @@ def _output_dtypes(wanted: OutputTypes, outputs: Mapping[str, Value]) -> dict[st
     return {name: np.dtype(dtype) for name, dtype in chosen.items() if dtype}
 
 
-def _converted(x: Value, dtype: DType, port: str, around: Around) -> Value:
+def _converted(x: Value, dtype: DType, port: str, hook: Hook) -> Value:
     """Adds a node like any other, so that it is placed on an engine and shows in profiles."""
     if x.dtype == dtype:
         return x
     node = SourceNode(f"{port}/Cast", "Cast")
-    result: Value = build_node(node, [x], lambda given: [_saturating(given[0], dtype)], around)[0]
+    result: Value = build_node(node, [x], lambda given: [_saturating(given[0], dtype)], hook)[0]
     return result
 
 

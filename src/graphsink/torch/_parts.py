@@ -11,7 +11,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from graphsink import ops
 from graphsink.compiler import compile_model
-from graphsink.frontends.common.source import Around, DeclaredInput, Source
+from graphsink.frontends.common.source import DeclaredInput, Hook, Source
 from graphsink.frontends.torch.sizes import expression
 from graphsink.frontends.torch.tensors import array_of, borrowed
 from graphsink.frontends.torch.translator import Translator, declare, example, is_number
@@ -116,8 +116,8 @@ class Part:
             return self._build
 
     def _compile(self, fed: Sequence[_Port], constants: Mapping[Node, Any]) -> Model:
-        def build(values: Sequence[Value], around: Around) -> dict[str, Value]:
-            walk, pairs = Translator(around), zip(fed, values, strict=True)
+        def build(values: Sequence[Value], hook: Hook) -> dict[str, Value]:
+            walk, pairs = Translator(hook), zip(fed, values, strict=True)
             given = {p.node: ops.transpose(x, inverse(p.order)) if p.order else x for p, x in pairs}
             walk.feed(given | {node: ops.constant(array) for node, array in constants.items()})
             walk.run(self._steps)

@@ -47,7 +47,7 @@ BINARY: dict[str, Callable[[Value, Value], Value]] = {  # torch has its own, whi
 
 
 def on_floats(rounding: Unary) -> Unary:
-    """Integers are whole already."""
+    """A rounding function that leaves integers as they are."""
     return lambda x: rounding(x) if dtypes.is_float(x.dtype) else x
 
 

@@ -17,11 +17,11 @@ Translation = TypeVar("Translation", bound=Callable[..., Any])
 
 
 class Misfit(NamedTuple):
-    """How to report a node that the function cannot take. The defaults trust nothing about it."""
+    """How to report a node that does not fit its function. By default, the model is to blame."""
 
     error: type[ModelError] = ModelError
-    message: str = "its inputs and attributes do not fit: {}"  # when the signature rejects it
-    symptoms: tuple[type[Exception], ...] = (IndexError, TypeError, ValueError)  # in the function
+    message: str = "its inputs and attributes do not fit: {}"  # if the signature rejects it
+    caught: tuple[type[Exception], ...] = (IndexError, TypeError, ValueError)  # from the function
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Operator:
         return {p.name for p in self.signature.parameters.values() if p.kind is p.KEYWORD_ONLY}
 
     def bind(self, attributes: Mapping[str, Any], offered: Mapping[str, Any]) -> dict[str, Any]:
-        """The function must take all the attributes, and takes what it names of `offered`."""
+        """The keywords for a call: every attribute, and those of `offered` that it declares."""
         if unread := sorted(attributes.keys() - (self.keywords - offered.keys())):
             raise UnsupportedError(f"the attribute '{unread[0]}' is not supported")
         return {**attributes, **{k: item for k, item in offered.items() if k in self.keywords}}
@@ -51,14 +51,14 @@ class Operator:
             raise misfit.error(misfit.message.format(error)) from None
         try:
             result = self.function(*inputs, **keywords)
-        except misfit.symptoms as error:
+        except misfit.caught as error:
             types = ", ".join(str(x.type) for x in tensors_in(inputs))
             raise ModelError(f"its inputs ({types}) and attributes do not fit: {error}") from error
         return list(result) if type(result) in (list, tuple) else [result]
 
 
 def forwarding_to(helper: Callable[..., Any]) -> Callable[[Translation], Translation]:
-    """For a function whose `**keywords` go to `helper`. It takes just those that `helper` names."""
+    """Declares that a function's `**keywords` are the keyword-only parameters of `helper`."""
 
     def declare(function: Translation) -> Translation:
         *own, _ = inspect.signature(function).parameters.values()

@@ -7,7 +7,7 @@ from graphsink.errors import Error, UnsupportedError
 
 
 class UnsupportedNodesError(UnsupportedError):
-    """Holds one error for each node. It holds none if the node to blame is already listed."""
+    """One error for each unsupported node, or none if an outer graph has already listed it."""
 
     def __init__(self, causes: Sequence[Error] = (), hint: str | None = None) -> None:
         super().__init__(listing(cause.message for cause in causes), hint=hint)

@@ -30,10 +30,10 @@ class SourceNode:
 # Builds one source node. Its inputs and results are values, or objects of the front end's own.
 Apply = Callable[[Sequence[Any]], list[Any]]
 # A front end builds every node through one of these, so options act alike on all frameworks.
-Around = Callable[[SourceNode, Sequence[Any], Apply], list[Any]]
+Hook = Callable[[SourceNode, Sequence[Any], Apply], list[Any]]
 
 
-def plainly(node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
+def no_hook(node: SourceNode, inputs: Sequence[Any], apply: Apply) -> list[Any]:
     return apply(inputs)
 
 
@@ -43,8 +43,8 @@ def made_since(values: Sequence[Value], start: int) -> list[Node]:
     return made + [part for n in made for body in bodies(n.op).values() for part in body.walk()]
 
 
-def stamp(values: Sequence[Value], start: int, name: str) -> None:
-    """Credits the source node `name` with the new nodes that have no origin yet."""
+def set_origins(values: Sequence[Value], start: int, name: str) -> None:
+    """Makes the source node `name` the origin of the new nodes that have none yet."""
     for node in made_since(values, start):
         node.origins = node.origins or (name,)
 
@@ -54,24 +54,24 @@ def tensors_in(items: Iterable[Any]) -> list[Value]:
     return [v for x in items for v in ([x] if isinstance(x, Value) else getattr(x, "tensors", ()))]
 
 
-def build_node(node: SourceNode, inputs: Sequence[Any], apply: Apply, around: Around) -> list[Any]:
-    """Builds it through the hook, and credits it with all that this makes."""
+def build_node(node: SourceNode, inputs: Sequence[Any], apply: Apply, hook: Hook) -> list[Any]:
+    """Builds a source node through the hook, and makes it the origin of the new nodes."""
     start = next(dims.serials)
-    results = around(node, inputs, apply)
-    stamp(tensors_in(results), start, node.name)
+    results = hook(node, inputs, apply)
+    set_origins(tensors_in(results), start, node.name)
     return results
 
 
 @dataclass(frozen=True)
 class Source:
     inputs: Sequence[DeclaredInput]
-    build: Callable[[Sequence[Value], Around], Mapping[str, Value]]  # may be called again
+    build: Callable[[Sequence[Value], Hook], Mapping[str, Value]]  # may be called again
     # The sequences and optionals that some of those tensors stand for, by the model's own names.
     input_containers: Mapping[str, Container] = field(default_factory=dict)
     output_containers: Mapping[str, Container] = field(default_factory=dict)
     framework: str = "onnx"  # whose names `SourceNode.type` uses
     output_labels: Sequence[str] = ()  # what AscendCL calls the outputs, if the front end knows
 
-    def watched(self, wrap: Callable[[Around], Around]) -> "Source":
-        """Each build goes through the hook that `wrap` makes of the one that it is given."""
-        return replace(self, build=lambda inputs, around: self.build(inputs, wrap(around)))
+    def watched(self, wrap: Callable[[Hook], Hook]) -> "Source":
+        """The same source, with the hook of each build replaced by `wrap(hook)`."""
+        return replace(self, build=lambda inputs, hook: self.build(inputs, wrap(hook)))

@@ -1,9 +1,9 @@
-"""A graph of named nodes, with attributes and control edges. GraphDefs and GE's graphs are such."""
+"""A graph of named nodes with attributes and control edges, shared by TensorFlow and GE."""
 
 from collections.abc import Sequence
 
 from graphsink.errors import ModelError
-from graphsink.frontends.common.source import Around, DeclaredInput, Source
+from graphsink.frontends.common.source import DeclaredInput, Hook, Source
 from graphsink.frontends.dataflow import operators  # noqa: F401  (registers them)
 from graphsink.frontends.dataflow.nodes import Function, Node
 from graphsink.frontends.dataflow.registry import OPERATORS
@@ -12,8 +12,8 @@ from graphsink.ir import Value, dtypes
 
 
 def source_of(graph: Function, dialect: Dialect) -> Source:
-    def build(values: Sequence[Value], around: Around) -> dict[str, Value]:
-        outputs = Scope(dialect, around).model(graph, values)
+    def build(values: Sequence[Value], hook: Hook) -> dict[str, Value]:
+        outputs = Scope(dialect, hook).model(graph, values)
         return dict(zip(map(str, graph.outputs), outputs, strict=True))
 
     labels = [f"{y.node}:{y.slot}" for y in graph.outputs]

@@ -16,15 +16,15 @@ class Conditions:
         self.of_node: dict[str, Condition] = {}
         self.depth: dict[str, int] = {}  # the most Merges on a path to the node
         alike: dict[object, list[Node]] = defaultdict(list)
-        self.companions: dict[str, list[Node]] = {}  # the Merges that one branch can serve
+        self.merge_groups: dict[str, list[Node]] = {}  # the Merges that one If can compute
         for node in nodes:
             ports = [self.of_port(port) for port in node.inputs]
             depth = max((self.depth[name] for name in node.sources), default=0)
             if node.type == "Merge" and ports:
                 self.of_node[node.name] = frozenset.intersection(*ports)
                 self.depth[node.name] = depth + 1
-                self.companions[node.name] = alike[depth, frozenset(ports)]
-                self.companions[node.name].append(node)
+                self.merge_groups[node.name] = alike[depth, frozenset(ports)]
+                self.merge_groups[node.name].append(node)
             else:
                 self.of_node[node.name] = ALWAYS.union(
                     *ports, *(self.of_node[x] for x in node.after)
@@ -38,7 +38,7 @@ class Conditions:
         return own
 
     def rank(self, node: Node) -> tuple[int, bool]:
-        """Sorted by this, all that a Merge's companions need comes before the first of them."""
+        """A sort key that puts the inputs of a whole group of Merges before its first Merge."""
         return self.depth[node.name], node.type != "Merge"
 
 

@@ -16,7 +16,7 @@ from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common.limits import DEEPEST_NESTING
 from graphsink.frontends.common.operators import Misfit, Operator
 from graphsink.frontends.common.refusals import Refusals, UnsupportedNodesError, listing
-from graphsink.frontends.common.source import Apply, Around, SourceNode, plainly, stamp
+from graphsink.frontends.common.source import Apply, Hook, SourceNode, no_hook, set_origins
 from graphsink.frontends.dataflow.conditions import ALWAYS, Condition, Conditions, contradict
 from graphsink.frontends.dataflow.nodes import Function, Node, Port, Unreadable, in_order
 from graphsink.ir import Value, dims, dtypes
@@ -41,7 +41,7 @@ Arm = Callable[["Scope"], Sequence[Value]]
 
 class Dialect(NamedTuple):
     operators: Mapping[str, Operator]
-    hints: Mapping[str, str] = {}  # what to do about some of the types that it lacks
+    hints: Mapping[str, str] = {}  # for the errors of some unsupported types
 
     def bind(self, node: Node, scope: Scope) -> tuple[Operator, dict[str, Any]]:
         """The node's operator, and the keywords for it."""
@@ -60,7 +60,7 @@ class Dialect(NamedTuple):
 @dataclass
 class Scope:
     dialect: Dialect
-    around: Around = plainly
+    hook: Hook = no_hook
     # These three are shared by all the scopes of a build.
     refusals: Refusals = field(default_factory=Refusals)
     visited: set[Node] = field(default_factory=set)
@@ -124,7 +124,7 @@ class Scope:
         return self.without_checks(ops.branch(condition, lambda: run(then), lambda: run(otherwise)))
 
     def without_checks(self, results: Sequence[Value]) -> list[Value]:
-        """Takes over the checks that a nested scope gave after its own results."""
+        """Moves the checks that a nested scope appended to its results into this scope."""
         count = len(results) - len(self.checks)
         self.checks[:] = results[count:]
         return list(results[:count])
@@ -135,7 +135,7 @@ class Scope:
         for node in sorted(in_order(conditions.function.nodes, wanted), key=conditions.rank):
             if node.name in self.results or not conditions.of_node[node.name] <= self.assumed:
                 continue
-            group = conditions.companions.get(node.name)
+            group = conditions.merge_groups.get(node.name)
             self.node = name = self.prefix + node.name
             self.visited.add(node)
             with self.refusals.collecting(node.type, name):
@@ -179,11 +179,11 @@ class Scope:
         hints = {key: item for key, item in node.attributes.items() if key.startswith("_")}
         after = [self.prefix + other for other in self._after(node)]
         source = SourceNode(name, node.type, hints, after, retyped=retyped)
-        self.results[node.name] = outputs = self.around(source, inputs, apply)
-        stamp([y for y in (*outputs, *self.checks) if isinstance(y, Value)], start, name)
+        self.results[node.name] = outputs = self.hook(source, inputs, apply)
+        set_origins([y for y in (*outputs, *self.checks) if isinstance(y, Value)], start, name)
 
     def _after(self, node: Node) -> list[str]:
-        """The sources of its control edges. A NoOp has no kernel, and stands for its own."""
+        """The sources of its control edges. A NoOp has no kernel, so its own sources count."""
         names = list(dict.fromkeys(node.after))
         for name in names:
             if (source := self.conditions.function.nodes[name]).type == "NoOp":
@@ -198,13 +198,13 @@ class Scope:
         for node in merges:
             self.dialect.bind(node, self)
         values = [*map(_tensor, self._select([node.inputs for node in merges], counted))]
-        stamp(values, start, self.prefix + merges[0].name)
+        set_origins(values, start, self.prefix + merges[0].name)
         remaining = iter(values)
         for node, has_position in zip(merges, counted, strict=True):
             self._record(node, [next(remaining) for _ in range(1 + has_position)], list)
 
     def _select(self, choices: Sequence[Sequence[Port]], counted: Sequence[bool]) -> list[Any]:
-        """The live port of each choice, then its position if counted. All have equal conditions."""
+        """For each Merge, its live input, then that input's position if `counted`."""
         offered = [self.conditions.of_port(port) for port in choices[0]]
         for condition in offered:
             if condition <= self.assumed:

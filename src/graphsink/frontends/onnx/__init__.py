@@ -10,7 +10,7 @@ from onnx import ModelProto as ModelProto
 
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common import limits
-from graphsink.frontends.common.source import Around, Source, plainly
+from graphsink.frontends.common.source import Hook, Source, no_hook
 from graphsink.frontends.onnx import files, operators  # noqa: F401  (registers them)
 from graphsink.frontends.onnx.boundary import Boundary
 from graphsink.frontends.onnx.translator import Scope, canonical_domain, opsets_of
@@ -38,9 +38,9 @@ def translate(model: onnx.ModelProto, file: Path | None = None) -> Source:
     graph, scope = model.graph, _scope(model, file)
     boundary = Boundary(graph)
 
-    def build(values: Sequence[Value], around: Around = plainly) -> dict[str, Value]:
+    def build(values: Sequence[Value], hook: Hook = no_hook) -> dict[str, Value]:
         tensors = {x.name: value for x, value in zip(boundary.inputs, values, strict=True)}
-        outputs = replace(scope, around=around).graph(graph, boundary.feeds(tensors))
+        outputs = replace(scope, hook=hook).graph(graph, boundary.feeds(tensors))
         results = zip(graph.output, outputs, strict=True)
         return {k: v for y, result in results for k, v in boundary.results(y.name, result).items()}
 

@@ -128,7 +128,7 @@ class Kind:
     optional: bool = False
 
     def outside(self, start: int) -> Kind:
-        """Forgets the dims that belong to a nested graph, which was begun at the serial `start`."""
+        """Forgets the dims that are local to the nested graph begun at the serial `start`."""
 
         def kept(dim: Dim | None) -> Dim | None:
             return dim if dim is not None and control.predates(dim, start) else None
@@ -207,14 +207,14 @@ Body: TypeAlias = Callable[[Value, list[Object]], tuple[Value | bool, list[Objec
 
 
 class _Widened(Exception):
-    """Abandons the trace of a body whose states outgrow their kinds."""
+    """Restarts the trace of a loop's body, since a state needs a more general `Kind`."""
 
 
 @dataclass
-class Findings:
-    """What building a loop showed of its states. An enclosing loop may build it several times."""
+class LoopCache:
+    """The kinds and varying dims of a loop's states, kept for when an outer loop is retraced."""
 
-    start: int  # the serial from which on symbols may belong to a build that was abandoned
+    start: int  # symbols from this serial on may belong to an abandoned trace
     kinds: list[Kind] = field(default_factory=list)
     varying: dict[tuple[Kind, ...], control.Varying] = field(
         default_factory=lambda: defaultdict(set)
@@ -226,7 +226,7 @@ def loop(
     start: Value | bool,
     states: Sequence[Object],
     body: Body,
-    found: Findings,
+    found: LoopCache,
 ) -> tuple[list[Object], Sequence[Value]]:
     """`ops.loop` for states of any kind."""
     first = next(dims.serials)

@@ -23,7 +23,7 @@ def parse(path: Path) -> onnx.ModelProto:
         with (
             path.open("rb") as file,
             mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data,
-            suppress(DecodeError),  # protobuf has the last word: it also knows groups
+            suppress(DecodeError),  # then protobuf parses it all; this scan does not know groups
         ):
             rewrite = partial(_as_reference, location, data)
             slim = _rewritten(data, 0, len(data), (GRAPH, INITIALIZER), rewrite)
@@ -54,7 +54,7 @@ def _as_reference(location: str, data: mmap.mmap, start: int, end: int) -> bytes
 def _rewritten(
     data: mmap.mmap, start: int, end: int, path: tuple[int, ...], by: Callable[[int, int], bytes]
 ) -> bytes:
-    """A message, in which the large messages at `path` give way to those that `by` makes."""
+    """A message, with each large nested message at `path` replaced by the result of `by`."""
     if not path:
         return by(start, end)
     parts = []

@@ -4,7 +4,7 @@ An omitted input is None. An omitted attribute takes the default of the schema a
 or the function's own where ONNX has no schema, as in the domain com.microsoft. More keywords are
 filled on request: `opset`; `outputs`, the number of the node's outputs up to its last named one;
 `slots`, their number with all omitted ones; `ranks`, the rank that the graph declares for each, or
-None; and `output_name`, which tells the node from its equals.
+None; and `output_name`, which is unique to the node.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Writes into a model what its build needs to know, and only its feeds can tell."""
+"""Specializes a model to the ranks, shapes or values of its feeds, where a build needs them."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class Needs:
 
 @dataclass(frozen=True)
 class Facts:
-    """What one set of feeds answers to some `Needs`."""
+    """The types and values that one set of feeds gives for some `Needs`."""
 
     types: Mapping[str, onnx.TypeProto]
     values: list[onnx.TensorProto]

@@ -18,10 +18,10 @@ from graphsink.frontends.common.operators import Misfit, Operator
 from graphsink.frontends.common.refusals import Refusals, UnsupportedNodesError
 from graphsink.frontends.common.source import (
     Apply,
-    Around,
+    Hook,
     SourceNode,
     build_node,
-    plainly,
+    no_hook,
     tensors_in,
 )
 from graphsink.frontends.onnx import containers, ordering, registry, schemas
@@ -59,9 +59,9 @@ class Subgraph:
         return results
 
     @property
-    def findings(self) -> containers.Findings:
-        """Of the loop whose body this is. Keeping `proto` alive keeps its id its own."""
-        fresh = self.proto, containers.Findings(self.scope.start)
+    def loop_cache(self) -> containers.LoopCache:
+        """Of the loop with this body. Holding `proto` stops Python from reusing its id."""
+        fresh = self.proto, containers.LoopCache(self.scope.start)
         return self.scope.loops.setdefault((self.scope.prefix, id(self.proto)), fresh)[1]
 
 
@@ -73,13 +73,13 @@ class Scope:
     values: ChainMap[str, Any] = field(default_factory=ChainMap)
     attributes: Mapping[str, AttributeProto] = field(default_factory=dict)  # of the function call
     prefix: str = ""
-    around: Around = plainly
+    hook: Hook = no_hook
     depth: int = 0
     ranks: Mapping[str, int] = field(default_factory=dict)  # those that the graph declares
-    assumptions: list[Requirement] = field(default_factory=list)  # what the graph was built on
+    assumptions: list[Requirement] = field(default_factory=list)  # to check at run time
     tensors: dict[int, tuple[object, Array]] = field(default_factory=dict)
     budget: FoldBudget = field(default_factory=FoldBudget)  # for sparse tensors
-    loops: dict[tuple[str, int], tuple[object, containers.Findings]] = field(default_factory=dict)
+    loops: dict[tuple[str, int], tuple[object, containers.LoopCache]] = field(default_factory=dict)
     start: int = 0  # the serial at which this build of the model began
 
     def graph(self, proto: onnx.GraphProto, inputs: Mapping[str, Any]) -> list[Any]:
@@ -92,7 +92,7 @@ class Scope:
         if not self.depth:
             inner = replace(inner, loops={}, start=next(dims.serials))
         results = inner._run(proto.node, [output.name for output in proto.output])
-        # A value whose shape alone was read is dead, and so is the check that it carried.
+        # If only a value's shape was read, its check is dead code: attach it to the results.
         for assumption in inner.assumptions:
             if Require(*assumption) not in (n.op for n in traced_ancestors(tensors_in(results))):
                 results = [
@@ -105,7 +105,7 @@ class Scope:
         self.graph(proto, {x.name: _Missing() for x in fed_inputs(proto)})
 
     def _constant(self, proto: onnx.TensorProto | onnx.SparseTensorProto) -> Value:
-        # A graph may be built several times. Keeping `proto` alive keeps its id its own.
+        # A graph may be built several times. Holding `proto` stops Python from reusing its id.
         if id(proto) not in self.tensors:
             if isinstance(proto, onnx.TensorProto):
                 self.tensors[id(proto)] = proto, read_tensor(proto, self.file)
@@ -149,10 +149,10 @@ class Scope:
             assumptions=self.assumptions,
             retyped=lambda type_: applying(self._retyped(node, type_)),
         )
-        return build_node(source, inputs, applying(node), self.around)
+        return build_node(source, inputs, applying(node), self.hook)
 
     def _retyped(self, node: onnx.NodeProto, type_: str) -> onnx.NodeProto:
-        """The type is a function of the model, or an operator of the standard or of its domain."""
+        """`node` as a `type_`: a function of the model, a built-in operator or a user's own."""
         domains = [domain for domain, name, _ in self.functions if name == type_]
         domains += [domain for domain in ("", node.domain) if registry.is_built_in(domain, type_)]
         domains += [domain for domain in (node.domain, "") if (domain, type_) in registry.CUSTOM]
@@ -277,7 +277,7 @@ class Scope:
             values=ChainMap(dict.fromkeys(function.input) | dict(zip(function.input, inputs))),  # noqa: B905
             attributes={a.name: a for a in function.attribute_proto} | dict(attributes),
             prefix=prefix or "",
-            around=plainly if prefix is None else self.around,
+            hook=no_hook if prefix is None else self.hook,
             ranks={},
             depth=self.depth + 1,
         )

@@ -1,4 +1,4 @@
-"""What tracing assumed of a program's open sizes. Beyond that, the model may do something else."""
+"""torch's guards: what tracing assumed of a program's open sizes, which a run must check."""
 
 import ast
 import functools

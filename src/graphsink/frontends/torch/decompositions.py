@@ -99,5 +99,5 @@ def for_compile() -> dict[Any, Callable[..., Any]]:
 
 
 def for_export() -> dict[Any, Callable[..., Any]]:
-    """Also takes apart the operators, such as `linear`, that autograd would have."""
+    """Also decomposes those, such as `linear`, that autograd otherwise decomposes."""
     return _completed(torch.export.default_decompositions().materialize())

@@ -13,7 +13,7 @@ from torch.utils import _pytree as pytree
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common.refusals import listing
-from graphsink.frontends.common.source import Around, Source
+from graphsink.frontends.common.source import Hook, Source
 from graphsink.frontends.torch import decompositions, translator
 from graphsink.frontends.torch.conditions import conditions
 from graphsink.frontends.torch.sizes import SYMBOLIC
@@ -32,8 +32,8 @@ def translate(exported: Any) -> Source:
     steps = [n for n in nodes if n.op in ("call_function", "get_attr")]
     steps = [n for n in steps if not (is_number(n) or is_check(n))]
 
-    def build(values: Sequence[Value], around: Around) -> dict[str, Value]:
-        walk = Translator(around)
+    def build(values: Sequence[Value], hook: Hook) -> dict[str, Value]:
+        walk = Translator(hook)
         walk.feed(dict(zip(inputs.values(), values, strict=True)))
         walk.values |= {node: ops.constant(array) for node, array in weights.items()}
         walk.run(steps)
@@ -48,8 +48,8 @@ def translate(exported: Any) -> Source:
 
 
 def _decomposed(exported: Any) -> Any:
-    # Loading files the range of a derived dim, such as n + 1, among those of the symbols, where
-    # torch 2.13 then trips over it. The range of n says the same.
+    # torch.export.load stores the range of a derived dim, such as n + 1, among those of symbols,
+    # and torch 2.13 then fails on it. It is redundant, given the range of n.
     if mode := torch._guards.detect_fake_mode([example(n) for n in exported.graph.nodes]):
         ranges = mode.shape_env.var_to_range if mode.shape_env else {}
         for size in [size for size in ranges if not size.is_Symbol]:

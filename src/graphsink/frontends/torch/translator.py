@@ -13,7 +13,7 @@ from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common.operators import Misfit, Operator
 from graphsink.frontends.common.refusals import naming
-from graphsink.frontends.common.source import Around, DeclaredInput, SourceNode, build_node, plainly
+from graphsink.frontends.common.source import DeclaredInput, Hook, SourceNode, build_node, no_hook
 from graphsink.frontends.torch import operators, registry  # noqa: F401  (registers them)
 from graphsink.frontends.torch.sizes import FARTHEST, SYMBOLIC, Sizes, expression, symbols_in
 from graphsink.frontends.torch.tensors import array_of, dtype_of
@@ -25,8 +25,8 @@ aten = torch.ops.aten
 HINTS = ("_super_kernel_scope", "_user_stream_label")
 # torch has run every node, so an exception inside a function is a bug here.
 _MISFIT = Misfit(UnsupportedError, "this form of the operator is not supported", ())
-# The example of the result shows what these keywords ask for.
-_SHOWN = {"dtype", "layout", "device", "pin_memory", "memory_format", "implicit"}
+# These keywords can be ignored: the example of the result already reflects them.
+_IN_EXAMPLE = {"dtype", "layout", "device", "pin_memory", "memory_format", "implicit"}
 _CHECKS = (  # of sizes and types alone
     aten._assert_scalar.default,
     aten._assert_tensor_metadata.default,
@@ -40,7 +40,7 @@ def example(node: Node) -> Any:
 
 
 def is_number(node: Node) -> bool:
-    """Such a node is never built: its example has the formula."""
+    """Such a node is never built, since its example holds its symbolic expression."""
     return isinstance(example(node), (*SYMBOLIC, int, float))
 
 
@@ -75,7 +75,7 @@ def attribute(node: Node) -> Any:
 
 
 def refusals(nodes: Iterable[Node]) -> dict[Node, str]:
-    """The nodes that cannot be compiled, with the reasons. Each is tried on stand-ins."""
+    """The nodes that cannot be compiled, with the reasons. Each is tried on dummy inputs."""
     found = {}
     for node in nodes:
         if node.op != "call_function" or is_check(node) or node.target in (operator.getitem, WAIT):
@@ -93,7 +93,7 @@ def refusals(nodes: Iterable[Node]) -> dict[Node, str]:
 
 
 def _try(node: Node, symbols: Iterable[Any]) -> None:
-    trial = Translator(plainly)
+    trial = Translator(no_hook)
     trial.sizes.known |= {s: Symbol(str(s), -FARTHEST, FARTHEST) for s in symbols if s.is_integer}
     if registry.find(node.target):
         for source in node.all_input_nodes:
@@ -103,10 +103,10 @@ def _try(node: Node, symbols: Iterable[Any]) -> None:
 
 
 class Translator:
-    def __init__(self, around: Around) -> None:
-        self.around, self.sizes = around, Sizes()
+    def __init__(self, hook: Hook) -> None:
+        self.hook, self.sizes = hook, Sizes()
         self.values: dict[Node, Any] = {}
-        self._makers: dict[Node, str] = {}
+        self._producers: dict[Node, str] = {}
         self._awaited: dict[Node, list[str]] = defaultdict(list)
 
     def feed(self, inputs: Mapping[Node, Value]) -> None:
@@ -126,11 +126,11 @@ class Translator:
         for node in nodes:
             if node.target is WAIT:
                 x, dependency = node.args
-                self._awaited[x] += filter(None, [self._makers.get(dependency)])
+                self._awaited[x] += filter(None, [self._producers.get(dependency)])
             elif node.target is operator.getitem:
                 source, position = node.args
                 self.values[node] = self.values[source][position]
-                self._makers[node] = self._makers[source]
+                self._producers[node] = self._producers[source]
             elif node.op == "get_attr":
                 self.values[node] = ops.constant(array_of(attribute(node)))
             else:
@@ -150,9 +150,9 @@ class Translator:
             return self._apply(node, entry, dict(zip(sources, inputs, strict=True)))
 
         inputs = [self.values[source] for source in sources]
-        results = build_node(SourceNode(name, kind, hints, after), inputs, apply, self.around)
+        results = build_node(SourceNode(name, kind, hints, after), inputs, apply, self.hook)
         self.values[node] = results if isinstance(example(node), list | tuple) else results[0]
-        self._makers[node] = name
+        self._producers[node] = name
 
     def _apply(self, node: Node, entry: Operator, given: dict[Node, Value]) -> list[Value]:
         def operand(source: Node) -> Any:
@@ -182,13 +182,13 @@ def _arguments(node: Node, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tu
             raise UnsupportedError("complex numbers are not supported")
         if not argument.kwarg_only:
             positional.append(item)
-        elif argument.name not in _SHOWN and argument.name != "non_blocking":
+        elif argument.name not in _IN_EXAMPLE and argument.name != "non_blocking":
             keywords[argument.name] = item
     return positional, keywords
 
 
 def _fitted(x: Value | None, wanted: Type | None) -> Value:
-    """A result with the type that torch has for it. One that nobody asked for is a placeholder."""
+    """A result with the type that torch has for it. An unused one becomes a dummy scalar."""
     if x is None or wanted is None:
         return ops.constant(0)
     x = ops.reshape(x, ()) if x.size == 1 and not wanted.shape else x

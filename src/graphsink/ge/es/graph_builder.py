@@ -65,7 +65,7 @@ class TensorHolder:
 
     @property
     def name(self) -> str:
-        """Of its node."""
+        """The name of its node."""
         return self._port.node
 
     def get_owner_builder(self) -> GraphBuilder:
@@ -243,7 +243,7 @@ class GraphBuilder:
             raise ModelError(f"{name!r} cannot name a node: it must be new, and have no colon")
         for tensor in inputs:
             self._node_of(tensor)
-        # A scope that is open around a subgraph's builder orders the node that holds the subgraph.
+        # Tensors of an outer graph order the node that holds this subgraph, not the nodes in it.
         after = tuple(self._node_of(x).name for x in _dependencies.get() if x._builder is self)
         ports = tuple(tensor._port for tensor in inputs)
         self._nodes[name] = Node(

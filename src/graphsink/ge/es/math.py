@@ -1,3 +1,3 @@
-"""GE shares its operators out among modules. Here each module has them all."""
+"""GE divides its operators among modules. Here each module has them all."""
 
 from graphsink.ge.es.all import __dir__, __getattr__  # noqa: F401

@@ -28,7 +28,7 @@ operator("Squeeze")(lambda x, *, axis=(): shapes.squeeze(x, squeeze_dims=axis))
 
 @operator("Literal")
 def literal(*peers: Value, value: Array, arithmetic: bool) -> Value:
-    """Python's numbers, in the type of the tensors beside them that are no indices or masks."""
+    """A Python number, in the dtype of the other operands. Indices and masks do not count."""
     numeric = (x.dtype for x in peers if x.dtype != dtypes.BOOL)
     suitable = numeric if arithmetic else filter(dtypes.is_float, numeric)
     return ops.constant(array_of(value.tolist(), next(suitable, None), value.shape))

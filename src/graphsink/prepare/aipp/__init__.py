@@ -5,7 +5,7 @@ from functools import partial
 
 from graphsink import ops
 from graphsink.errors import OptionError
-from graphsink.frontends.common.source import Around, Source, SourceNode, build_node
+from graphsink.frontends.common.source import Hook, Source, SourceNode, build_node
 from graphsink.ir import Symbol, Type, Value, dtypes
 from graphsink.options import Options
 from graphsink.options.aipp_config import INVALID, Block, read_config
@@ -16,7 +16,7 @@ from graphsink.prepare.inputs import Column
 
 
 class Preprocessing:
-    """With the `inputs` and `gears` that the model has once AIPP stands before it."""
+    """The AIPP of all inputs. `inputs` and `gears` are the model's own, as AIPP changes them."""
 
     def __init__(
         self,
@@ -52,12 +52,12 @@ class Preprocessing:
         self.inputs |= reads
         self._stages.append((stage, list(reads)))
 
-    def apply(self, values: Sequence[Value], around: Around) -> list[Value]:
+    def apply(self, values: Sequence[Value], hook: Hook) -> list[Value]:
         """The source's own inputs, from a value for each of `inputs`."""
         tensors = dict(zip(self.inputs, values, strict=True))
         for stage, reads in self._stages:
             node, raw = SourceNode(f"{reads[0]}/aipp", "Aipp"), [tensors[name] for name in reads]
-            [x] = build_node(node, raw, partial(_preprocessed, stage), around)
+            [x] = build_node(node, raw, partial(_preprocessed, stage), hook)
             # The transpose has no origin, since the layout pass will carry it far into the model.
             tensors[reads[0]] = ops.move_axis(x, 1, 3) if stage.picture.channels_last else x
         return [tensors[name] for name in self._own]

@@ -45,7 +45,7 @@ class Dynamic:
         self.most = min(most, MOST_IMAGES)
         self.parameters_shape: Shape = (HEADER_BYTES + IMAGE_BYTES * self.most,)
         self.shape: Shape = (room,)
-        # Only the dims of an input can say which gear runs.
+        # A run selects its gear by the dims of its inputs, so the image must have those dims.
         if picture.has_image_gears:
             self.shape = self._geared_image(room)
         elif picture.count in picture.gears:
@@ -84,7 +84,7 @@ class Dynamic:
         return int(width), int(height)
 
     def _geared_image(self, room: int) -> Shape:
-        """With the widest pixels for which the largest gear has room."""
+        """The input's shape, with as many bytes per pixel as `room` allows the largest gear."""
         picture, (width, height) = self.picture, self._largest_gear()
         half_bytes = 2 * room // (self.most * width * height)
         if half_bytes == 3 and not any(size % 2 for size in picture.sizes(picture.height)):
@@ -116,7 +116,7 @@ def _in_range(size: Value, allowed: Dim, limit: int = dims.LARGEST_DIM) -> Dim:
 
 
 def _checked(x: Value, rules: list[Rule]) -> Value:
-    """`x`, with an error for the first rule that fails. One run-time size tells which that is."""
+    """`x`, with an error for the first rule that fails. A single run-time size holds its number."""
     first = ops.constant(len(rules))
     for number, (holds, _) in reversed(list(enumerate(rules))):
         first = ops.where(holds, first, number)
@@ -163,7 +163,7 @@ def _four(field: Value) -> Value:
 
 
 def _places(given: Parameters, side: int, places: Value) -> tuple[Value, Value]:
-    """The source column or row for each of the result's, and whether it shows there."""
+    """The source column or row for each of the result's, and False for constant padding."""
     start, size, before, after = (
         part(field, side) for field in (given.start, given.size, given.before, given.after)
     )

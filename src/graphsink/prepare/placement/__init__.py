@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from graphsink import ops
 from graphsink.errors import UnsupportedError
-from graphsink.frontends.common.source import Apply, SourceNode, made_since, stamp
+from graphsink.frontends.common.source import Apply, SourceNode, made_since, set_origins
 from graphsink.ir import Graph, Node, Value, dims, dtypes
 from graphsink.ir.module import Marks
 from graphsink.ops.indexing import Scatter
@@ -19,7 +19,7 @@ from graphsink.options import Options
 from graphsink.options.precision import ENGINES, MIXED, ORIGIN
 from graphsink.options.precision_files import PortDtypes
 from graphsink.prepare.placement import casts
-from graphsink.prepare.placement.counts import Counts
+from graphsink.prepare.placement.index_math import IndexMath
 from graphsink.prepare.placement.info import FOLDER_VARIABLE, Dtypes, Entry, OperatorInfo
 from graphsink.prepare.placement.names import types_of
 from graphsink.prepare.placement.overrides import Overrides
@@ -28,7 +28,7 @@ HALF, SINGLE = "float16", "float32"
 
 
 class _Refusal(Exception):
-    """It stops the build only if the node turns out to be needed."""
+    """No engine takes a node. This stops the build only if the node turns out to be needed."""
 
     def __init__(self, cause: str, hint: str) -> None:
         self.cause, self.hint = cause, hint
@@ -57,14 +57,14 @@ class _Built(NamedTuple):
 
 
 class Placer:
-    """`build` is an `Around`. Call `marks` once the model is built."""
+    """`build` is a `Hook`. Call `marks` once the model is built."""
 
     def __init__(self, framework: str, options: Options) -> None:
         self.framework, self.options = framework, options
         self.excluded = options.exclude_engines or ()
         self.info = OperatorInfo.load(options.op_info_dir, options.logger)
         self.overrides = Overrides(options)
-        self.counts, self.widen = Counts(), casts.Widening()
+        self.index_math, self.widen = IndexMath(), casts.Widening()
         self.halves: set[Value] = set()  # the results of nodes that run in float16
         self.placed: dict[str, Marks] = {}
         self.refusals: dict[str, _Refusal] = {}
@@ -92,7 +92,7 @@ class Placer:
             back = auto_cast.outputs(casts.dtypes_of("output", results))
             results = casts.converted("output", results, back)
         if results is not built.results:
-            stamp(_values(results), start, node.name)
+            set_origins(_values(results), start, node.name)
         return results
 
     def marks(self, others: Mapping[str, Marks], graphs: Iterable[Graph]) -> dict[str, Marks]:
@@ -164,17 +164,18 @@ class Placer:
         own, inputs = built.dtypes, _values(built.inputs)
         lowered = {port: HALF if dtype == SINGLE else dtype for port, dtype in own.items()}
         raised = {port: SINGLE if dtype == HALF else dtype for port, dtype in own.items()}
-        counts = self.counts.note(inputs, _values(built.results), built.made)
-        colour = self.overrides.colour(types, entry.colour)
+        is_index_math = self.index_math.note(inputs, _values(built.results), built.made)
+        mix_list = self.overrides.mix_list(types, entry.mix_list)
         mode = ORIGIN if self.overrides.keeps(name, types) else self.options.precision
         if custom := self.overrides.dtypes.of((name, types)):
             return [_customized(name, own, custom, self.options.logger)]
         if mode == "force_fp32":
             return [raised, own, lowered]
-        if mode == ORIGIN or counts or (mode == MIXED and colour == "black"):
+        if mode == ORIGIN or is_index_math or (mode == MIXED and mix_list == "black"):
             return [own, raised]
-        data = [x for x in inputs if dtypes.is_float(x.dtype) and not self.counts.is_constant(x)]
-        follows = colour == "white" or (bool(data) and self.halves.issuperset(data))
+        floats = (x for x in inputs if dtypes.is_float(x.dtype))
+        data = [x for x in floats if not self.index_math.is_constant(x)]
+        follows = mix_list == "white" or (bool(data) and self.halves.issuperset(data))
         if mode == "force_fp16" or (mode == MIXED and follows):
             return [lowered, own, raised]
         return [own, lowered, raised]

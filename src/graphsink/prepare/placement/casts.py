@@ -23,7 +23,7 @@ def converted(side: str, items: Sequence[Any], dtypes: Dtypes) -> list[Any]:
 
 
 def rounded(side: str, items: Sequence[Any], wanted: Dtypes) -> list[Any]:
-    """Takes the float32 items that are wanted in float16 through that type."""
+    """Rounds the float32 items that are wanted in float16, by a cast to it and back."""
     own = dtypes_of(side, items)
     ports = [port for port in own if (own[port], wanted.get(port)) == ("float32", "float16")]
     narrow = converted(side, items, dict.fromkeys(ports, "float16"))

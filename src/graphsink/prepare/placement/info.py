@@ -36,7 +36,7 @@ class Entry:
 
     engine: str
     ports: Mapping[str, Port]
-    colour: str | None = None
+    mix_list: str | None = None  # of mixed precision: "white" or "black"
     listed: bool = True  # an unlisted type runs in its own dtypes, and never drops to float16
 
     def takes(self, dtypes: Dtypes, *, casting: bool = False) -> bool:
@@ -76,7 +76,7 @@ class OperatorInfo:
         """In order of priority. A user's entries for a type replace all the built-in ones."""
         built_in = next(filter(None, map(_built_in().get, types)), UNLISTED)
         own = next(filter(None, map(self.own.get, types)), built_in)
-        return [x if x.colour else replace(x, colour=built_in[0].colour) for x in own]
+        return [x if x.mix_list else replace(x, mix_list=built_in[0].mix_list) for x in own]
 
 
 @cache

@@ -11,7 +11,7 @@ from graphsink.options import precision_files as files
 from graphsink.options.precision_files import Setting, Settings
 from graphsink.prepare.placement.names import plain
 
-# Where GELU is spelled out, the function that the passes put in the place of each of these types.
+# In a decomposed GELU, the function with which the passes replace a node of each of these types.
 IN_GELU = {"Erf": "gelu", "Tanh": "sigmoid"}
 
 Subject = tuple[str, Sequence[str]]  # a node's name and its types
@@ -33,7 +33,7 @@ class Lookup(Generic[Setting]):
         return next((self.by_type[x] for x in types if x in self.by_type), None)
 
     def of(self, *nodes: Subject) -> Setting | None:
-        """What is said of the first of these nodes that has an entry. Name beats type."""
+        """The setting of the first of these nodes that has one. Name beats type."""
         found = [x for name, types in nodes for x in (self.of_name(name), self.of_type(*types))]
         return next((setting for setting in found if setting is not None), None)
 
@@ -49,13 +49,13 @@ class Overrides:
         self._kept = Lookup(files.read_keep_dtype(options.keep_dtype))
         self.dtypes = Lookup(files.read_custom_dtypes(options.customize_dtypes))
         self._lists = Lookup(files.read_mixlist(options.modify_mixlist))
-        self._usual_mode, modes = _modes(options)
+        self._default_mode, modes = _modes(options)
         self._modes = Lookup(modes)
         self._enclosing: list[Subject] = []
 
     @contextmanager
     def inside(self, name: str, types: Sequence[str]) -> Iterator[None]:
-        """The nodes of a function or of a loop's body inherit what is said of that node."""
+        """The nodes of a function or of a loop's body inherit that node's settings."""
         self._enclosing.insert(0, (name, types))
         try:
             yield
@@ -65,17 +65,17 @@ class Overrides:
     def keeps(self, name: str, types: Sequence[str]) -> bool:
         return bool(self._kept.of((name, types), *self._enclosing))
 
-    def colour(self, types: Sequence[str], built_in: str | None) -> str:
+    def mix_list(self, types: Sequence[str], built_in: str | None) -> str:
         edit = self._lists.of_type(*types) or files.ListEdit()
         return edit.to or (built_in if built_in and built_in not in edit.out_of else "grey")
 
     def functions(self, name: str, types: Sequence[str]) -> tuple[frozenset[str], bool]:
-        """Those that may take their fast form, and whether the node is asked by name to be exact.
+        """The functions that may use their fast form, and whether a setting by name says exact.
 
-        GE names a spelled-out GELU after one of its nodes, as in `Mul_105/Gelu`.
+        GE names a decomposed GELU after one of its nodes, as in `Mul_105/Gelu`.
         """
         named = self._modes.of_name(name, f"{name}/Gelu")
-        general = self._modes.of((name, types), *self._enclosing) or self._usual_mode
+        general = self._modes.of((name, types), *self._enclosing) or self._default_mode
         modes = dict.fromkeys(FAST, named or general)
         for function in (IN_GELU[type_] for type_ in types if type_ in IN_GELU):
             as_gelu = self._modes.of_type("Gelu")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphsink.frontends.common.source import Apply, Around, Source, SourceNode
+from graphsink.frontends.common.source import Apply, Hook, Source, SourceNode
 from graphsink.ir import Graph, Value, dims
 
 
@@ -24,13 +24,13 @@ class Names:
         start = max((value.node.serial for value in graph.inputs), default=-1)
         return next(tensors for serial, tensors in self._builds.items() if serial > start)
 
-    def _wrap(self, around: Around) -> Around:
+    def _wrap(self, hook: Hook) -> Hook:
         tensors, enclosing = self._builds.setdefault(next(dims.serials), {}), list[SourceNode]()
 
         def watching(node: SourceNode, operands: Sequence[Any], apply: Apply) -> list[Any]:
             enclosing.append(node)
             try:
-                results = around(node, operands, apply)
+                results = hook(node, operands, apply)
             finally:
                 enclosing.pop()
             for position, value in enumerate(() if enclosing else results):

@@ -24,12 +24,12 @@ def switch(x: Value, predicate: Value) -> list[Value]:
 
 @operator("Merge", outputs="output value_index")
 def merge(*inputs: Value) -> Value:
-    raise ModelError("it needs an input")  # or the translator would have built it
+    raise ModelError("it needs an input")  # the translator itself builds any other Merge
 
 
 @operator("Assert")
-def assertion(condition: Value, *shown: Any, scope: Scope, summarize: int = 3) -> list[Value]:
-    """The error names the node, and does not print `summarize` elements of what is `shown`."""
+def assertion(condition: Value, *data: Any, scope: Scope, summarize: int = 3) -> list[Value]:
+    """The error names the node. Unlike TensorFlow's, it does not print `data`."""
     holds = ops.reshape(ops.as_value(condition, dtypes.BOOL), ())
     scope.checks[0] = control.guard(scope.checks[0], holds, "assertion failed")
     return []
@@ -43,7 +43,7 @@ def call(*inputs: Value, f: Function, scope: Scope, Tout: Any = ()) -> list[Valu
 def _truth(x: Value) -> Value:
     """A scalar is true unless it is 0, and any other tensor unless it is empty."""
     truth = ops.cast(x, dtypes.BOOL) if x.rank == 0 else ops.constant(x.size) > 0
-    truth.node.context = x.node.context  # which says whether a constant condition removes a branch
+    truth.node.context = x.node.context  # it says whether to keep a dead branch
     return truth
 
 

@@ -69,7 +69,7 @@ def _element(x: Value, axis: int, index: Value) -> Value:
 
 
 def _python_slice(x: Value, axis: int, start: Value, stop: Value, step: Value) -> Value:
-    """Backwards from before the first element nothing is left, where ONNX would take that one."""
+    """A backward slice from before the first element is empty. In ONNX it has that element."""
     ahead = known_dim(step)
     if ahead is None or not dims.at_most(0, ahead):
         first = known_dim(start)

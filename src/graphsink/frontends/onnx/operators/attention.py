@@ -55,7 +55,7 @@ def _mask_bias(mask: Value, scores: Value, opset: int) -> Value:
 
 
 def _visible(scores: Value, past: Dim, lengths: Value | None, left: int, right: int) -> list[Value]:
-    """The conditions under which a query sees a key. A reach of -1 has no bound."""
+    """The conditions under which a query sees a key. A window size of -1 is unbounded."""
     batch, _, queries, keys = scores.shape
     key, query = ops.iota(keys), ops.reshape(ops.iota(queries), (queries, 1))
     conditions = []
@@ -120,14 +120,14 @@ def attention(
     if bias and (mask or lengths or left_window_size >= 0):
         # A query that sees no key gives zeros. Testing the weights for NaN instead would also
         # hide a NaN that came from the inputs.
-        blind = ops.equal(ops.reduce(ops.with_rank(bias, 4), "max", [-1]), -math.inf)
-        y, weights = ops.where(blind, 0, y), ops.where(blind, 0, weights)
-    shown = (scores, capped, biased, weights)[qk_matmul_output_mode]
+        fully_masked = ops.equal(ops.reduce(ops.with_rank(bias, 4), "max", [-1]), -math.inf)
+        y, weights = ops.where(fully_masked, 0, y), ops.where(fully_masked, 0, weights)
+    qk_output = (scores, capped, biased, weights)[qk_matmul_output_mode]
     return [
         ops.cast(parts.merge_heads(y) if packed else y, q.dtype),
         k,
         v,
-        ops.cast(shown, q.dtype),
+        ops.cast(qk_output, q.dtype),
     ]
 
 
@@ -217,14 +217,14 @@ def rotary_embedding(
 ) -> Value:
     heads = _by_head(x, num_heads, "num_heads")
     batch, _, length, width = heads.shape
-    turned = rotary_embedding_dim or width
-    if rotary_embedding_dim < 0 or turned % 2 == 1 or dims.at_most(width + 1, turned):
-        raise ModelError(f"cannot rotate {turned} of a head's {width} elements in pairs")
+    rotated = rotary_embedding_dim or width
+    if rotary_embedding_dim < 0 or rotated % 2 == 1 or dims.at_most(width + 1, rotated):
+        raise ModelError(f"cannot rotate {rotated} of a head's {width} elements in pairs")
 
     def angles(cache: Value) -> Value:
-        cache = ops.expect_shape(cache, (*cache.shape[:-1], turned // 2), "a cache")
+        cache = ops.expect_shape(cache, (*cache.shape[:-1], rotated // 2), "a cache")
         cache = ops.take(cache, positions) if positions else cache
-        return ops.unsqueeze(ops.broadcast(cache, (batch, length, turned // 2)), 1)
+        return ops.unsqueeze(ops.broadcast(cache, (batch, length, rotated // 2)), 1)
 
     y = parts.rotate(heads, angles(cos), angles(sin), interleaved=bool(interleaved))
     return parts.merge_heads(y) if x.rank == 3 else y

@@ -11,7 +11,7 @@ from graphsink.ir.dtypes import FLOATS
 from graphsink.ops.composites.gathering import flat_index, positions
 from graphsink.ops.composites.sizes import sizes
 
-MOST_SHIFTS = 49  # taps; spelling out more would be slow to compile
+MOST_SHIFTS = 49  # taps; unrolling more would be slow to compile
 
 
 @operator("Col2Im")

@@ -59,7 +59,7 @@ def _round_to_odd(x: Value) -> Value:
 
 
 def _to_power_of_two(x: Value, saturate: int, round_mode: str) -> Value:
-    """float64 as float8e8m0: the exponent, once the fraction has had its chance to carry."""
+    """float64 as float8e8m0: the exponent, after rounding has carried into it from the fraction."""
     magnitude = ops.absolute(x)
     limited = ops.clamp(magnitude, *dtypes.finite_range(_E8M0))
     bits = ops.bitcast(limited, dtypes.UINT64) + _CARRIES[round_mode]

@@ -64,7 +64,7 @@ def _build_branches(*branches: Subgraph) -> list[list[Object] | ModelError]:
 def _intended_branch(
     condition: Value, then: list[Object], otherwise: list[Object], declared: list[int | None]
 ) -> bool | None:
-    """Of branches that differ in a result's rank, the one that is meant. None if they agree."""
+    """Which branch to compile, if a result differs in rank between them. Otherwise None."""
     differing = [
         (a, b, rank)
         for a, b, rank in zip(then, otherwise, declared, strict=False)
@@ -74,7 +74,7 @@ def _intended_branch(
         return None
     votes = {rank == a.rank for a, b, rank in differing if rank in (a.rank, b.rank)}
     if not votes and not any(isinstance(node.op, Parameter) for node in ancestors([condition])):
-        # PyTorch exports `squeeze(axis)` so. Whoever wrote that expects the dim to be 1.
+        # PyTorch exports `squeeze(axis)` as such an If, and its author expects a dim of 1.
         votes = {a.rank < b.rank for a, b, _ in differing if abs(a.rank - b.rank) == 1}
     if len(votes) != 1:
         a, b, _ = differing[0]
@@ -103,7 +103,7 @@ def loop(
         counting = start is None and turns is not None  # ONNX ignores the body's condition then
         return counting or go_on, last_turn, items
 
-    last, items = containers.loop(turns, start or True, states, step, body.findings)
+    last, items = containers.loop(turns, start or True, states, step, body.loop_cache)
     # A state may enter as an optional and leave as its element.
     pairs = zip(last, last_turn, strict=True)
     return [*(x if isinstance(y, Optional) else containers.element_of(x) for x, y in pairs), *items]
@@ -127,7 +127,7 @@ def scan(
 
     scanned = _oriented(inputs[carried:], scan_input_axes, scan_input_directions)
     series = [_directed(ops.move_axis(x, axis, 0), back) for x, axis, back in scanned]
-    last, items = control.scan(inputs[:carried], series, step, body.findings.varying[()])
+    last, items = control.scan(inputs[:carried], series, step, body.loop_cache.varying[()])
     stacked = _oriented(items, scan_output_axes, scan_output_directions)
     return [*last, *(ops.move_axis(_directed(x, back), 0, axis) for x, axis, back in stacked)]
 

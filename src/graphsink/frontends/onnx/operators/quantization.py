@@ -35,7 +35,7 @@ def _spread(parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value
 def _to_codes(
     steps: Value, zero: Value | None, dtype: DType, opset: int, saturate: int = 1
 ) -> Value:
-    """The codes that lie `steps` from the zero point."""
+    """Quantizes: `steps` is the real value divided by the scale."""
     whole = dtypes.is_integer(dtype)
     steps = ops.round_even(ops.widen(steps)) if whole else ops.widen(steps)
     if zero is not None:
@@ -129,7 +129,7 @@ def quantized_matmul(
     else:
         sums = ops.matmul(_to_steps(a, _by_row(a_zero, a)), _to_steps(b, b_zero))
     dropped = [axis for axis, operand in ((-2, a), (-1, b)) if operand.rank == 1]
-    sums = ops.unsqueeze(sums, *dropped)  # so that the scales meet rows and columns
+    sums = ops.unsqueeze(sums, *dropped)  # so that the scales broadcast
     ratio = ops.widen(_by_row(a_scale, a)) * ops.widen(b_scale)
     steps = sums * ops.broadcast(ratio / ops.widen(_by_row(y_scale, sums)), sums.shape)
     return ops.squeeze(_to_codes(steps, _by_row(y_zero, sums), y_zero.dtype, opset), *dropped)

@@ -78,7 +78,7 @@ Cell = Callable[[Direction, Value, Sequence[Value]], Sequence[Value]]
 def _layer(
     cell: Cell,
     gates: int,
-    usual: list[str],
+    defaults: list[str],
     operands: tuple[Value, Value, Value, Value | None, Value | None],
     initial: Sequence[Value | None],
     bias_of: Callable[[Direction], Value] = lambda d: d.input_bias + d.hidden_bias,
@@ -99,10 +99,10 @@ def _layer(
     if x.rank != 3 or r.rank != 3 or not dtypes.is_float(x.dtype):
         raise ModelError(f"X and R must be floating-point and of rank 3, not {x.type} and {r.type}")
     count, size = len(BACKWARD[direction]), r.shape[2] if hidden_size is None else hidden_size
-    names = activations or usual * count
+    names = activations or defaults * count
     # The schema's default for RNN lists two activations, whatever the direction.
-    if len(names) != len(usual) * count and (gates, len(names)) != (1, 2):
-        raise ModelError(f"it needs {len(usual) * count} activations, but gets {len(names)}")
+    if len(names) != len(defaults) * count and (gates, len(names)) != (1, 2):
+        raise ModelError(f"it needs {len(defaults) * count} activations, but gets {len(names)}")
     functions = _activations(names, alpha=activation_alpha, beta=activation_beta)
 
     def operand(value: Value | None, name: str, *shape: Dim) -> Value:
@@ -122,7 +122,7 @@ def _layer(
         w_t, r_t = (ops.transpose(ops.select(m, 0, number), (1, 0)) for m in (w, r))
         input_bias, hidden_bias = (ops.select(ops.select(biases, 0, number), 0, i) for i in (0, 1))
         way = Direction(
-            number, r_t, input_bias, hidden_bias, functions[number * len(usual) :], clip
+            number, r_t, input_bias, hidden_bias, functions[number * len(defaults) :], clip
         )
         projected = ops.reshape(ops.matmul(rows, w_t) + bias_of(way), (*x.shape[:2], width))
         states = [ops.select(state, layout, number) for state in starts]
@@ -212,10 +212,10 @@ def gru(
             way.activate(0, way.gates(recurrent, i) + way.gates(projected, i)) for i in (0, 1)
         )
         if linear_before_reset:
-            recalled = reset * way.gates(recurrent, 2)
+            candidate = reset * way.gates(recurrent, 2)
         else:
-            recalled = ops.matmul(reset * h, way.gates(way.weights, 2))
-        return [(1 - update) * way.activate(1, recalled + way.gates(projected, 2)) + update * h]
+            candidate = ops.matmul(reset * h, way.gates(way.weights, 2))
+        return [(1 - update) * way.activate(1, candidate + way.gates(projected, 2)) + update * h]
 
     operands = x, w, r, bias, lengths
     return _layer(cell, 3, ["Sigmoid", "Tanh"], operands, [initial_h], bias_of, **common)
@@ -249,10 +249,10 @@ def lstm(
                 level += way.gates(ops.widen(ops.select(peepholes, 0, way.number)), which) * seen
             return way.activate(0, level)
 
-        admit = gate(0, c)
-        keep = 1 - admit if input_forget else gate(2, c)
-        c = keep * c + admit * way.activate(1, way.gates(total, 3))
+        input_gate = gate(0, c)
+        forget_gate = 1 - input_gate if input_forget else gate(2, c)
+        c = forget_gate * c + input_gate * way.activate(1, way.gates(total, 3))
         return [gate(1, c) * way.activations[2](c), c]  # `clip` bounds only the gates
 
-    usual, operands = ["Sigmoid", "Tanh", "Tanh"], (x, w, r, bias, lengths)
-    return _layer(cell, 4, usual, operands, [initial_h, initial_c], **common)
+    defaults, operands = ["Sigmoid", "Tanh", "Tanh"], (x, w, r, bias, lengths)
+    return _layer(cell, 4, defaults, operands, [initial_h, initial_c], **common)

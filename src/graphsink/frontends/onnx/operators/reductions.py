@@ -86,7 +86,7 @@ operator("CumProd")(partial(_cumulative, "mul"))
 @operator("LogCumSumExp")
 @ops.widened
 def log_cum_sum_exp(x: Value, *, axis: int) -> Value:
-    """Each turn doubles the run that an element covers. No one shift would suit every prefix."""
+    """A parallel prefix scan, since no single shift would keep every prefix from overflowing."""
     positions = gathering.positions(x.shape, axis)
     length = x.shape[axis]
 

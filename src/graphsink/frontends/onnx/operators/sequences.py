@@ -108,7 +108,7 @@ def _unstacked(x: Value) -> Ragged:
 
 
 def _row_places(lengths: Value, shape: Shape, axis: int) -> Value:
-    """For a tensor cut along `axis`: where each row, the axes after it, lies in the parts' data."""
+    """For a tensor split along `axis`: the position of each row of `_as_rows` in the flat parts."""
     outer, extent = dims.product(shape[:axis]), shape[axis]
     ends = ops.cumulative(lengths, "add", 0)
     cuts = ops.scatter(ops.full((extent + 1,), 0, INT64), ends, ops.constant(1, INT64), "add")
@@ -252,7 +252,7 @@ def sequence_map(first: Object, *others: Object, body: Subgraph) -> Sequence[Obj
     if isinstance(first, Listed):
         rows = [apply(place) for place in range(first.length)]
         return [Listed(column[0].dtype, column) for column in zip(*rows, strict=True)]
-    start, found = next(dims.serials), body.findings
+    start, found = next(dims.serials), body.loop_cache
 
     def stack(turn: Value, _: Sequence[Value]) -> tuple[bool, list[Value], list[Value]]:
         results = apply_at(turn)

@@ -83,7 +83,7 @@ def stft(
 
 
 def _cosine_window(size: Value, weights: Sequence[float], periodic: int, to: int) -> Value:
-    """The sum over k, up to 2, of weights[k] * cos(k * angle), as the angle goes once round."""
+    """The sum over k, up to 2, of weights[k] * cos(k * angle), for angles from 0 to 2 pi."""
     length = ops.to_dim(size)
     period = length if periodic else length - 1
     angle = ops.cast(ops.iota(length), dtypes.FLOAT64) * math.tau / period

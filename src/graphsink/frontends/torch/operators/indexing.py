@@ -45,7 +45,7 @@ def embedding_backward(
 
 
 class _Bags:
-    """The bag of each index. One that is padding, or past the last bag, has a spare bag."""
+    """The bag of each index. Padding, and indices past the last bag, go to one extra bag."""
 
     def __init__(self, index: Value, offsets: Value, count: Dim, mode: int, padding: int) -> None:
         if mode not in (_SUM, _MEAN):

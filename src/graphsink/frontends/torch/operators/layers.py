@@ -93,7 +93,7 @@ def batch_norm(
 
 
 def _scores(q: Value, k: Value, causal: bool, mask: Value | None, scale: Operand | None) -> Value:
-    scores = _scaled(ops.matmul(q, _turned(attention.repeat_heads(k, q.shape[1]))), scale, q)
+    scores = _scaled(ops.matmul(q, _transposed(attention.repeat_heads(k, q.shape[1]))), scale, q)
     scores = scores if mask is None else scores + ops.cast(mask, scores.dtype)
     return _causal(scores) if causal else scores
 
@@ -107,7 +107,7 @@ def _scaled(x: Value, scale: Operand | None, q: Value) -> Value:
     return attention.scaled(x, None, q.shape[3]) if scale is None else x * converted(scale, x.dtype)
 
 
-def _turned(x: Value) -> Value:
+def _transposed(x: Value) -> Value:
     return ops.move_axis(x, -1, -2)
 
 
@@ -132,8 +132,8 @@ def scaled_attention(
     if attn_mask is not None:
         mask = ops.with_rank(attn_mask, 4)
         mask = _causal(ops.broadcast(mask, mask.shape[:2] + scores.shape[2:])) if causal else mask
-        blind = ops.equal(ops.reduce(mask, "max", [-1]), -math.inf)
-        y, log_total = ops.where(blind, 0, y), ops.where(blind, 0, log_total)
+        fully_masked = ops.equal(ops.reduce(mask, "max", [-1]), -math.inf)
+        y, log_total = ops.where(fully_masked, 0, y), ops.where(fully_masked, 0, log_total)
     return [y, ops.squeeze(log_total, -1)]
 
 
@@ -158,10 +158,10 @@ def scaled_attention_backward(
         return ops.reduce(ops.reshape(x, shape), "add", [2], keep=False)
 
     weights = ops.exp(_scores(q, k, causal, attn_mask, scale) - ops.unsqueeze(log_total, -1))
-    of_weights = ops.matmul(gradient, _turned(attention.repeat_heads(v, heads)))
+    of_weights = ops.matmul(gradient, _transposed(attention.repeat_heads(v, heads)))
     of_scores = _scaled(weights * (of_weights - ops.reduce(gradient * y, "add", [-1])), scale, q)
     return [
         ops.matmul(of_scores, attention.repeat_heads(k, heads)),
-        of_shared_heads(ops.matmul(_turned(of_scores), q), k),
-        of_shared_heads(ops.matmul(_turned(weights), gradient), v),
+        of_shared_heads(ops.matmul(_transposed(of_scores), q), k),
+        of_shared_heads(ops.matmul(_transposed(weights), gradient), v),
     ]

@@ -14,14 +14,14 @@ from graphsink.ops.composites import functions
 
 
 def _operands(out: Type, *operands: Any) -> list[Any]:
-    """Bools are counted in bytes, where a sum is "or" and a product is "and"."""
+    """Bools compute as uint8. Cast back, their sum is "or" and their product is "and"."""
     dtype = dtypes.arithmetic_type(out.dtype)
     values = [None if x is None else converted(x, dtype) for x in operands]
     return [x and ops.cast(x, dtypes.UINT8) for x in values] if dtype == dtypes.BOOL else values
 
 
 def _atan2(y: Value, x: Value) -> Value:
-    """Equal sizes, be they zeros or infinities, have no quotient."""
+    """Equal magnitudes are a case of their own, since 0 / 0 and inf / inf are NaN."""
     a, b = ops.absolute(y), ops.absolute(x)
     angle = ops.atan(ops.where(ops.equal(a, b), ops.cast(a > 0, a.dtype), a / b))
     leftwards = functions.copy_sign(ops.as_value(1, x.dtype), x) < 0

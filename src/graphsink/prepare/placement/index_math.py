@@ -14,11 +14,11 @@ from graphsink.ops.views import View
 LARGEST_HALF = 65504
 
 
-class Counts:
-    """A count is a float that is computed from wide integers and constants alone."""
+class IndexMath:
+    """Tracks the floats that are computed from wide integers and constants alone."""
 
     def __init__(self) -> None:
-        self.counts: set[Value] = set()
+        self.from_integers: set[Value] = set()
         self.constants: set[Value] = set()
 
     def is_constant(self, x: Value) -> bool:
@@ -28,12 +28,12 @@ class Counts:
         """Whether the node that `made` these results must keep its precision."""
         floats = [x for x in inputs if dtypes.is_float(x.dtype)]
         constants = [x for x in floats if self.is_constant(x)]
-        if any(x not in self.counts and x not in constants for x in floats):
+        if any(x not in self.from_integers and x not in constants for x in floats):
             return False
         if len(floats) > len(constants) or any(map(_converts_integers, made)):
             if _is_layer(constants, made) or any(map(_is_mask, constants)):
                 return False
-            self.counts.update(x for x in results if not self.is_constant(x))
+            self.from_integers.update(x for x in results if not self.is_constant(x))
             return True
         if inputs and all(map(self.is_constant, inputs)):  # folded, unless that is switched off
             self.constants.update(results)
