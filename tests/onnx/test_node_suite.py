@@ -1,8 +1,9 @@
-"""ONNX's own node cases, judged by ONNX's own runner, and the table that reports them.
+"""ONNX's own node cases, judged by ONNX's own comparison, and the table that reports them.
 
 Run this file as a script to rewrite the table in docs/operators.md.
 """
 
+import math
 import re
 import tomllib
 import warnings
@@ -14,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import onnx.backend.test
 import pytest
+from onnx import compose, helper, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 import graphsink
@@ -23,7 +25,9 @@ from graphsink.frontends.onnx import OLDEST_OPSET, registry, schemas
 EXCEPTIONS = tomllib.loads(Path(__file__).with_name("node_suite.toml").read_text())
 PAGE = Path(__file__).parents[2] / "docs" / "operators.md"
 MARKER = "<!-- The rest is written by `python tests/onnx/test_node_suite.py`. -->\n"
-SHARES = 64  # making the cases takes seconds, so collection does not list them
+SHARES = 32  # making the cases takes seconds, so collection does not list them
+QUICK_SHARES = 8
+CASES_IN_A_BUILD = 12
 
 
 @cache
@@ -66,15 +70,80 @@ def outcome_of(name):
     return "passes", ""
 
 
-@pytest.mark.parametrize("share", range(SHARES))
-def test_outcomes_are_the_recorded_ones(share):
-    changes = []
-    for name in list(cases())[share::SHARES]:
+def can_share_a_build(name):
+    """Other inputs than fixed tensors would change how the back end specialises the whole model."""
+    model = cases()[name].model
+    types = [x.type.tensor_type for x in model.graph.input]
+    fixed = all(
+        t.HasField("shape") and all(d.HasField("dim_value") for d in t.shape.dim) for t in types
+    )
+    return fixed and name not in expected()
+
+
+@cache
+def batches():
+    """Every case is in one. Neighbours go to different batches, so that a few make a wide sample."""
+    found, by_opsets = [], defaultdict(list)
+    for name, case in cases().items():
+        if can_share_a_build(name):
+            by_opsets[str(case.model.opset_import)].append(name)
+        else:
+            found.append([name])
+    for names in by_opsets.values():
+        count = math.ceil(len(names) / CASES_IN_A_BUILD)
+        found += [names[k::count] for k in range(count)]
+    return found
+
+
+def arrays(items):
+    return [numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else x for x in items]
+
+
+def wrong_in_one_build(names):
+    """Runs the cases side by side in one model."""
+    graph, feeds = onnx.GraphProto(), []
+    for name in names:
+        ((inputs, _),) = cases()[name].data_sets
+        graph.MergeFrom(compose.add_prefix_graph(cases()[name].model.graph, f"{name}/"))
+        feeds += arrays(inputs)
+    model = helper.make_model(graph, opset_imports=cases()[names[0]].model.opset_import)
+    try:
+        results = iter(onnx_backend.run_model(model, feeds))
+    except Exception as error:
+        yield f"the one build of {', '.join(names)} fails: {error!r}"
+        return
+    for name in names:
+        case = cases()[name]
+        got, want = [next(results) for _ in case.model.graph.output], arrays(case.data_sets[0][1])
+        try:
+            onnx.backend.test.BackendTest.assert_similar_outputs(want, got, case.rtol, case.atol)
+        except AssertionError as error:
+            yield f"{name}: differs in a build with other cases: {str(error)[:400]}"
+
+
+def changed_alone(names):
+    for name in names:
         outcome, message = outcome_of(name)
         recorded, pattern = expected().get(name, ("passes", ""))
         if outcome != recorded or not re.search(pattern, message):
-            changes.append(f"{name}: recorded as '{recorded}', but is '{outcome}': {message[:400]}")
+            yield f"{name}: recorded as '{recorded}', but is '{outcome}': {message[:400]}"
+
+
+@pytest.mark.parametrize(
+    "share",
+    [k if k < QUICK_SHARES else pytest.param(k, marks=pytest.mark.long) for k in range(SHARES)],
+)
+def test_outcomes_are_the_recorded_ones(share):
+    changes = []
+    for names in batches()[share::SHARES]:
+        together = list(wrong_in_one_build(names)) if len(names) > 1 else []
+        if together or len(names) == 1:  # running each alone finds the one that breaks a build
+            changes += [*changed_alone(names), *together]
     assert not changes, "\n".join(changes)
+
+
+def test_every_case_is_in_one_batch():
+    assert sorted(name for names in batches() for name in names) == list(cases())
 
 
 def test_sequences_match_item_by_item():
