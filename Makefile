@@ -7,12 +7,15 @@ C_SOURCES := $(wildcard $(RUNTIME)/native/* $(COMPAT)/ascendcl/*.[ch] $(COMPAT)/
 	$(COMPAT)/cann/runtime/include/*/*.h)
 LIBRARIES := $(RUNTIME)/libgraphsink.so $(COMPAT)/cann/runtime/lib64/libascendcl.so
 
-.PHONY: demo test bench lint
+.PHONY: demo test test-all bench lint
 
 demo: .venv/installed-demo
 	$(BIN)/python examples/similarity.py
 
 test: .venv/installed-test
+	$(BIN)/python -m pytest -n auto -m 'not long' $(ARGS)
+
+test-all: .venv/installed-test
 	$(BIN)/python -m pytest -n auto $(ARGS)
 
 bench: .venv/installed-bench

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 import onnx
-import onnxruntime
+import pytest
 from onnx import helper, numpy_helper
 
 import graphsink
@@ -42,6 +42,7 @@ def model(nodes, feeds, weights=None, outputs="y", *, opset=21, shapes=None):
 
 
 def run_onnxruntime(proto, feeds):
+    onnxruntime = pytest.importorskip("onnxruntime")  # it lags behind new Python releases
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4
