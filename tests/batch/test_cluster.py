@@ -77,7 +77,7 @@ def test_a_sample_that_kills_every_worker_ends_the_job(job, cluster):
     np.save("in/fatal.npy", random(3))
     script = f"""import os, sys, warnings
 from graphsink import cli
-from graphsink.batch import cluster
+from graphsink.tools.batch import cluster
 from ray.util.annotations import RayDeprecationWarning
 warnings.filterwarnings("error", ".*ray_remote_args", RayDeprecationWarning)
 class Doomed(cluster._Actor):
