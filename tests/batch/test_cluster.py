@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from support import random
 
+pytestmark = pytest.mark.long
+
 COUNT, PATIENCE = 3000, 900
 
 

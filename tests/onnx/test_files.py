@@ -46,7 +46,7 @@ def test_data_of_the_wrong_length_is_refused(path):
 
 
 def test_a_model_that_onnxruntime_has_quantised(path, tmp_path):
-    from onnxruntime.quantization import quantize_dynamic
+    quantize_dynamic = pytest.importorskip("onnxruntime.quantization").quantize_dynamic
 
     proto = model(NODES, FEEDS, WEIGHTS)
     proto.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("y", 1, [2, 400]))
