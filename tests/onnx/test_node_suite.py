@@ -82,7 +82,7 @@ def can_share_a_build(name):
 
 @cache
 def batches():
-    """Every case is in one. Neighbours go to different batches, so that a few make a wide sample."""
+    """Neighbouring cases go to different batches, so that a few batches are a wide sample."""
     found, by_opsets = [], defaultdict(list)
     for name, case in cases().items():
         if can_share_a_build(name):
