@@ -318,5 +318,15 @@ def test_nested_loops_are_not_traced_exponentially_often(build, monkeypatch):
     prepare.read(build(8), Options())
     assert len(traced) == 8
     assert max(traced.values()) <= 4 * 8
-    proto = build(3)
-    check(proto, *({"m": np.array(m), proto.graph.input[1].name: random(2)} for m in (1, 3)))
+
+
+@pytest.mark.parametrize("kind", ["float[?]", "seq(float[2])"])
+def test_nested_loops_with_a_growing_state(kind):
+    check(nested(3, kind), *({"m": np.array(m), "x": random(2)} for m in (1, 3)))
+
+
+def test_nested_maps():
+    """ONNX Runtime cannot load a SequenceMap within another."""
+    x = random(5)
+    for m in (1, 3):
+        assert_close(run_compiled(nested_maps(3), {"m": np.array(m), "x3": x}), {"y3": -x})
