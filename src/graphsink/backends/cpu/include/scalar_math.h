@@ -148,14 +148,17 @@ OUTLINE f64 f64_exp_of_pair(f64_pair x) {
 // 0.6 ulp.
 INLINE f64 f64_exp(f64 x) { return f64_exp_of_pair((f64_pair){x, 0}); }
 
-// 1.3 ulp.
-OUTLINE f64 f64_expm1(f64 x) {
-    if (x == 0) return x;
-    if (!(f64_abs(x) < 40)) return f64_exp(x) - 1;
+// For |x| <= 40. It has no branch, so that loops over it vectorise.
+INLINE f64 f64_expm1_in_range(f64 x) {
     i64 n;
     f64_pair rest = f64_exp_rest((f64_pair){x, 0}, &n);
     f64 scale = f64_power_of_two(n);
     return f64_fma(scale, rest.high + rest.low, scale - 1);
+}
+
+// 1.3 ulp.
+OUTLINE f64 f64_expm1(f64 x) {
+    return x == 0 ? x : f64_abs(x) < 40 ? f64_expm1_in_range(x) : f64_exp(x) - 1;
 }
 
 // 2.0 ulp.
@@ -165,9 +168,9 @@ OUTLINE f64 f64_sigmoid(f64 x) {
 }
 
 // 2.3 ulp.
-OUTLINE f64 f64_tanh(f64 x) {
-    f64 e = f64_expm1(2 * f64_min(f64_abs(x), 20));
-    return __builtin_copysign(e / (e + 2), x);
+INLINE f64 f64_tanh(f64 x) {
+    f64 e = f64_expm1_in_range(f64_abs(x) < 20 ? 2 * f64_abs(x) : 40);
+    return x != x ? x : __builtin_copysign(e / (e + 2), x);
 }
 
 // log(x) to about 64 bits, which pow needs. With x = 2^n * m and s = (m - 1) / (m + 1), it is

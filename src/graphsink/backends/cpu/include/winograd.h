@@ -1,5 +1,5 @@
 // The transforms of Winograd's minimal filtering along one axis: `m` outputs (2 or 4) of a 3-tap
-// filter from m + 2 products. cpu/winograd.py has the matching transform of the weights.
+// filter from m + 2 products. kernels/winograd.py has the matching transform of the weights.
 //
 // They evaluate at 0, +-1 and infinity, or at 0, +-A, +-B and infinity. This A and B, exact in
 // binary, round several times less than the textbook 1 and 2.
