@@ -3,7 +3,7 @@ import re
 import pytest
 
 from graphsink import OptionError
-from graphsink.compat.ge_options import CHIP_SETTINGS, keywords, translate
+from graphsink.compat.ge_options import CHIP_SETTINGS, translate, with_defaults
 from graphsink.options import DECLARED
 from graphsink.options.declaration import EVERY_LEVEL
 
@@ -26,13 +26,9 @@ def test_a_key_is_taken_at_its_levels_only(key, name):
                 translate({key: "value"}, level)
 
 
-def test_the_narrower_level_wins_unless_it_is_empty():
-    key, name = "ge.autoMultistreamParallelMode", "multi_stream_parallel_mode"
-    assert keywords(None, {key: "cv"}, {key: "LoadBalance"})[name] == "LoadBalance"
-    assert keywords(None, {key: "cv"}, {key: " "})[name] == "cv"
-    both = {"ge.oo.level": "O1"}, {"ge.oo.level": "O3"}
-    assert keywords(*both)["oo_level"] == "O3"
-    assert keywords(*reversed(both))["oo_level"] == "O1"
+def test_an_empty_value_gives_no_keyword():
+    """So it does not hide the value of a wider level."""
+    assert translate({"ge.autoMultistreamParallelMode": " "}, "graph") == {}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +54,7 @@ def test_the_narrower_level_wins_unless_it_is_empty():
     ],
 )
 def test_defaults(options, framework, expected):
-    assert keywords(graph_options=options, framework=framework) == expected
+    assert with_defaults(translate(options, "graph"), framework) == expected
 
 
 @pytest.mark.parametrize(
@@ -76,4 +72,4 @@ def test_defaults(options, framework, expected):
 )
 def test_refusals(options, message):
     with pytest.raises(OptionError, match=re.escape(message)):
-        keywords(graph_options=options)
+        translate(options, "graph")

@@ -54,9 +54,8 @@ class Bank:
         if not os.path.exists(self.path):
             return {}
         try:
-            content = json.loads(self.path.read_bytes())
-        except OSError as error:
-            raise FileError(f"cannot read the bank '{self.path}': {error.strerror}") from None
+            with file_errors(f"read the bank '{self.path}'"):
+                content = json.loads(self.path.read_bytes())
         except (ValueError, RecursionError) as error:
             raise self._damaged(str(error)) from None
         match content:

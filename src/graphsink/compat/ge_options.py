@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from graphsink.errors import OptionError
 from graphsink.options import DECLARED, absent, suggestion
-from graphsink.options.declaration import EVERY_LEVEL
 
 
 class ChipSetting(NamedTuple):
@@ -48,21 +47,6 @@ CHIP_SETTINGS = (
 _CHIP_KEYS = {setting.key: setting for setting in CHIP_SETTINGS}
 _NAMES = {key: name for name, d in DECLARED.items() for key in (d.key, *d.aliases) if key}
 _UNSUPPORTED = ("ge.build_inner_model",)
-
-
-def keywords(
-    global_options: Mapping[str, Any] | None = None,
-    session_options: Mapping[str, Any] | None = None,
-    graph_options: Mapping[str, Any] | None = None,
-    *,
-    framework: str = "onnx",
-) -> dict[str, Any]:
-    """The narrower level wins, and GE's defaults fill in. `framework` is `Source.framework`."""
-    given: dict[str, Any] = {}
-    maps = global_options, session_options, graph_options
-    for level, options in zip(EVERY_LEVEL, maps, strict=True):
-        given |= translate(options or {}, level)
-    return with_defaults(given, framework)
 
 
 def translate(options: Mapping[str, Any], level: str | None = None) -> dict[str, Any]:

@@ -17,10 +17,13 @@ class Compound(Op):
         raise NotImplementedError
 
 
-def _float_type(x: Value) -> Type:
-    if x.dtype not in dtypes.FLOATS:
-        raise ModelError(f"the input must be floating-point, not {x.dtype}")
-    return x.type
+class _Rescaling(Compound):
+    """Scales floats by statistics of their rows, and so keeps their type."""
+
+    def infer(self, x: Value) -> Type:
+        if x.dtype not in dtypes.FLOATS:
+            raise ModelError(f"the input must be floating-point, not {x.dtype}")
+        return x.type
 
 
 # Both decompositions repeat a subexpression on purpose. With one user each, the copies fuse into
@@ -28,11 +31,8 @@ def _float_type(x: Value) -> Type:
 
 
 @dataclass(frozen=True)
-class Softmax(Compound):
+class Softmax(_Rescaling):
     axis: int
-
-    def infer(self, x: Value) -> Type:
-        return _float_type(x)
 
     def decompose(self, *inputs: Value) -> Value:
         [x] = inputs
@@ -42,14 +42,11 @@ class Softmax(Compound):
 
 
 @dataclass(frozen=True)
-class Normalize(Compound):
+class Normalize(_Rescaling):
     """Shifts and scales to mean 0 and variance 1 over `axes`."""
 
     axes: tuple[int, ...]
     epsilon: float
-
-    def infer(self, x: Value) -> Type:
-        return _float_type(x)
 
     def decompose(self, *inputs: Value) -> Value:
         [x] = inputs

@@ -54,8 +54,8 @@ def _wrap_index(index: Array, length: Array) -> Any:
     return np.where(index < 0, index + length, index)
 
 
-def _in_double(function: Callable[[Array], Any], cost: int = 20) -> Function:
-    return Function(FLOATS, lambda x: function(x.astype(np.float64)), cost)
+def _in_double(function: Callable[[Array], Any]) -> Function:
+    return Function(FLOATS, lambda x: function(x.astype(np.float64)), 20)
 
 
 _erf, _erfc = np.vectorize(math.erf, [float]), np.vectorize(math.erfc, [float])

@@ -242,6 +242,13 @@ def coalesce(variables: Sequence[Variable], scalar: Scalar) -> tuple[tuple[Varia
     return tuple(merged), substitute(scalar, values)
 
 
+def as_one_loop(variables: Sequence[Variable], scalar: Scalar) -> tuple[Variable, Scalar]:
+    """Merges any loops. Unlike `coalesce`, this may put divisions into the indices."""
+    extents = tuple(variable.extent for variable in variables)
+    index = dims.unflatten(merged := Variable(dims.product(extents), "term"), extents)
+    return merged, substitute(scalar, dict(zip(variables, index, strict=True)))
+
+
 def _continues(index: Dim, outer: Variable, inner: Variable) -> bool:
     step = dims.slope(index, inner)
     return step is not None and dims.slope(index, outer) == step * inner.extent

@@ -53,7 +53,8 @@ class Cut:
         ):
             return None
         for field in filter(vars(kernel).__contains__, OUTER_LOOPS):
-            loops = _as_tuple(getattr(kernel, field))
+            loops = getattr(kernel, field)
+            loops = loops if isinstance(loops, tuple) else (loops,)
             for depth in range(1, len(loops) + 1):
                 steps, rest = dims.divide(dims.product(v.extent for v in loops[:depth]), units)
                 if rest == 0 and isinstance(steps, int) and steps:
@@ -112,10 +113,6 @@ class Cut:
         margins = tuple(dims.substitute(margin, values) for margin in margins)
         low, high = _lowest(within, margins), -_lowest(-within, margins)
         return Halo(max(0, -(low // length)), max(0, high // length))
-
-
-def _as_tuple(loops: Variable | tuple[Variable, ...]) -> tuple[Variable, ...]:
-    return loops if isinstance(loops, tuple) else (loops,)
 
 
 def _guarded_loads(scalar: Scalar) -> Iterator[tuple[Load, tuple[Dim, ...]]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from graphsink.compat import ge_options
 from graphsink.compat.atc.flags import BUILD, CHIP, OWN
-from graphsink.errors import FileError, OptionError
+from graphsink.errors import OptionError, file_errors
 from graphsink.options import Options, logs
 from graphsink.options.building import BuildingOptions
 from graphsink.options.declaration import EVERY_LEVEL
@@ -106,9 +106,8 @@ def _raw_options(path: str, lenient: bool) -> dict[str, Any]:
 def _raw_maps(path: str) -> Mapping[str, Mapping[str, Any]]:
     hint = 'write {"compile options": {"global": {}, "session": {}, "graph": {"KEY": "VALUE"}}}'
     try:
-        content = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise FileError(f"cannot read --raw_ge_options '{path}': {error.strerror}") from None
+        with file_errors(f"read --raw_ge_options '{path}'"):
+            content = json.loads(Path(path).read_bytes())
     except json.JSONDecodeError as error:
         raise OptionError(f"{path}:{error.lineno}: not JSON: {error.msg}", hint=hint) from None
     except (ValueError, RecursionError) as error:

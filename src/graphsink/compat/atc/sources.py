@@ -42,25 +42,21 @@ def nodes(path: str, framework: str) -> list[Node]:
 
 
 def _parse(path: str, framework: str) -> tuple[Message, Any]:
+    from graphsink.frontends import other_formats  # not above: the front ends are slow to import
+
     message = _empty(framework)
     try:
         message.ParseFromString(Path(path).read_bytes())
     except OSError as error:
-        _refuse_if_known(path)
+        other_formats.refuse_if_known(Path(path))
         raise FileError(f"cannot read '{path}': {error.strerror}", code="E10041") from None
     except DecodeError:
         message.Clear()
     if not (protos := getattr(message, "graph", message).node):
-        _refuse_if_known(path)
+        other_formats.refuse_if_known(Path(path))
         hint = "check --framework, or export the model again"
         raise ModelError(f"'{path}' is not a whole {framework} model", hint=hint)
     return message, protos
-
-
-def _refuse_if_known(path: str) -> None:
-    from graphsink.frontends import other_formats  # not above: the front ends are slow to import
-
-    other_formats.refuse_if_known(Path(path))
 
 
 def _empty(framework: str) -> Any:

@@ -18,8 +18,3 @@ def find(target: Any) -> Operator | None:
         return None
     name = str(target).removeprefix("aten.")
     return OPERATORS.get(name) or OPERATORS.get(name.rpartition(".")[0])
-
-
-def names() -> list[str]:
-    """Those of ATen's operators."""
-    return sorted({name.partition(".")[0] for name in OPERATORS} - {"prims"})

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from graphsink import ops
 from graphsink.ir import Dim, DType, Value, dims, dtypes
+from graphsink.ops.composites.selection import stack
 
 _LONGEST_DIRECT = 512
 _PREFERRED_FACTOR = 64
@@ -66,11 +67,7 @@ def _factors(length: int) -> list[Dim] | None:
 def _roots(powers: Value, order: Dim, dtype: DType) -> Value:
     """exp(-2 pi i * powers / order). Whole turns are dropped in integers, where that is exact."""
     angle = ops.cast(ops.remainder(powers, order), dtypes.FLOAT64) * math.tau / order
-    return ops.cast(_complex(ops.cos(angle), -ops.sin(angle)), dtype)
-
-
-def _complex(real: Value, imaginary: Value) -> Value:
-    return ops.concat([ops.unsqueeze(real, -1), ops.unsqueeze(imaginary, -1)], -1)
+    return ops.cast(stack([ops.cos(angle), -ops.sin(angle)], -1), dtype)
 
 
 def _conjugate(z: Value) -> Value:

@@ -22,7 +22,7 @@ def positions(shape: Sequence[Dim], axis: int) -> Value:
     return along(ops.iota(shape[axis]), axis, len(shape))
 
 
-def gather(x: Value, index: Value, axis: int) -> Value:
+def gather(x: Value, index: Value, *, axis: int) -> Value:
     """NumPy's `take`. Evenly spaced constant indices give a view."""
     axis = ops.axis_of(axis, x.rank)
     if (progression := _progression(index, x.shape[axis])) is None:
@@ -87,13 +87,13 @@ def _tuple_offsets(x: Value, index: Value, batch_axes: int) -> tuple[Value, int]
     return ops.broadcast(flat_index(components, x.shape[:axes]), places), axes
 
 
-def gather_elements(x: Value, index: Value, axis: int) -> Value:
+def gather_elements(x: Value, index: Value, *, axis: int) -> Value:
     """NumPy's `take_along_axis`, except that the other axes of `index` may be shorter."""
     return Take(0)(_rows(x, x.rank), _element_offsets(x, index, axis))
 
 
-def gather_nd(x: Value, index: Value, batch_axes: int = 0) -> Value:
-    offsets, axes = _tuple_offsets(x, index, batch_axes)
+def gather_nd(x: Value, index: Value, *, batch_dims: int = 0) -> Value:
+    offsets, axes = _tuple_offsets(x, index, batch_dims)
     return Take(0)(_rows(x, axes), offsets)
 
 

@@ -37,7 +37,7 @@ class _Term(NamedTuple):
         return _Term(total, [label for label in self.labels if label in kept])
 
 
-def einsum(equation: str, operands: Sequence[Value]) -> Value:
+def einsum(*operands: Value, equation: str) -> Value:
     """NumPy's `einsum`. Operands are contracted in pairs, the smallest result first."""
     inputs, result = _parse(equation, [x.rank for x in operands])
     dtype = operands[0].dtype

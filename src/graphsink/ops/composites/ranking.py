@@ -28,4 +28,4 @@ def top_k(x: Value, k: Dim, axis: int, *, largest: bool = True) -> tuple[Value, 
         best = arg_extreme(x, "max", axis)
     else:
         best = ops.argsort(x, axis, descending=largest, count=k)
-    return gather_elements(x, best, axis), best
+    return gather_elements(x, best, axis=axis), best

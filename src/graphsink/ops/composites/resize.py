@@ -113,7 +113,7 @@ class Resizer:
             index = ROUNDINGS[self.rounding](source)
         else:
             index = ops.where(real(target.length) < length, ops.ceil(source), ops.floor(source))
-        return gather(x, ops.clamp(ops.cast(index, INT64), 0, length - 1), target.axis)
+        return gather(x, ops.clamp(ops.cast(index, INT64), 0, length - 1), axis=target.axis)
 
     def _repeats(self, factor: int) -> bool:
         """Whether enlarging by `factor` gives that many copies of each element."""
@@ -148,7 +148,7 @@ class Resizer:
             weights = ops.reshape(weights, weights.shape + (1,) * (x.rank - axis - 1))
             return ops.reduce(ops.take(x, index, axis) * weights, "add", [axis], keep=False)
         terms = (
-            gather(x, ops.select(index, 0, k), axis)
+            gather(x, ops.select(index, 0, k), axis=axis)
             * along(ops.select(weights, 0, k), axis, x.rank)
             for k in range(2 * radius)
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from graphsink import ops
 from graphsink.ir import Shape, Value, dims
-from graphsink.ir.dtypes import INT32, INT64
+from graphsink.ir.dtypes import BOOL, INT32, INT64
 from graphsink.ops.control import Turn
 from graphsink.ops.indexing import Take
 from graphsink.ops.suppression import Suppression
@@ -31,6 +31,14 @@ def coordinates(offsets: Value, shape: Shape) -> list[Value]:
 
 def stack(parts: Sequence[Value], axis: int) -> Value:
     return ops.concat([ops.unsqueeze(part, axis) for part in parts], axis)
+
+
+def non_zero(x: Value, axis: int) -> Value:
+    """A matrix of where `x` is not 0, in which the coordinates of one element lie along `axis`."""
+    found = true_positions(ops.cast(x, BOOL))
+    if x.rank == 0:
+        return ops.full((found.size, 0) if axis else (0, found.size), 0, INT64)
+    return stack(coordinates(found, x.shape), axis)
 
 
 class Distinct(NamedTuple):

@@ -33,6 +33,7 @@ from graphsink.schedule.scalars import (
     Scalar,
     Store,
     Variable,
+    as_one_loop,
     coalesce,
     substitute,
 )
@@ -214,15 +215,8 @@ def _as_loops(
     return merged, body
 
 
-def _as_one_loop(e: Fold) -> tuple[Variable, Scalar]:
-    extents = tuple(variable.extent for variable in e.variables)
-    term = Variable(dims.product(extents), "term")
-    index = dims.unflatten(term, extents)
-    return term, substitute(e.body, dict(zip(e.variables, index, strict=True)))
-
-
 def _fold_in_fixed_order(fn: Function, e: Fold) -> str:
-    term, body = _as_one_loop(e)
+    term, body = as_one_loop(e.variables, e.body)
     lanes = Lanes.along(fn, term)
     total = _accumulators(fn, e, "vf", 1, lanes.block.extent)
     for block in lanes.each_block():
@@ -394,7 +388,7 @@ class Lanes:
 
     def _fold_in_fixed_order(self, e: Fold) -> str:
         """Each lane repeats the steps that `vf_across_*` takes."""
-        fn, (term, body) = self.fn, _as_one_loop(e)
+        fn, (term, body) = self.fn, as_one_loop(e.variables, e.body)
         step = Variable(dims.ceil_div(term.extent, fn.lanes), "round")
         place = Variable(fn.lanes, "part")
         parts = _accumulators(fn, e, "vf", fn.lanes, step.extent)

@@ -36,7 +36,7 @@ INLINE void softmax_rows(f32 *scores, const vf *peaks, f32 *shares, int rows, i6
     for (int r = 0; r < rows; r++) shares[r] = vf_across_max(peaks[r]);
     ROLLED for (int r = 0; r < rows; r++, scores += step) {
         vf sums = 0, peak = shares[r];
-        vd totals = 0;  // a long row is summed in blocks, as in cpu/sums.py
+        vd totals = 0;  // a long row is summed in blocks, as in codegen/sums.py
         for (i64 i = 0; i < vectors; i++) {
             vf weights = vf_exp_nonpositive(vf_load(scores + i * GS_LANES) - peak);
             vf_store(scores + i * GS_LANES, weights);

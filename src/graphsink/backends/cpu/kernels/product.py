@@ -29,7 +29,7 @@ from graphsink.backends.host.weights import Packed, Packing
 from graphsink.backends.host.writer import c_type
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import Product, Stencil, Weights
-from graphsink.schedule.scalars import Guard, Load, Variable, coalesce, substitute
+from graphsink.schedule.scalars import Guard, Load, Variable, as_one_loop, coalesce
 
 # Converting float16 can take an FMA port. A panel with this many passes is converted just once.
 WIDENED_FROM = 24
@@ -67,9 +67,7 @@ def _merge_depth(kernel: Product) -> Product:
         return kernel
     depth, a = coalesce(kernel.depth, kernel.a)
     if isinstance(a, Guard) and len(depth) > 2:
-        extents = tuple(variable.extent for variable in depth[:-1])
-        tap = Variable(dims.product(extents))
-        a = substitute(a, dict(zip(depth[:-1], dims.unflatten(tap, extents), strict=True)))
+        tap, a = as_one_loop(depth[:-1], a)
         depth = (tap, depth[-1])
     return replace(kernel, depth=depth, a=a)
 

@@ -214,14 +214,10 @@ def batch_matmul(
     return ops.matmul(_swapped(a, adj_x), ops.as_value(_swapped(b, adj_y), a.dtype))
 
 
-@operator("Einsum")
-def einsum(*operands: Value, equation: str) -> Value:
-    return linear_algebra.einsum(equation, operands)
-
-
 @operator("MatrixInverse")
 def matrix_inverse(x: Value, *, adjoint: bool = False) -> Value:
     return linear_algebra.inverse(_swapped(x, adjoint))
 
 
+operator("Einsum")(linear_algebra.einsum)
 operator("MatrixDeterminant")(linear_algebra.determinant)

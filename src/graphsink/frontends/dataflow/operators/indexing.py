@@ -64,7 +64,7 @@ def strided_slice(
 
 def _element(x: Value, axis: int, index: Value) -> Value:
     if (position := known_dim(index)) is None or not isinstance(position, int):
-        return gathering.gather(x, index, axis)
+        return gathering.gather(x, index, axis=axis)
     return ops.select(x, axis, position + x.shape[axis] if position < 0 else position)
 
 
@@ -101,10 +101,9 @@ def gather(x: Value, index: Value, axis: Value | None = None, *, batch_dims: int
         raise ModelError(f"batch_dims must be from 0 to the axis {along_}, not {batch_dims}")
     index = _from_start(index, x.shape[along_])
     if not batch_dims:
-        return gathering.gather(x, index, along_)
-    y = gathering.gather_nd(
-        ops.move_axis(x, along_, batch_dims), ops.unsqueeze(index, -1), batch_dims
-    )
+        return gathering.gather(x, index, axis=along_)
+    moved = ops.move_axis(x, along_, batch_dims)
+    y = gathering.gather_nd(moved, ops.unsqueeze(index, -1), batch_dims=batch_dims)
     between = range(index.rank, index.rank + along_ - batch_dims)
     picked = range(batch_dims, index.rank)
     return ops.transpose(y, (*range(batch_dims), *between, *picked, *range(between.stop, y.rank)))
@@ -140,12 +139,7 @@ def one_hot(index: Value, depth: Value, on: Value, off: Value, *, axis: int = -1
     return ops.where(ops.equal(index, classes), on, off)
 
 
-@operator("Where")
-def true_coordinates(x: Value) -> Value:
-    offsets = selection.true_positions(ops.cast(x, dtypes.BOOL))
-    if not x.rank:
-        return ops.full((offsets.size, 0), 0, dtypes.INT64)
-    return selection.stack(selection.coordinates(offsets, x.shape), 1)
+operator("Where")(lambda x: selection.non_zero(x, 1))
 
 
 @operator("MatrixBandPart")

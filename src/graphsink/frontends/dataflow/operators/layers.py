@@ -11,7 +11,7 @@ from graphsink.frontends.common.operators import forwarding_to
 from graphsink.frontends.dataflow.operators.shapes import fixed
 from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import Shape, Value, dims, dtypes
-from graphsink.ops.composites import convolution, pooling, reshaping
+from graphsink.ops.composites import convolution, gradients, pooling, reshaping
 from graphsink.ops.composites.gathering import along, gather
 from graphsink.ops.composites.pooling import Slide, Window
 from graphsink.ops.composites.reshaping import check_choice
@@ -122,14 +122,11 @@ def convolve_transposed(
     forward = geometry.window(space, (height, width), dilations)
 
     def planes(x: Value) -> Value:
-        pairs = list(zip(forward, space, strict=True))
+        pairs = zip(forward, space, strict=True)
         counts = [window_count(s.before + n + s.after, s.span, s.stride) for s, n in pairs]
         x = ops.expect_shape(x, (*x.shape[:2], *counts), "the input")
-        slides = (
-            s._replace(after=(count - 1) * s.stride + s.span - s.before - extent)
-            for (s, extent), count in zip(pairs, counts, strict=True)
-        )
-        return convolution.conv_transpose(x, _filters_first(weights), Window((*slides,)), groups)
+        window = gradients.spanning(forward, space, tuple(counts))
+        return convolution.conv_transpose(x, _filters_first(weights), window, groups)
 
     return _channels_first(x, geometry.data_format, planes)
 
@@ -246,9 +243,8 @@ def _resize(
         source = (ops.cast(ops.iota(count), dtypes.FLOAT32) + 0.5 * half_pixel_centers) * scale
 
         def pick(position: Value, x: Value = x, axis: int = axis) -> Value:
-            return gather(
-                x, ops.clamp(ops.cast(position, dtypes.INT64), 0, x.shape[axis] - 1), axis
-            )
+            index = ops.clamp(ops.cast(position, dtypes.INT64), 0, x.shape[axis] - 1)
+            return gather(x, index, axis=axis)
 
         if blends:
             source = source - 0.5 * half_pixel_centers

@@ -22,7 +22,7 @@ def binarizer(x: Value, *, threshold: float) -> Value:
 @operator("ArrayFeatureExtractor", domain="ai.onnx.ml")
 def array_feature_extractor(x: Value, indices: Value) -> Value:
     rows = ops.unsqueeze(x, 0) if x.rank == 1 else x
-    return gathering.gather(rows, ops.reshape(indices, (indices.size,)), -1)
+    return gathering.gather(rows, ops.reshape(indices, (indices.size,)), axis=-1)
 
 
 @operator("TfIdfVectorizer")
@@ -58,7 +58,7 @@ def tf_idf_vectorizer(
                 places, found = table.find(parts)
                 y = ops.scatter(y, origins + places, ops.cast(found, y.dtype), "add")
         firsts += (table.firsts + len(firsts)).tolist()
-    y = gathering.gather(ops.reshape(y, (*x.shape[:-1], total)), ops.constant(firsts), -1)
+    y = gathering.gather(ops.reshape(y, (*x.shape[:-1], total)), ops.constant(firsts), axis=-1)
     y = ops.expect_shape(y, (*x.shape[:-1], len(ngram_indexes)), "the count of each n-gram")
     if mode != "TF":
         scale = ops.constant(np.array(weights or 1, np.float32))
@@ -66,7 +66,7 @@ def tf_idf_vectorizer(
     if len(set(ngram_indexes)) == len(ngram_indexes):
         sources = np.full(max(ngram_indexes) + 1, len(ngram_indexes))
         sources[list(ngram_indexes)] = range(len(ngram_indexes))
-        return gathering.gather(ops.pad_axis(y, -1, 0, 1), ops.constant(sources), -1)
+        return gathering.gather(ops.pad_axis(y, -1, 0, 1), ops.constant(sources), axis=-1)
     y = ops.move_axis(y, x.rank - 1, 0)
     blank = ops.full((max(ngram_indexes) + 1, *y.shape[1:]), 0, y.dtype)
     places = ops.constant(np.array(ngram_indexes, np.int64)[:, None])

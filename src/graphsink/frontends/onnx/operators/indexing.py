@@ -11,20 +11,9 @@ from graphsink.ops.composites.reshaping import check_choice
 from graphsink.ops.composites.sizes import integers, progression, scalars, to_integer
 from graphsink.ops.views import replaced
 
-
-@operator("Gather")
-def gather(x: Value, indices: Value, *, axis: int) -> Value:
-    return gathering.gather(x, indices, axis)
-
-
-@operator("GatherElements")
-def gather_elements(x: Value, indices: Value, *, axis: int) -> Value:
-    return gathering.gather_elements(x, indices, axis)
-
-
-@operator("GatherND")
-def gather_nd(x: Value, indices: Value, *, batch_dims: int = 0) -> Value:
-    return gathering.gather_nd(x, indices, batch_dims)
+operator("Gather")(gathering.gather)
+operator("GatherElements")(gathering.gather_elements)
+operator("GatherND")(gathering.gather_nd)
 
 
 def _combination(reduction: str) -> str | None:

@@ -7,6 +7,7 @@ from graphsink.ir import Value, dtypes
 from graphsink.ops.composites import linear_algebra
 
 operator("MatMul")(ops.matmul)
+operator("Einsum")(linear_algebra.einsum)
 operator("Det")(linear_algebra.determinant)
 
 
@@ -45,11 +46,6 @@ def gemm(
             terms = [(ops.cast(x, dtypes.FLOAT64), factor) for x, factor in terms]
     first, *rest = (x if factor == 1 else x * factor for x, factor in terms)
     return ops.cast(sum(rest, first), y.dtype)
-
-
-@operator("Einsum")
-def einsum(*operands: Value, equation: str) -> Value:
-    return linear_algebra.einsum(equation, operands)
 
 
 @operator("GroupedMatMul")

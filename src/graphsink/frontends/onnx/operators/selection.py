@@ -12,12 +12,7 @@ def _along(x: Value, axis: int | None) -> tuple[Value, int]:
     return (ops.reshape(x, (x.size,)), 0) if axis is None else (x, ops.axis_of(axis, x.rank))
 
 
-@operator("NonZero")
-def non_zero(x: Value) -> Value:
-    found = selection.true_positions(ops.cast(x, dtypes.BOOL))
-    if x.rank == 0:
-        return ops.full((0, found.size), 0, dtypes.INT64)
-    return selection.stack(selection.coordinates(found, x.shape), 0)
+operator("NonZero")(lambda x: selection.non_zero(x, 0))
 
 
 @operator("Compress")

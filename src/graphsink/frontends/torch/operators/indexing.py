@@ -116,7 +116,7 @@ def embedding_bag_backward(
 @operator("index_select.default", moves=True)
 def index_select(x: Value, axis: int, index: Value) -> Value:
     x = with_axis(x)
-    return gathering.gather(x, _forward_only(with_axis(index), x.shape[axis]), axis)
+    return gathering.gather(x, _forward_only(with_axis(index), x.shape[axis]), axis=axis)
 
 
 @operator("gather.default", moves=True)
@@ -124,7 +124,7 @@ def gather(x: Value, axis: int, index: Value, *, sparse_grad: bool, out: Type) -
     if index.size == 0:
         return ops.full(out.shape, 0, out.dtype)
     x = with_axis(x)
-    picked = gathering.gather_elements(x, _forward_only(with_axis(index), x.shape[axis]), axis)
+    picked = gathering.gather_elements(x, _forward_only(with_axis(index), x.shape[axis]), axis=axis)
     return ops.reshape(picked, index.shape)
 
 

@@ -92,7 +92,7 @@ def vector_norm(x: Value, order: float, axes: Axes, keep: bool, *, out: Type) ->
 @operator("sort.default", "sort.stable")
 def sort(x: Value, dim: int, descending: bool, *, stable: bool | None = None) -> list[Value]:
     order = ops.argsort(x := with_axis(x), dim, descending=descending)
-    return [gathering.gather_elements(x, order, dim), order]
+    return [gathering.gather_elements(x, order, axis=dim), order]
 
 
 @operator("topk")
