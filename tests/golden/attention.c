@@ -1,4 +1,4 @@
-// ---- attend_8cee4e43f020
+// ---- attend_411d4194d8e5
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3, f32 *restrict out_1) {
@@ -12,16 +12,16 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
         tile_1 += tiles_1;
         ROLLED for (i64 key_panel_1 = 0; key_panel_1 < 1; key_panel_1++) {
             {
-                ROLLED for (i64 v_1 = 0; v_1 < 3; v_1++) {
+                ROLLED for (i64 tile_vector_1 = 0; tile_vector_1 < 3; tile_vector_1++) {
                     ROLLED for (i64 depth_block_1 = 0; depth_block_1 < 1; depth_block_1++) {
                         vf square[GS_LANES];
                         UNROLL for (i64 lane_1 = 0; lane_1 < 16; lane_1++) {
-                            square[lane_1] = v_1 * 16 + lane_1 < 40 ? vf_load_part(in_1 + (batch_1 * 640 + v_1 * 256 + depth_block_1 * 16 + lane_1 * 16), -depth_block_1 * 16 + 16) : (vf)0;
+                            square[lane_1] = tile_vector_1 * 16 + lane_1 < 40 ? vf_load_part(in_1 + (batch_1 * 640 + tile_vector_1 * 256 + depth_block_1 * 16 + lane_1 * 16), -depth_block_1 * 16 + 16) : (vf)0;
                         }
                         vf_transpose(square);
                         UNROLL for (i64 lane_2 = 0; lane_2 < 16; lane_2++) {
                             if (lane_2 < -depth_block_1 * 16 + 16) {
-                                vf_store(keys + 0 + v_1 * 16 + depth_block_1 * 768 + lane_2 * 48, square[lane_2]);
+                                vf_store(keys + 0 + tile_vector_1 * 16 + depth_block_1 * 768 + lane_2 * 48, square[lane_2]);
                             }
                         }
                     }
@@ -31,11 +31,11 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
         ROLLED for (i64 value_panel_1 = 0; value_panel_1 < 1; value_panel_1++) {
             {
                 for (i64 key_1 = 0; key_1 < 40; key_1++) {
-                    UNROLL for (i64 v_2 = 0; v_2 < 1; v_2++) {
-                        i64 column_vector_1 = value_panel_1 + v_2;
+                    UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 1; tile_vector_2++) {
+                        i64 column_vector_1 = value_panel_1 + tile_vector_2;
                         {
                             vf load_1 = vf_load_part(in_2 + (batch_1 * 640 + key_1 * 16 + column_vector_1 * 16), 16);
-                            vf_store(values + value_panel_1 * 640 + key_1 * 16 + v_2 * 16, load_1);
+                            vf_store(values + value_panel_1 * 640 + key_1 * 16 + tile_vector_2 * 16, load_1);
                         }
                     }
                 }
@@ -53,32 +53,32 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     const f32 *b = keys + 0;
                     const f32 *a[6];
-                    UNROLL for (i64 r_1 = 0; r_1 < 6; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_3 + (batch_1 * 192 + row_1 * 16);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 6; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_3 + (batch_1 * 192 + row_1 * 16);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 4; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 6; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_3 = 0; v_3 < 3; v_3++) {
-                                    acc[r_2][v_3] = vf_fma(left_1, vf_load(b + v_3 * 16), acc[r_2][v_3]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 6; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 3; tile_vector_3++) {
+                                    acc[tile_row_2][tile_vector_3] = vf_fma(left_1, vf_load(b + tile_vector_3 * 16), acc[tile_row_2][tile_vector_3]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 6; r_3++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 3; v_4++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 key_vector_1 = v_4;
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 6; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 3; tile_vector_4++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 key_vector_1 = tile_vector_4;
                             if (key_vector_1 < 3) {
                                 i64 count_1 = dim_min(-key_vector_1 * 16 + 40, 16);
                                 vf broadcast_1 = 2.5e-01f;
-                                vf mul_1 = vf_mul(acc[r_3][v_4], broadcast_1);
+                                vf mul_1 = vf_mul(acc[tile_row_3][tile_vector_4], broadcast_1);
                                 vf score_1 = vf_where(vi_first(count_1), mul_1, -INFINITY);
-                                vf_store(scores + key_vector_1 * 16 + r_3 * 48, score_1);
-                                peaks[r_3] = vf_at_least(peaks[r_3], score_1);
+                                vf_store(scores + key_vector_1 * 16 + tile_row_3 * 48, score_1);
+                                peaks[tile_row_3] = vf_at_least(peaks[tile_row_3], score_1);
                             }
                         }
                     }
@@ -95,25 +95,25 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[] = {scores + 0, scores + 48, scores + 96, scores + 144, scores + 192, scores + 240};
                     ROLLED for (i64 round_2 = 0; round_2 < 10; round_2++) {
                         UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
-                            UNROLL for (i64 r_4 = 0; r_4 < 6; r_4++) {
-                                vf left_2 = a[r_4][round_2 * 4 + step_2];
-                                UNROLL for (i64 v_5 = 0; v_5 < 1; v_5++) {
-                                    acc[r_4][v_5] = vf_fma(left_2, vf_load(b + v_5 * 16), acc[r_4][v_5]);
+                            UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 6; tile_row_4++) {
+                                vf left_2 = a[tile_row_4][round_2 * 4 + step_2];
+                                UNROLL for (i64 tile_vector_5 = 0; tile_vector_5 < 1; tile_vector_5++) {
+                                    acc[tile_row_4][tile_vector_5] = vf_fma(left_2, vf_load(b + tile_vector_5 * 16), acc[tile_row_4][tile_vector_5]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 r_5 = 0; r_5 < 6; r_5++) {
-                        UNROLL for (i64 v_6 = 0; v_6 < 1; v_6++) {
-                            acc[r_5][v_6] *= shares[r_5];
+                    UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 6; tile_row_5++) {
+                        UNROLL for (i64 tile_vector_6 = 0; tile_vector_6 < 1; tile_vector_6++) {
+                            acc[tile_row_5][tile_vector_6] *= shares[tile_row_5];
                         }
                     }
-                    UNROLL for (i64 r_6 = 0; r_6 < 6; r_6++) {
-                        UNROLL for (i64 v_7 = 0; v_7 < 1; v_7++) {
-                            i64 row_3 = top_1 + r_6;
-                            i64 column_vector_2 = value_panel_2 + v_7;
-                            vf_store_part(out_1 + (batch_1 * 192 + row_3 * 16 + column_vector_2 * 16), acc[r_6][v_7], 16);
+                    UNROLL for (i64 tile_row_6 = 0; tile_row_6 < 6; tile_row_6++) {
+                        UNROLL for (i64 tile_vector_7 = 0; tile_vector_7 < 1; tile_vector_7++) {
+                            i64 row_3 = top_1 + tile_row_6;
+                            i64 column_vector_2 = value_panel_2 + tile_vector_7;
+                            vf_store_part(out_1 + (batch_1 * 192 + row_3 * 16 + column_vector_2 * 16), acc[tile_row_6][tile_vector_7], 16);
                         }
                     }
                 }
@@ -129,7 +129,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel attend_8cee4e43f020;
+gs_kernel attend_411d4194d8e5;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -172,7 +172,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){2, 12, 16}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)attend_8cee4e43f020, /* number */ 0, /* tiles */ 4, /* grain */ 2, /* work */ 2624, /* scratch_bytes */ 6784, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)attend_411d4194d8e5, /* number */ 0, /* tiles */ 4, /* grain */ 2, /* work */ 2624, /* scratch_bytes */ 6784, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

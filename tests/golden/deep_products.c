@@ -1,4 +1,4 @@
-// ---- product_2596aa814327
+// ---- product_bec78b4974f1
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict out_1) {
@@ -24,26 +24,26 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (0);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 1; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (0);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 175; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 1; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 4; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = panel_1 * 4 + v_2;
-                            vf_store_part(out_1 + (column_vector_1 * 16), acc[r_3][v_2], 16);
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 1; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 4; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = panel_1 * 4 + tile_vector_2;
+                            vf_store_part(out_1 + (column_vector_1 * 16), acc[tile_row_3][tile_vector_2], 16);
                         }
                     }
                 }
@@ -56,7 +56,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2]);
 }
 
-// ---- product_2f91da6a82bd
+// ---- product_27546f25bd34
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3, f32 *restrict out_1) {
@@ -75,11 +75,11 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
             ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 5; depth_piece_1++) {
                 f32 *panel = scratch + 2688;
                 for (i64 depth_1 = depth_piece_1 * 1800; depth_1 < depth_piece_1 * 1800 + 1800; depth_1++) {
-                    UNROLL for (i64 v_1 = 0; v_1 < 2; v_1++) {
-                        i64 column_vector_1 = panel_1 * 2 + v_1;
+                    UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 2; tile_vector_1++) {
+                        i64 column_vector_1 = panel_1 * 2 + tile_vector_1;
                         {
                             vf load_1 = vf_load_part(in_1 + (depth_1 * 64 + column_vector_1 * 16), 16);
-                            vf_store(panel + depth_1 * 32 - depth_piece_1 * 57600 + v_1 * 16, load_1);
+                            vf_store(panel + depth_1 * 32 - depth_piece_1 * 57600 + tile_vector_1 * 16, load_1);
                         }
                     }
                 }
@@ -90,9 +90,9 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     UNROLL for (int r = 0; r < 14; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     if (depth_piece_1) {
-                        UNROLL for (i64 r_1 = 0; r_1 < 14; r_1++) {
-                            UNROLL for (i64 v_2 = 0; v_2 < 2; v_2++) {
-                                acc[r_1][v_2] = vf_load(scratch + -first_row_1 * 32 + top_1 * 32 + r_1 * 32 + v_2 * 16);
+                        UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 14; tile_row_1++) {
+                            UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 2; tile_vector_2++) {
+                                acc[tile_row_1][tile_vector_2] = vf_load(scratch + -first_row_1 * 32 + top_1 * 32 + tile_row_1 * 32 + tile_vector_2 * 16);
                             }
                         }
                     }
@@ -110,26 +110,26 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         }
                         i64 terms_1 = dim_min(-done_1 + 1800, -term_1 + dim_max(2048, dim_udiv(term_1, 512) * 512 + 512));
                         const f32 *a[14];
-                        UNROLL for (i64 r_2 = 0; r_2 < 14; r_2++) {
-                            i64 row_1 = top_1 + r_2;
-                            a[r_2] = in_2 + (row_1 * 9000 + depth_piece_1 * 1800 + done_1);
+                        UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 14; tile_row_2++) {
+                            i64 row_1 = top_1 + tile_row_2;
+                            a[tile_row_2] = in_2 + (row_1 * 9000 + depth_piece_1 * 1800 + done_1);
                         }
                         ROLLED for (i64 round_1 = 0; round_1 < dim_udiv(terms_1, 4); round_1++) {
                             UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                                UNROLL for (i64 r_3 = 0; r_3 < 14; r_3++) {
-                                    vf left_1 = a[r_3][round_1 * 4 + step_1];
-                                    UNROLL for (i64 v_3 = 0; v_3 < 2; v_3++) {
-                                        acc[r_3][v_3] = vf_fma(left_1, vf_load(b + v_3 * 16), acc[r_3][v_3]);
+                                UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 14; tile_row_3++) {
+                                    vf left_1 = a[tile_row_3][round_1 * 4 + step_1];
+                                    UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 2; tile_vector_3++) {
+                                        acc[tile_row_3][tile_vector_3] = vf_fma(left_1, vf_load(b + tile_vector_3 * 16), acc[tile_row_3][tile_vector_3]);
                                     }
                                 }
                                 b += 32;
                             }
                         }
                         ROLLED for (i64 step_2 = 0; step_2 < dim_umod(terms_1, 4); step_2++) {
-                            UNROLL for (i64 r_4 = 0; r_4 < 14; r_4++) {
-                                vf left_2 = a[r_4][step_2 + dim_udiv(terms_1, 4) * 4];
-                                UNROLL for (i64 v_4 = 0; v_4 < 2; v_4++) {
-                                    acc[r_4][v_4] = vf_fma(left_2, vf_load(b + v_4 * 16), acc[r_4][v_4]);
+                            UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 14; tile_row_4++) {
+                                vf left_2 = a[tile_row_4][step_2 + dim_udiv(terms_1, 4) * 4];
+                                UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 2; tile_vector_4++) {
+                                    acc[tile_row_4][tile_vector_4] = vf_fma(left_2, vf_load(b + tile_vector_4 * 16), acc[tile_row_4][tile_vector_4]);
                                 }
                             }
                             b += 32;
@@ -137,9 +137,9 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         done_1 += terms_1;
                     }
                     if (depth_piece_1 + 1 < 5) {
-                        UNROLL for (i64 r_5 = 0; r_5 < 14; r_5++) {
-                            UNROLL for (i64 v_5 = 0; v_5 < 2; v_5++) {
-                                vf_store(scratch + -first_row_1 * 32 + top_1 * 32 + r_5 * 32 + v_5 * 16, acc[r_5][v_5]);
+                        UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 14; tile_row_5++) {
+                            UNROLL for (i64 tile_vector_5 = 0; tile_vector_5 < 2; tile_vector_5++) {
+                                vf_store(scratch + -first_row_1 * 32 + top_1 * 32 + tile_row_5 * 32 + tile_vector_5 * 16, acc[tile_row_5][tile_vector_5]);
                             }
                         }
                         continue;
@@ -148,12 +148,12 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int r = 0; r < 14; r++)
                             UNROLL for (int v = 0; v < 2; v++) acc[r][v] = vf_from_double(totals[r][v] + to_double(acc[r][v]));
                     }
-                    UNROLL for (i64 r_6 = 0; r_6 < 14; r_6++) {
-                        UNROLL for (i64 v_6 = 0; v_6 < 2; v_6++) {
-                            i64 row_2 = top_1 + r_6;
-                            i64 column_vector_2 = panel_1 * 2 + v_6;
+                    UNROLL for (i64 tile_row_6 = 0; tile_row_6 < 14; tile_row_6++) {
+                        UNROLL for (i64 tile_vector_6 = 0; tile_vector_6 < 2; tile_vector_6++) {
+                            i64 row_2 = top_1 + tile_row_6;
+                            i64 column_vector_2 = panel_1 * 2 + tile_vector_6;
                             vf load_2 = vf_load_part(in_3 + (column_vector_2 * 16), 16);
-                            vf add_1 = vf_add(acc[r_6][v_6], load_2);
+                            vf add_1 = vf_add(acc[tile_row_6][tile_vector_6], load_2);
                             vf_store_part(out_1 + (row_2 * 64 + column_vector_2 * 16), add_1, 16);
                         }
                     }
@@ -164,9 +164,9 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     UNROLL for (int r = 0; r < 6; r++)
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     if (depth_piece_1) {
-                        UNROLL for (i64 r_7 = 0; r_7 < 6; r_7++) {
-                            UNROLL for (i64 v_7 = 0; v_7 < 2; v_7++) {
-                                acc[r_7][v_7] = vf_load(scratch + -first_row_1 * 32 + top_1 * 32 + r_7 * 32 + v_7 * 16);
+                        UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 6; tile_row_7++) {
+                            UNROLL for (i64 tile_vector_7 = 0; tile_vector_7 < 2; tile_vector_7++) {
+                                acc[tile_row_7][tile_vector_7] = vf_load(scratch + -first_row_1 * 32 + top_1 * 32 + tile_row_7 * 32 + tile_vector_7 * 16);
                             }
                         }
                     }
@@ -184,26 +184,26 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         }
                         i64 terms_2 = dim_min(-done_2 + 1800, -term_2 + dim_max(2048, dim_udiv(term_2, 512) * 512 + 512));
                         const f32 *a[6];
-                        UNROLL for (i64 r_8 = 0; r_8 < 6; r_8++) {
-                            i64 row_3 = top_1 + r_8;
-                            a[r_8] = in_2 + (row_3 * 9000 + depth_piece_1 * 1800 + done_2);
+                        UNROLL for (i64 tile_row_8 = 0; tile_row_8 < 6; tile_row_8++) {
+                            i64 row_3 = top_1 + tile_row_8;
+                            a[tile_row_8] = in_2 + (row_3 * 9000 + depth_piece_1 * 1800 + done_2);
                         }
                         ROLLED for (i64 round_2 = 0; round_2 < dim_udiv(terms_2, 4); round_2++) {
                             UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
-                                UNROLL for (i64 r_9 = 0; r_9 < 6; r_9++) {
-                                    vf left_3 = a[r_9][round_2 * 4 + step_3];
-                                    UNROLL for (i64 v_8 = 0; v_8 < 2; v_8++) {
-                                        acc[r_9][v_8] = vf_fma(left_3, vf_load(b + v_8 * 16), acc[r_9][v_8]);
+                                UNROLL for (i64 tile_row_9 = 0; tile_row_9 < 6; tile_row_9++) {
+                                    vf left_3 = a[tile_row_9][round_2 * 4 + step_3];
+                                    UNROLL for (i64 tile_vector_8 = 0; tile_vector_8 < 2; tile_vector_8++) {
+                                        acc[tile_row_9][tile_vector_8] = vf_fma(left_3, vf_load(b + tile_vector_8 * 16), acc[tile_row_9][tile_vector_8]);
                                     }
                                 }
                                 b += 32;
                             }
                         }
                         ROLLED for (i64 step_4 = 0; step_4 < dim_umod(terms_2, 4); step_4++) {
-                            UNROLL for (i64 r_10 = 0; r_10 < 6; r_10++) {
-                                vf left_4 = a[r_10][step_4 + dim_udiv(terms_2, 4) * 4];
-                                UNROLL for (i64 v_9 = 0; v_9 < 2; v_9++) {
-                                    acc[r_10][v_9] = vf_fma(left_4, vf_load(b + v_9 * 16), acc[r_10][v_9]);
+                            UNROLL for (i64 tile_row_10 = 0; tile_row_10 < 6; tile_row_10++) {
+                                vf left_4 = a[tile_row_10][step_4 + dim_udiv(terms_2, 4) * 4];
+                                UNROLL for (i64 tile_vector_9 = 0; tile_vector_9 < 2; tile_vector_9++) {
+                                    acc[tile_row_10][tile_vector_9] = vf_fma(left_4, vf_load(b + tile_vector_9 * 16), acc[tile_row_10][tile_vector_9]);
                                 }
                             }
                             b += 32;
@@ -211,9 +211,9 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         done_2 += terms_2;
                     }
                     if (depth_piece_1 + 1 < 5) {
-                        UNROLL for (i64 r_11 = 0; r_11 < 6; r_11++) {
-                            UNROLL for (i64 v_10 = 0; v_10 < 2; v_10++) {
-                                vf_store(scratch + -first_row_1 * 32 + top_1 * 32 + r_11 * 32 + v_10 * 16, acc[r_11][v_10]);
+                        UNROLL for (i64 tile_row_11 = 0; tile_row_11 < 6; tile_row_11++) {
+                            UNROLL for (i64 tile_vector_10 = 0; tile_vector_10 < 2; tile_vector_10++) {
+                                vf_store(scratch + -first_row_1 * 32 + top_1 * 32 + tile_row_11 * 32 + tile_vector_10 * 16, acc[tile_row_11][tile_vector_10]);
                             }
                         }
                         continue;
@@ -222,12 +222,12 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int r = 0; r < 6; r++)
                             UNROLL for (int v = 0; v < 2; v++) acc[r][v] = vf_from_double(totals[r][v] + to_double(acc[r][v]));
                     }
-                    UNROLL for (i64 r_12 = 0; r_12 < 6; r_12++) {
-                        UNROLL for (i64 v_11 = 0; v_11 < 2; v_11++) {
-                            i64 row_4 = top_1 + r_12;
-                            i64 column_vector_3 = panel_1 * 2 + v_11;
+                    UNROLL for (i64 tile_row_12 = 0; tile_row_12 < 6; tile_row_12++) {
+                        UNROLL for (i64 tile_vector_11 = 0; tile_vector_11 < 2; tile_vector_11++) {
+                            i64 row_4 = top_1 + tile_row_12;
+                            i64 column_vector_3 = panel_1 * 2 + tile_vector_11;
                             vf load_3 = vf_load_part(in_3 + (column_vector_3 * 16), 16);
-                            vf add_2 = vf_add(acc[r_12][v_11], load_3);
+                            vf add_2 = vf_add(acc[tile_row_12][tile_vector_11], load_3);
                             vf_store_part(out_1 + (row_4 * 64 + column_vector_3 * 16), add_2, 16);
                         }
                     }
@@ -244,8 +244,8 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_2596aa814327;
-gs_kernel product_2f91da6a82bd;
+gs_kernel product_bec78b4974f1;
+gs_kernel product_27546f25bd34;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -279,8 +279,8 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 256, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_2596aa814327, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 2864, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[2].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_2f91da6a82bd, /* number */ 1, /* tiles */ 4, /* grain */ 2, /* work */ 504896, /* scratch_bytes */ 241152, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[0].data), (n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_bec78b4974f1, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 2864, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[2].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_27546f25bd34, /* number */ 1, /* tiles */ 4, /* grain */ 2, /* work */ 504896, /* scratch_bytes */ 241152, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[0].data), (n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,4 +1,4 @@
-// ---- product_dcb57ebc2465
+// ---- product_29d2c409a060
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1) {
@@ -24,27 +24,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[8];
-                    UNROLL for (i64 r_1 = 0; r_1 < 8; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (row_1 * 64);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 8; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (row_1 * 64);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 8; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 2; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 8; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 2; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 8; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 2; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = panel_1 * 2 + v_2;
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 8; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 2; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = panel_1 * 2 + tile_vector_2;
                             vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
-                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf add_1 = vf_add(acc[tile_row_3][tile_vector_2], load_1);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
                             vf_store_part(out_1 + (row_2 * 32 + column_vector_1 * 16), max_1, 16);
@@ -63,7 +63,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_dcb57ebc2465;
+gs_kernel product_29d2c409a060;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -78,7 +78,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){8, 32}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_dcb57ebc2465, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 640, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 8192), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_29d2c409a060, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 640, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 8192), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

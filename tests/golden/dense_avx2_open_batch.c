@@ -1,4 +1,4 @@
-// ---- product_873ecf4e355e
+// ---- product_38e195cf53b9
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
@@ -24,29 +24,29 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[4];
-                    UNROLL for (i64 r_1 = 0; r_1 < 4; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (row_1 * 64);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 4; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (row_1 * 64);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 4; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 3; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 8), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 4; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 3; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 8), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 24;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 4; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 3; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = v_2;
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 4; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 3; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = tile_vector_2;
                             if (column_vector_1 < 3) {
                                 i64 count_1 = dim_min(-column_vector_1 * 8 + 20, 8);
                                 vf load_1 = vf_load_part(in_2 + (column_vector_1 * 8), count_1);
-                                vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                                vf add_1 = vf_add(acc[tile_row_3][tile_vector_2], load_1);
                                 vf broadcast_1 = 0.0e+00f;
                                 vf max_1 = vf_at_least(add_1, broadcast_1);
                                 vf_store_part(out_1 + (row_2 * 20 + column_vector_1 * 8), max_1, count_1);
@@ -60,29 +60,29 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 r_4 = 0; r_4 < 2; r_4++) {
-                        i64 row_3 = top_1 + r_4;
-                        a[r_4] = in_1 + (row_3 * 64);
+                    UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 2; tile_row_4++) {
+                        i64 row_3 = top_1 + tile_row_4;
+                        a[tile_row_4] = in_1 + (row_3 * 64);
                     }
                     ROLLED for (i64 round_2 = 0; round_2 < 16; round_2++) {
                         UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
-                            UNROLL for (i64 r_5 = 0; r_5 < 2; r_5++) {
-                                vf left_2 = a[r_5][round_2 * 4 + step_2];
-                                UNROLL for (i64 v_3 = 0; v_3 < 3; v_3++) {
-                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 8), acc[r_5][v_3]);
+                            UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 2; tile_row_5++) {
+                                vf left_2 = a[tile_row_5][round_2 * 4 + step_2];
+                                UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 3; tile_vector_3++) {
+                                    acc[tile_row_5][tile_vector_3] = vf_fma(left_2, vf_load(b + tile_vector_3 * 8), acc[tile_row_5][tile_vector_3]);
                                 }
                             }
                             b += 24;
                         }
                     }
-                    UNROLL for (i64 r_6 = 0; r_6 < 2; r_6++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 3; v_4++) {
-                            i64 row_4 = top_1 + r_6;
-                            i64 column_vector_2 = v_4;
+                    UNROLL for (i64 tile_row_6 = 0; tile_row_6 < 2; tile_row_6++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 3; tile_vector_4++) {
+                            i64 row_4 = top_1 + tile_row_6;
+                            i64 column_vector_2 = tile_vector_4;
                             if (column_vector_2 < 3) {
                                 i64 count_2 = dim_min(-column_vector_2 * 8 + 20, 8);
                                 vf load_2 = vf_load_part(in_2 + (column_vector_2 * 8), count_2);
-                                vf add_2 = vf_add(acc[r_6][v_4], load_2);
+                                vf add_2 = vf_add(acc[tile_row_6][tile_vector_4], load_2);
                                 vf broadcast_2 = 0.0e+00f;
                                 vf max_2 = vf_at_least(add_2, broadcast_2);
                                 vf_store_part(out_1 + (row_4 * 20 + column_vector_2 * 8), max_2, count_2);
@@ -96,29 +96,29 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_7 = 0; r_7 < 1; r_7++) {
-                        i64 row_5 = top_1 + r_7;
-                        a[r_7] = in_1 + (row_5 * 64);
+                    UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 1; tile_row_7++) {
+                        i64 row_5 = top_1 + tile_row_7;
+                        a[tile_row_7] = in_1 + (row_5 * 64);
                     }
                     ROLLED for (i64 round_3 = 0; round_3 < 16; round_3++) {
                         UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
-                            UNROLL for (i64 r_8 = 0; r_8 < 1; r_8++) {
-                                vf left_3 = a[r_8][round_3 * 4 + step_3];
-                                UNROLL for (i64 v_5 = 0; v_5 < 3; v_5++) {
-                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 8), acc[r_8][v_5]);
+                            UNROLL for (i64 tile_row_8 = 0; tile_row_8 < 1; tile_row_8++) {
+                                vf left_3 = a[tile_row_8][round_3 * 4 + step_3];
+                                UNROLL for (i64 tile_vector_5 = 0; tile_vector_5 < 3; tile_vector_5++) {
+                                    acc[tile_row_8][tile_vector_5] = vf_fma(left_3, vf_load(b + tile_vector_5 * 8), acc[tile_row_8][tile_vector_5]);
                                 }
                             }
                             b += 24;
                         }
                     }
-                    UNROLL for (i64 r_9 = 0; r_9 < 1; r_9++) {
-                        UNROLL for (i64 v_6 = 0; v_6 < 3; v_6++) {
-                            i64 row_6 = top_1 + r_9;
-                            i64 column_vector_3 = v_6;
+                    UNROLL for (i64 tile_row_9 = 0; tile_row_9 < 1; tile_row_9++) {
+                        UNROLL for (i64 tile_vector_6 = 0; tile_vector_6 < 3; tile_vector_6++) {
+                            i64 row_6 = top_1 + tile_row_9;
+                            i64 column_vector_3 = tile_vector_6;
                             if (column_vector_3 < 3) {
                                 i64 count_3 = dim_min(-column_vector_3 * 8 + 20, 8);
                                 vf load_3 = vf_load_part(in_2 + (column_vector_3 * 8), count_3);
-                                vf add_3 = vf_add(acc[r_9][v_6], load_3);
+                                vf add_3 = vf_add(acc[tile_row_9][tile_vector_6], load_3);
                                 vf broadcast_3 = 0.0e+00f;
                                 vf max_3 = vf_at_least(add_3, broadcast_3);
                                 vf_store_part(out_1 + (row_6 * 20 + column_vector_3 * 8), max_3, count_3);
@@ -138,7 +138,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_873ecf4e355e;
+gs_kernel product_38e195cf53b9;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -155,7 +155,7 @@ static void execute(gs_run *run) {
     if (1) {
         n1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){n0, 20}));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_873ecf4e355e, /* number */ 0, /* tiles */ (dim_udiv(n0 + 3, 4)), /* grain */ (dim_min(16, dim_udiv(n0 + 3, 4))), /* work */ (dim_udiv(n0 + 3, 4) * 480), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_38e195cf53b9, /* number */ 0, /* tiles */ (dim_udiv(n0 + 3, 4)), /* grain */ (dim_min(16, dim_udiv(n0 + 3, 4))), /* work */ (dim_udiv(n0 + 3, 4) * 480), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,4 +1,4 @@
-// ---- product_a17826e608b3
+// ---- product_67cdb02b3372
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *restrict weights_1, f32 *restrict in_1, u16 *restrict in_2, u16 *restrict out_1, i64 n0, i64 n1) {
@@ -24,27 +24,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[9];
-                    UNROLL for (i64 r_1 = 0; r_1 < 9; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (n1 * 40 + row_1 * 40);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 9; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (n1 * 40 + row_1 * 40);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 10; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 9; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 3; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 9; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 3; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 9; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 3; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = panel_1 * 3 + v_2;
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 9; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 3; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = panel_1 * 3 + tile_vector_2;
                             vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
-                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf add_1 = vf_add(acc[tile_row_3][tile_vector_2], load_1);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
                             vf_store_part(out_1 + (n1 * 48 + row_2 * 48 + column_vector_1 * 16), max_1, 16);
@@ -57,27 +57,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[6];
-                    UNROLL for (i64 r_4 = 0; r_4 < 6; r_4++) {
-                        i64 row_3 = top_1 + r_4;
-                        a[r_4] = in_1 + (n1 * 40 + row_3 * 40);
+                    UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 6; tile_row_4++) {
+                        i64 row_3 = top_1 + tile_row_4;
+                        a[tile_row_4] = in_1 + (n1 * 40 + row_3 * 40);
                     }
                     ROLLED for (i64 round_2 = 0; round_2 < 10; round_2++) {
                         UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
-                            UNROLL for (i64 r_5 = 0; r_5 < 6; r_5++) {
-                                vf left_2 = a[r_5][round_2 * 4 + step_2];
-                                UNROLL for (i64 v_3 = 0; v_3 < 3; v_3++) {
-                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 16), acc[r_5][v_3]);
+                            UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 6; tile_row_5++) {
+                                vf left_2 = a[tile_row_5][round_2 * 4 + step_2];
+                                UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 3; tile_vector_3++) {
+                                    acc[tile_row_5][tile_vector_3] = vf_fma(left_2, vf_load(b + tile_vector_3 * 16), acc[tile_row_5][tile_vector_3]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_6 = 0; r_6 < 6; r_6++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 3; v_4++) {
-                            i64 row_4 = top_1 + r_6;
-                            i64 column_vector_2 = panel_1 * 3 + v_4;
+                    UNROLL for (i64 tile_row_6 = 0; tile_row_6 < 6; tile_row_6++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 3; tile_vector_4++) {
+                            i64 row_4 = top_1 + tile_row_6;
+                            i64 column_vector_2 = panel_1 * 3 + tile_vector_4;
                             vf load_2 = vf_load_part(in_2 + (column_vector_2 * 16), 16);
-                            vf add_2 = vf_add(acc[r_6][v_4], load_2);
+                            vf add_2 = vf_add(acc[tile_row_6][tile_vector_4], load_2);
                             vf broadcast_2 = 0.0e+00f;
                             vf max_2 = vf_at_least(add_2, broadcast_2);
                             vf_store_part(out_1 + (n1 * 48 + row_4 * 48 + column_vector_2 * 16), max_2, 16);
@@ -90,27 +90,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 r_7 = 0; r_7 < 2; r_7++) {
-                        i64 row_5 = top_1 + r_7;
-                        a[r_7] = in_1 + (n1 * 40 + row_5 * 40);
+                    UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 2; tile_row_7++) {
+                        i64 row_5 = top_1 + tile_row_7;
+                        a[tile_row_7] = in_1 + (n1 * 40 + row_5 * 40);
                     }
                     ROLLED for (i64 round_3 = 0; round_3 < 10; round_3++) {
                         UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
-                            UNROLL for (i64 r_8 = 0; r_8 < 2; r_8++) {
-                                vf left_3 = a[r_8][round_3 * 4 + step_3];
-                                UNROLL for (i64 v_5 = 0; v_5 < 3; v_5++) {
-                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 16), acc[r_8][v_5]);
+                            UNROLL for (i64 tile_row_8 = 0; tile_row_8 < 2; tile_row_8++) {
+                                vf left_3 = a[tile_row_8][round_3 * 4 + step_3];
+                                UNROLL for (i64 tile_vector_5 = 0; tile_vector_5 < 3; tile_vector_5++) {
+                                    acc[tile_row_8][tile_vector_5] = vf_fma(left_3, vf_load(b + tile_vector_5 * 16), acc[tile_row_8][tile_vector_5]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_9 = 0; r_9 < 2; r_9++) {
-                        UNROLL for (i64 v_6 = 0; v_6 < 3; v_6++) {
-                            i64 row_6 = top_1 + r_9;
-                            i64 column_vector_3 = panel_1 * 3 + v_6;
+                    UNROLL for (i64 tile_row_9 = 0; tile_row_9 < 2; tile_row_9++) {
+                        UNROLL for (i64 tile_vector_6 = 0; tile_vector_6 < 3; tile_vector_6++) {
+                            i64 row_6 = top_1 + tile_row_9;
+                            i64 column_vector_3 = panel_1 * 3 + tile_vector_6;
                             vf load_3 = vf_load_part(in_2 + (column_vector_3 * 16), 16);
-                            vf add_3 = vf_add(acc[r_9][v_6], load_3);
+                            vf add_3 = vf_add(acc[tile_row_9][tile_vector_6], load_3);
                             vf broadcast_3 = 0.0e+00f;
                             vf max_3 = vf_at_least(add_3, broadcast_3);
                             vf_store_part(out_1 + (n1 * 48 + row_6 * 48 + column_vector_3 * 16), max_3, 16);
@@ -123,27 +123,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_10 = 0; r_10 < 1; r_10++) {
-                        i64 row_7 = top_1 + r_10;
-                        a[r_10] = in_1 + (n1 * 40 + row_7 * 40);
+                    UNROLL for (i64 tile_row_10 = 0; tile_row_10 < 1; tile_row_10++) {
+                        i64 row_7 = top_1 + tile_row_10;
+                        a[tile_row_10] = in_1 + (n1 * 40 + row_7 * 40);
                     }
                     ROLLED for (i64 round_4 = 0; round_4 < 10; round_4++) {
                         UNROLL for (i64 step_4 = 0; step_4 < 4; step_4++) {
-                            UNROLL for (i64 r_11 = 0; r_11 < 1; r_11++) {
-                                vf left_4 = a[r_11][round_4 * 4 + step_4];
-                                UNROLL for (i64 v_7 = 0; v_7 < 3; v_7++) {
-                                    acc[r_11][v_7] = vf_fma(left_4, vf_load(b + v_7 * 16), acc[r_11][v_7]);
+                            UNROLL for (i64 tile_row_11 = 0; tile_row_11 < 1; tile_row_11++) {
+                                vf left_4 = a[tile_row_11][round_4 * 4 + step_4];
+                                UNROLL for (i64 tile_vector_7 = 0; tile_vector_7 < 3; tile_vector_7++) {
+                                    acc[tile_row_11][tile_vector_7] = vf_fma(left_4, vf_load(b + tile_vector_7 * 16), acc[tile_row_11][tile_vector_7]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_12 = 0; r_12 < 1; r_12++) {
-                        UNROLL for (i64 v_8 = 0; v_8 < 3; v_8++) {
-                            i64 row_8 = top_1 + r_12;
-                            i64 column_vector_4 = panel_1 * 3 + v_8;
+                    UNROLL for (i64 tile_row_12 = 0; tile_row_12 < 1; tile_row_12++) {
+                        UNROLL for (i64 tile_vector_8 = 0; tile_vector_8 < 3; tile_vector_8++) {
+                            i64 row_8 = top_1 + tile_row_12;
+                            i64 column_vector_4 = panel_1 * 3 + tile_vector_8;
                             vf load_4 = vf_load_part(in_2 + (column_vector_4 * 16), 16);
-                            vf add_4 = vf_add(acc[r_12][v_8], load_4);
+                            vf add_4 = vf_add(acc[tile_row_12][tile_vector_8], load_4);
                             vf broadcast_4 = 0.0e+00f;
                             vf max_4 = vf_at_least(add_4, broadcast_4);
                             vf_store_part(out_1 + (n1 * 48 + row_8 * 48 + column_vector_4 * 16), max_4, 16);
@@ -159,7 +159,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- product_f224b56a5b80
+// ---- product_33e35492b828
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *restrict weights_1, u16 *restrict in_1, u16 *restrict in_2, f32 *restrict out_1, i64 n0, i64 n1) {
@@ -185,33 +185,33 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
                         UNROLL for (int v = 0; v < 1; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const u16 *a[14];
-                    UNROLL for (i64 r_1 = 0; r_1 < 14; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (n1 * 48 + row_1 * 48);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 14; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (n1 * 48 + row_1 * 48);
                     }
                     _Alignas(vf) f32 wide[14][GS_LANES];
                     ROLLED for (i64 depth_vector_1 = 0; depth_vector_1 < 3; depth_vector_1++) {
-                        UNROLL for (i64 r_2 = 0; r_2 < 14; r_2++) {
-                            vf_store(wide[r_2], vf_load_spaced(a[r_2] + depth_vector_1 * 16, 1, 16));
+                        UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 14; tile_row_2++) {
+                            vf_store(wide[tile_row_2], vf_load_spaced(a[tile_row_2] + depth_vector_1 * 16, 1, 16));
                         }
                         ROLLED for (i64 round_1 = 0; round_1 < 4; round_1++) {
                             UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                                UNROLL for (i64 r_3 = 0; r_3 < 14; r_3++) {
-                                    vf left_1 = wide[r_3][round_1 * 4 + step_1];
-                                    UNROLL for (i64 v_1 = 0; v_1 < 1; v_1++) {
-                                        acc[r_3][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_3][v_1]);
+                                UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 14; tile_row_3++) {
+                                    vf left_1 = wide[tile_row_3][round_1 * 4 + step_1];
+                                    UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 1; tile_vector_1++) {
+                                        acc[tile_row_3][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_3][tile_vector_1]);
                                     }
                                 }
                                 b += 16;
                             }
                         }
                     }
-                    UNROLL for (i64 r_4 = 0; r_4 < 14; r_4++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 1; v_2++) {
-                            i64 row_2 = top_1 + r_4;
-                            i64 column_vector_1 = panel_1 + v_2;
+                    UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 14; tile_row_4++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 1; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_4;
+                            i64 column_vector_1 = panel_1 + tile_vector_2;
                             vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
-                            vf add_1 = vf_add(acc[r_4][v_2], load_1);
+                            vf add_1 = vf_add(acc[tile_row_4][tile_vector_2], load_1);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
                             vf rounded_1 = vf_from_half(vf_to_half(max_1));
@@ -225,33 +225,33 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
                         UNROLL for (int v = 0; v < 1; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const u16 *a[10];
-                    UNROLL for (i64 r_5 = 0; r_5 < 10; r_5++) {
-                        i64 row_3 = top_1 + r_5;
-                        a[r_5] = in_1 + (n1 * 48 + row_3 * 48);
+                    UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 10; tile_row_5++) {
+                        i64 row_3 = top_1 + tile_row_5;
+                        a[tile_row_5] = in_1 + (n1 * 48 + row_3 * 48);
                     }
                     _Alignas(vf) f32 wide[10][GS_LANES];
                     ROLLED for (i64 depth_vector_2 = 0; depth_vector_2 < 3; depth_vector_2++) {
-                        UNROLL for (i64 r_6 = 0; r_6 < 10; r_6++) {
-                            vf_store(wide[r_6], vf_load_spaced(a[r_6] + depth_vector_2 * 16, 1, 16));
+                        UNROLL for (i64 tile_row_6 = 0; tile_row_6 < 10; tile_row_6++) {
+                            vf_store(wide[tile_row_6], vf_load_spaced(a[tile_row_6] + depth_vector_2 * 16, 1, 16));
                         }
                         ROLLED for (i64 round_2 = 0; round_2 < 4; round_2++) {
                             UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
-                                UNROLL for (i64 r_7 = 0; r_7 < 10; r_7++) {
-                                    vf left_2 = wide[r_7][round_2 * 4 + step_2];
-                                    UNROLL for (i64 v_3 = 0; v_3 < 1; v_3++) {
-                                        acc[r_7][v_3] = vf_fma(left_2, vf_load(b + v_3 * 16), acc[r_7][v_3]);
+                                UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 10; tile_row_7++) {
+                                    vf left_2 = wide[tile_row_7][round_2 * 4 + step_2];
+                                    UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 1; tile_vector_3++) {
+                                        acc[tile_row_7][tile_vector_3] = vf_fma(left_2, vf_load(b + tile_vector_3 * 16), acc[tile_row_7][tile_vector_3]);
                                     }
                                 }
                                 b += 16;
                             }
                         }
                     }
-                    UNROLL for (i64 r_8 = 0; r_8 < 10; r_8++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 1; v_4++) {
-                            i64 row_4 = top_1 + r_8;
-                            i64 column_vector_2 = panel_1 + v_4;
+                    UNROLL for (i64 tile_row_8 = 0; tile_row_8 < 10; tile_row_8++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 1; tile_vector_4++) {
+                            i64 row_4 = top_1 + tile_row_8;
+                            i64 column_vector_2 = panel_1 + tile_vector_4;
                             vf load_2 = vf_load_part(in_2 + (column_vector_2 * 16), 16);
-                            vf add_2 = vf_add(acc[r_8][v_4], load_2);
+                            vf add_2 = vf_add(acc[tile_row_8][tile_vector_4], load_2);
                             vf broadcast_2 = 0.0e+00f;
                             vf max_2 = vf_at_least(add_2, broadcast_2);
                             vf rounded_2 = vf_from_half(vf_to_half(max_2));
@@ -265,33 +265,33 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
                         UNROLL for (int v = 0; v < 1; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const u16 *a[2];
-                    UNROLL for (i64 r_9 = 0; r_9 < 2; r_9++) {
-                        i64 row_5 = top_1 + r_9;
-                        a[r_9] = in_1 + (n1 * 48 + row_5 * 48);
+                    UNROLL for (i64 tile_row_9 = 0; tile_row_9 < 2; tile_row_9++) {
+                        i64 row_5 = top_1 + tile_row_9;
+                        a[tile_row_9] = in_1 + (n1 * 48 + row_5 * 48);
                     }
                     _Alignas(vf) f32 wide[2][GS_LANES];
                     ROLLED for (i64 depth_vector_3 = 0; depth_vector_3 < 3; depth_vector_3++) {
-                        UNROLL for (i64 r_10 = 0; r_10 < 2; r_10++) {
-                            vf_store(wide[r_10], vf_load_spaced(a[r_10] + depth_vector_3 * 16, 1, 16));
+                        UNROLL for (i64 tile_row_10 = 0; tile_row_10 < 2; tile_row_10++) {
+                            vf_store(wide[tile_row_10], vf_load_spaced(a[tile_row_10] + depth_vector_3 * 16, 1, 16));
                         }
                         ROLLED for (i64 round_3 = 0; round_3 < 4; round_3++) {
                             UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
-                                UNROLL for (i64 r_11 = 0; r_11 < 2; r_11++) {
-                                    vf left_3 = wide[r_11][round_3 * 4 + step_3];
-                                    UNROLL for (i64 v_5 = 0; v_5 < 1; v_5++) {
-                                        acc[r_11][v_5] = vf_fma(left_3, vf_load(b + v_5 * 16), acc[r_11][v_5]);
+                                UNROLL for (i64 tile_row_11 = 0; tile_row_11 < 2; tile_row_11++) {
+                                    vf left_3 = wide[tile_row_11][round_3 * 4 + step_3];
+                                    UNROLL for (i64 tile_vector_5 = 0; tile_vector_5 < 1; tile_vector_5++) {
+                                        acc[tile_row_11][tile_vector_5] = vf_fma(left_3, vf_load(b + tile_vector_5 * 16), acc[tile_row_11][tile_vector_5]);
                                     }
                                 }
                                 b += 16;
                             }
                         }
                     }
-                    UNROLL for (i64 r_12 = 0; r_12 < 2; r_12++) {
-                        UNROLL for (i64 v_6 = 0; v_6 < 1; v_6++) {
-                            i64 row_6 = top_1 + r_12;
-                            i64 column_vector_3 = panel_1 + v_6;
+                    UNROLL for (i64 tile_row_12 = 0; tile_row_12 < 2; tile_row_12++) {
+                        UNROLL for (i64 tile_vector_6 = 0; tile_vector_6 < 1; tile_vector_6++) {
+                            i64 row_6 = top_1 + tile_row_12;
+                            i64 column_vector_3 = panel_1 + tile_vector_6;
                             vf load_3 = vf_load_part(in_2 + (column_vector_3 * 16), 16);
-                            vf add_3 = vf_add(acc[r_12][v_6], load_3);
+                            vf add_3 = vf_add(acc[tile_row_12][tile_vector_6], load_3);
                             vf broadcast_3 = 0.0e+00f;
                             vf max_3 = vf_at_least(add_3, broadcast_3);
                             vf rounded_3 = vf_from_half(vf_to_half(max_3));
@@ -305,33 +305,33 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
                         UNROLL for (int v = 0; v < 1; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const u16 *a[1];
-                    UNROLL for (i64 r_13 = 0; r_13 < 1; r_13++) {
-                        i64 row_7 = top_1 + r_13;
-                        a[r_13] = in_1 + (n1 * 48 + row_7 * 48);
+                    UNROLL for (i64 tile_row_13 = 0; tile_row_13 < 1; tile_row_13++) {
+                        i64 row_7 = top_1 + tile_row_13;
+                        a[tile_row_13] = in_1 + (n1 * 48 + row_7 * 48);
                     }
                     _Alignas(vf) f32 wide[1][GS_LANES];
                     ROLLED for (i64 depth_vector_4 = 0; depth_vector_4 < 3; depth_vector_4++) {
-                        UNROLL for (i64 r_14 = 0; r_14 < 1; r_14++) {
-                            vf_store(wide[r_14], vf_load_spaced(a[r_14] + depth_vector_4 * 16, 1, 16));
+                        UNROLL for (i64 tile_row_14 = 0; tile_row_14 < 1; tile_row_14++) {
+                            vf_store(wide[tile_row_14], vf_load_spaced(a[tile_row_14] + depth_vector_4 * 16, 1, 16));
                         }
                         ROLLED for (i64 round_4 = 0; round_4 < 4; round_4++) {
                             UNROLL for (i64 step_4 = 0; step_4 < 4; step_4++) {
-                                UNROLL for (i64 r_15 = 0; r_15 < 1; r_15++) {
-                                    vf left_4 = wide[r_15][round_4 * 4 + step_4];
-                                    UNROLL for (i64 v_7 = 0; v_7 < 1; v_7++) {
-                                        acc[r_15][v_7] = vf_fma(left_4, vf_load(b + v_7 * 16), acc[r_15][v_7]);
+                                UNROLL for (i64 tile_row_15 = 0; tile_row_15 < 1; tile_row_15++) {
+                                    vf left_4 = wide[tile_row_15][round_4 * 4 + step_4];
+                                    UNROLL for (i64 tile_vector_7 = 0; tile_vector_7 < 1; tile_vector_7++) {
+                                        acc[tile_row_15][tile_vector_7] = vf_fma(left_4, vf_load(b + tile_vector_7 * 16), acc[tile_row_15][tile_vector_7]);
                                     }
                                 }
                                 b += 16;
                             }
                         }
                     }
-                    UNROLL for (i64 r_16 = 0; r_16 < 1; r_16++) {
-                        UNROLL for (i64 v_8 = 0; v_8 < 1; v_8++) {
-                            i64 row_8 = top_1 + r_16;
-                            i64 column_vector_4 = panel_1 + v_8;
+                    UNROLL for (i64 tile_row_16 = 0; tile_row_16 < 1; tile_row_16++) {
+                        UNROLL for (i64 tile_vector_8 = 0; tile_vector_8 < 1; tile_vector_8++) {
+                            i64 row_8 = top_1 + tile_row_16;
+                            i64 column_vector_4 = panel_1 + tile_vector_8;
                             vf load_4 = vf_load_part(in_2 + (column_vector_4 * 16), 16);
-                            vf add_4 = vf_add(acc[r_16][v_8], load_4);
+                            vf add_4 = vf_add(acc[tile_row_16][tile_vector_8], load_4);
                             vf broadcast_4 = 0.0e+00f;
                             vf max_4 = vf_at_least(add_4, broadcast_4);
                             vf rounded_4 = vf_from_half(vf_to_half(max_4));
@@ -348,11 +348,11 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- superkernel_59578b09e059
+// ---- superkernel_6b8c6f16121a
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *restrict weights_1, f32 *restrict in_1, u16 *restrict in_2, u16 *restrict weights_2, u16 *restrict in_3, f32 *restrict in_4) {
-    gs_kernel product_a17826e608b3, product_f224b56a5b80;
+    gs_kernel product_67cdb02b3372, product_33e35492b828;
     i64 slices_1 = -begin + end;
     i64 bands_1 = dim_udiv(slices_1 + 149, 150);
     ROLLED for (i64 band_1 = 0; band_1 < bands_1; band_1++) {
@@ -365,7 +365,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
             i64 sizes[] = {count_1, first_1};
             gs_call part = {buffers, sizes};
             i64 tiles_1 = dim_udiv(count_1 + 8, 9);
-            if (tiles_1 > 0) product_a17826e608b3(&part, 0, tiles_1, (char *)scratch + 14400);
+            if (tiles_1 > 0) product_67cdb02b3372(&part, 0, tiles_1, (char *)scratch + 14400);
         }
         i64 first_2 = low_1;
         i64 count_2 = -first_2 + dim_min(300, high_1);
@@ -374,7 +374,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, u16 *
             i64 sizes[] = {count_2, first_2};
             gs_call part = {buffers, sizes};
             i64 tiles_2 = dim_udiv(count_2 + 13, 14);
-            if (tiles_2 > 0) product_f224b56a5b80(&part, 0, tiles_2, (char *)scratch + 14400);
+            if (tiles_2 > 0) product_33e35492b828(&part, 0, tiles_2, (char *)scratch + 14400);
         }
     }
 }
@@ -386,7 +386,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel superkernel_59578b09e059;
+gs_kernel superkernel_6b8c6f16121a;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -401,7 +401,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){300, 16}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_59578b09e059, /* number */ 0, /* tiles */ 300, /* grain */ 150, /* work */ 34608, /* scratch_bytes */ 14400, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 3840), ((i64)run->weights + 3968), ((i64)run->weights + 5504), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_6b8c6f16121a, /* number */ 0, /* tiles */ 300, /* grain */ 150, /* work */ 34608, /* scratch_bytes */ 14400, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 3840), ((i64)run->weights + 3968), ((i64)run->weights + 5504), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,4 +1,4 @@
-// ---- product_dde87af84354
+// ---- product_62a5cd01fcf2
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict out_1) {
@@ -23,42 +23,42 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     UNROLL for (int r = 0; r < 1; r++)
                         UNROLL for (int v = 0; v < 8; v++) acc[r][v] = 0;
                     if (depth_piece_1) {
-                        UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
-                            UNROLL for (i64 v_1 = 0; v_1 < 8; v_1++) {
-                                acc[r_1][v_1] = vf_load(scratch + -first_row_1 * 128 + top_1 * 128 + r_1 * 128 + v_1 * 16);
+                        UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 1; tile_row_1++) {
+                            UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 8; tile_vector_1++) {
+                                acc[tile_row_1][tile_vector_1] = vf_load(scratch + -first_row_1 * 128 + top_1 * 128 + tile_row_1 * 128 + tile_vector_1 * 16);
                             }
                         }
                     }
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
-                        i64 row_1 = top_1 + r_2;
-                        a[r_2] = in_1 + (depth_piece_1 * 512);
+                    UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 1; tile_row_2++) {
+                        i64 row_1 = top_1 + tile_row_2;
+                        a[tile_row_2] = in_1 + (depth_piece_1 * 512);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 128; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
-                                vf left_1 = a[r_3][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_2 = 0; v_2 < 8; v_2++) {
-                                    acc[r_3][v_2] = vf_fma(left_1, vf_load(b + v_2 * 16384), acc[r_3][v_2]);
+                            UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 1; tile_row_3++) {
+                                vf left_1 = a[tile_row_3][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 8; tile_vector_2++) {
+                                    acc[tile_row_3][tile_vector_2] = vf_fma(left_1, vf_load(b + tile_vector_2 * 16384), acc[tile_row_3][tile_vector_2]);
                                 }
                             }
                             b += 16;
                         }
                     }
                     if (depth_piece_1 + 1 < 2) {
-                        UNROLL for (i64 r_4 = 0; r_4 < 1; r_4++) {
-                            UNROLL for (i64 v_3 = 0; v_3 < 8; v_3++) {
-                                vf_store(scratch + -first_row_1 * 128 + top_1 * 128 + r_4 * 128 + v_3 * 16, acc[r_4][v_3]);
+                        UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 1; tile_row_4++) {
+                            UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 8; tile_vector_3++) {
+                                vf_store(scratch + -first_row_1 * 128 + top_1 * 128 + tile_row_4 * 128 + tile_vector_3 * 16, acc[tile_row_4][tile_vector_3]);
                             }
                         }
                         continue;
                     }
-                    UNROLL for (i64 r_5 = 0; r_5 < 1; r_5++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 8; v_4++) {
-                            i64 row_2 = top_1 + r_5;
-                            i64 column_vector_1 = panel_1 * 8 + v_4;
-                            vf_store_part(out_1 + (column_vector_1 * 16), acc[r_5][v_4], 16);
+                    UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 1; tile_row_5++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 8; tile_vector_4++) {
+                            i64 row_2 = top_1 + tile_row_5;
+                            i64 column_vector_1 = panel_1 * 8 + tile_vector_4;
+                            vf_store_part(out_1 + (column_vector_1 * 16), acc[tile_row_5][tile_vector_4], 16);
                         }
                     }
                 }
@@ -74,7 +74,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_dde87af84354;
+gs_kernel product_62a5cd01fcf2;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -89,7 +89,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){1, 512}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_dde87af84354, /* number */ 0, /* tiles */ 4, /* grain */ 1, /* work */ 16640, /* scratch_bytes */ 512, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_62a5cd01fcf2, /* number */ 0, /* tiles */ 4, /* grain */ 1, /* work */ 16640, /* scratch_bytes */ 512, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

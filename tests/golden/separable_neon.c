@@ -1,4 +1,4 @@
-// ---- product_a2d0dc65fde1
+// ---- product_21642432a450
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict out_1, i64 n0, i64 n1) {
@@ -24,27 +24,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[6];
-                    UNROLL for (i64 r_1 = 0; r_1 < 6; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (n1 * 32 + row_1);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 6; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (n1 * 32 + row_1);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 1; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 3; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 6; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 3072 + step_1 * 1024];
-                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 4), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 6; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 3072 + step_1 * 1024];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 4; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 4), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 6; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = panel_1 * 4 + v_2;
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 6; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 4; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = panel_1 * 4 + tile_vector_2;
                             vf broadcast_1 = 0.0e+00f;
-                            vf max_1 = vf_at_least(acc[r_3][v_2], broadcast_1);
+                            vf max_1 = vf_at_least(acc[tile_row_3][tile_vector_2], broadcast_1);
                             vf_store_part(out_1 + (n1 * 1024 + row_2 * 32 + column_vector_1 * 4), max_1, 4);
                         }
                     }
@@ -55,27 +55,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[3];
-                    UNROLL for (i64 r_4 = 0; r_4 < 3; r_4++) {
-                        i64 row_3 = top_1 + r_4;
-                        a[r_4] = in_1 + (n1 * 32 + row_3);
+                    UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 3; tile_row_4++) {
+                        i64 row_3 = top_1 + tile_row_4;
+                        a[tile_row_4] = in_1 + (n1 * 32 + row_3);
                     }
                     ROLLED for (i64 round_2 = 0; round_2 < 1; round_2++) {
                         UNROLL for (i64 step_2 = 0; step_2 < 3; step_2++) {
-                            UNROLL for (i64 r_5 = 0; r_5 < 3; r_5++) {
-                                vf left_2 = a[r_5][round_2 * 3072 + step_2 * 1024];
-                                UNROLL for (i64 v_3 = 0; v_3 < 4; v_3++) {
-                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 4), acc[r_5][v_3]);
+                            UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 3; tile_row_5++) {
+                                vf left_2 = a[tile_row_5][round_2 * 3072 + step_2 * 1024];
+                                UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 4; tile_vector_3++) {
+                                    acc[tile_row_5][tile_vector_3] = vf_fma(left_2, vf_load(b + tile_vector_3 * 4), acc[tile_row_5][tile_vector_3]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 r_6 = 0; r_6 < 3; r_6++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 4; v_4++) {
-                            i64 row_4 = top_1 + r_6;
-                            i64 column_vector_2 = panel_1 * 4 + v_4;
+                    UNROLL for (i64 tile_row_6 = 0; tile_row_6 < 3; tile_row_6++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 4; tile_vector_4++) {
+                            i64 row_4 = top_1 + tile_row_6;
+                            i64 column_vector_2 = panel_1 * 4 + tile_vector_4;
                             vf broadcast_2 = 0.0e+00f;
-                            vf max_2 = vf_at_least(acc[r_6][v_4], broadcast_2);
+                            vf max_2 = vf_at_least(acc[tile_row_6][tile_vector_4], broadcast_2);
                             vf_store_part(out_1 + (n1 * 1024 + row_4 * 32 + column_vector_2 * 4), max_2, 4);
                         }
                     }
@@ -86,27 +86,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 r_7 = 0; r_7 < 2; r_7++) {
-                        i64 row_5 = top_1 + r_7;
-                        a[r_7] = in_1 + (n1 * 32 + row_5);
+                    UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 2; tile_row_7++) {
+                        i64 row_5 = top_1 + tile_row_7;
+                        a[tile_row_7] = in_1 + (n1 * 32 + row_5);
                     }
                     ROLLED for (i64 round_3 = 0; round_3 < 1; round_3++) {
                         UNROLL for (i64 step_3 = 0; step_3 < 3; step_3++) {
-                            UNROLL for (i64 r_8 = 0; r_8 < 2; r_8++) {
-                                vf left_3 = a[r_8][round_3 * 3072 + step_3 * 1024];
-                                UNROLL for (i64 v_5 = 0; v_5 < 4; v_5++) {
-                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 4), acc[r_8][v_5]);
+                            UNROLL for (i64 tile_row_8 = 0; tile_row_8 < 2; tile_row_8++) {
+                                vf left_3 = a[tile_row_8][round_3 * 3072 + step_3 * 1024];
+                                UNROLL for (i64 tile_vector_5 = 0; tile_vector_5 < 4; tile_vector_5++) {
+                                    acc[tile_row_8][tile_vector_5] = vf_fma(left_3, vf_load(b + tile_vector_5 * 4), acc[tile_row_8][tile_vector_5]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 r_9 = 0; r_9 < 2; r_9++) {
-                        UNROLL for (i64 v_6 = 0; v_6 < 4; v_6++) {
-                            i64 row_6 = top_1 + r_9;
-                            i64 column_vector_3 = panel_1 * 4 + v_6;
+                    UNROLL for (i64 tile_row_9 = 0; tile_row_9 < 2; tile_row_9++) {
+                        UNROLL for (i64 tile_vector_6 = 0; tile_vector_6 < 4; tile_vector_6++) {
+                            i64 row_6 = top_1 + tile_row_9;
+                            i64 column_vector_3 = panel_1 * 4 + tile_vector_6;
                             vf broadcast_3 = 0.0e+00f;
-                            vf max_3 = vf_at_least(acc[r_9][v_6], broadcast_3);
+                            vf max_3 = vf_at_least(acc[tile_row_9][tile_vector_6], broadcast_3);
                             vf_store_part(out_1 + (n1 * 1024 + row_6 * 32 + column_vector_3 * 4), max_3, 4);
                         }
                     }
@@ -117,27 +117,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_10 = 0; r_10 < 1; r_10++) {
-                        i64 row_7 = top_1 + r_10;
-                        a[r_10] = in_1 + (n1 * 32 + row_7);
+                    UNROLL for (i64 tile_row_10 = 0; tile_row_10 < 1; tile_row_10++) {
+                        i64 row_7 = top_1 + tile_row_10;
+                        a[tile_row_10] = in_1 + (n1 * 32 + row_7);
                     }
                     ROLLED for (i64 round_4 = 0; round_4 < 1; round_4++) {
                         UNROLL for (i64 step_4 = 0; step_4 < 3; step_4++) {
-                            UNROLL for (i64 r_11 = 0; r_11 < 1; r_11++) {
-                                vf left_4 = a[r_11][round_4 * 3072 + step_4 * 1024];
-                                UNROLL for (i64 v_7 = 0; v_7 < 4; v_7++) {
-                                    acc[r_11][v_7] = vf_fma(left_4, vf_load(b + v_7 * 4), acc[r_11][v_7]);
+                            UNROLL for (i64 tile_row_11 = 0; tile_row_11 < 1; tile_row_11++) {
+                                vf left_4 = a[tile_row_11][round_4 * 3072 + step_4 * 1024];
+                                UNROLL for (i64 tile_vector_7 = 0; tile_vector_7 < 4; tile_vector_7++) {
+                                    acc[tile_row_11][tile_vector_7] = vf_fma(left_4, vf_load(b + tile_vector_7 * 4), acc[tile_row_11][tile_vector_7]);
                                 }
                             }
                             b += 16;
                         }
                     }
-                    UNROLL for (i64 r_12 = 0; r_12 < 1; r_12++) {
-                        UNROLL for (i64 v_8 = 0; v_8 < 4; v_8++) {
-                            i64 row_8 = top_1 + r_12;
-                            i64 column_vector_4 = panel_1 * 4 + v_8;
+                    UNROLL for (i64 tile_row_12 = 0; tile_row_12 < 1; tile_row_12++) {
+                        UNROLL for (i64 tile_vector_8 = 0; tile_vector_8 < 4; tile_vector_8++) {
+                            i64 row_8 = top_1 + tile_row_12;
+                            i64 column_vector_4 = panel_1 * 4 + tile_vector_8;
                             vf broadcast_4 = 0.0e+00f;
-                            vf max_4 = vf_at_least(acc[r_12][v_8], broadcast_4);
+                            vf max_4 = vf_at_least(acc[tile_row_12][tile_vector_8], broadcast_4);
                             vf_store_part(out_1 + (n1 * 1024 + row_8 * 32 + column_vector_4 * 4), max_4, 4);
                         }
                     }
@@ -151,7 +151,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->sizes[0], call->sizes[1]);
 }
 
-// ---- depthwise_4e91d3ec50f0
+// ---- depthwise_1718d1abea87
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
@@ -204,12 +204,12 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     acc[7][0] = vf_fma(load_13, load_3, acc[7][0]);
                 }
                 i64 vector_1 = channel_vector_1;
-                UNROLL for (i64 r_1 = 0; r_1 < 8; r_1++) {
-                    UNROLL for (i64 v_1 = 0; v_1 < 1; v_1++) {
-                        i64 column_1 = strip_1 * 8 + r_1;
-                        i64 channel_vector_2 = vector_1 + v_1;
+                UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 8; tile_row_1++) {
+                    UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 1; tile_vector_1++) {
+                        i64 column_1 = strip_1 * 8 + tile_row_1;
+                        i64 channel_vector_2 = vector_1 + tile_vector_1;
                         if (1) {
-                            vf_store_part(out_1 + (column_1 * 32 + n0 * 1024 + row_1 * 1024 + channel_vector_2 * 4), acc[r_1][v_1], 4);
+                            vf_store_part(out_1 + (column_1 * 32 + n0 * 1024 + row_1 * 1024 + channel_vector_2 * 4), acc[tile_row_1][tile_vector_1], 4);
                         }
                     }
                 }
@@ -277,12 +277,12 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                 acc[7][0] = vf_fma(guarded_2, load_16, acc[7][0]);
             }
             i64 vector_2 = channel_vector_3;
-            UNROLL for (i64 r_2 = 0; r_2 < 8; r_2++) {
-                UNROLL for (i64 v_2 = 0; v_2 < 1; v_2++) {
-                    i64 column_2 = strip_1 * 8 + r_2;
-                    i64 channel_vector_4 = vector_2 + v_2;
+            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 8; tile_row_2++) {
+                UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 1; tile_vector_2++) {
+                    i64 column_2 = strip_1 * 8 + tile_row_2;
+                    i64 channel_vector_4 = vector_2 + tile_vector_2;
                     if (-column_2 + 31 >= 0) {
-                        vf_store_part(out_1 + (column_2 * 32 + n0 * 1024 + row_1 * 1024 + channel_vector_4 * 4), acc[r_2][v_2], 4);
+                        vf_store_part(out_1 + (column_2 * 32 + n0 * 1024 + row_1 * 1024 + channel_vector_4 * 4), acc[tile_row_2][tile_vector_2], 4);
                     }
                 }
             }
@@ -329,11 +329,11 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
 }
 
-// ---- superkernel_0617aaee15c8
+// ---- superkernel_3ec500e17ce0
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3) {
-    gs_kernel product_a2d0dc65fde1, depthwise_4e91d3ec50f0;
+    gs_kernel product_21642432a450, depthwise_1718d1abea87;
     i64 slices_1 = -begin + end;
     i64 bands_1 = dim_udiv(slices_1 + 15, 16);
     ROLLED for (i64 band_1 = 0; band_1 < bands_1; band_1++) {
@@ -346,7 +346,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
             i64 sizes[] = {count_1, first_1};
             gs_call part = {buffers, sizes};
             i64 tiles_1 = dim_udiv(count_1 * 32 + 5, 6) * 2;
-            if (tiles_1 > 0) product_a2d0dc65fde1(&part, 0, tiles_1, (char *)scratch + 73728);
+            if (tiles_1 > 0) product_21642432a450(&part, 0, tiles_1, (char *)scratch + 73728);
         }
         i64 first_2 = low_1;
         i64 count_2 = -first_2 + dim_min(32, high_1);
@@ -355,7 +355,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
             i64 sizes[] = {first_2};
             gs_call part = {buffers, sizes};
             i64 tiles_2 = count_2 * 4;
-            if (tiles_2 > 0) depthwise_4e91d3ec50f0(&part, 0, tiles_2, (char *)scratch + 73728);
+            if (tiles_2 > 0) depthwise_1718d1abea87(&part, 0, tiles_2, (char *)scratch + 73728);
         }
     }
 }
@@ -367,7 +367,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel superkernel_0617aaee15c8;
+gs_kernel superkernel_3ec500e17ce0;
 gs_kernel map_ec342d67b674;
 
 static void execute(gs_run *run) {
@@ -394,7 +394,7 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 131072, 0));
         if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_0617aaee15c8, /* number */ 0, /* tiles */ 32, /* grain */ 16, /* work */ 184320, /* scratch_bytes */ 73728, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 384), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_3ec500e17ce0, /* number */ 0, /* tiles */ 32, /* grain */ 16, /* work */ 184320, /* scratch_bytes */ 73728, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 384), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_ec342d67b674, /* number */ 2, /* tiles */ 8, /* grain */ 1, /* work */ 32768, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 0), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }

@@ -1,4 +1,4 @@
-// ---- product_51cc3aa3b289
+// ---- product_4a3150762d63
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict out_1) {
@@ -24,26 +24,26 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (0);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 1; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (0);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 1; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 4; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = panel_1 * 4 + v_2;
-                            vf_store_part(out_1 + (column_vector_1 * 16), acc[r_3][v_2], 16);
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 1; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 4; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = panel_1 * 4 + tile_vector_2;
+                            vf_store_part(out_1 + (column_vector_1 * 16), acc[tile_row_3][tile_vector_2], 16);
                         }
                     }
                 }
@@ -56,7 +56,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2]);
 }
 
-// ---- product_7fb97e9e3d46
+// ---- product_1370cc220529
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1) {
@@ -82,27 +82,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (0);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 1; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (0);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 32; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 1; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 4; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 64;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = panel_1 * 4 + v_2;
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 1; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 4; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = panel_1 * 4 + tile_vector_2;
                             vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
-                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf add_1 = vf_add(acc[tile_row_3][tile_vector_2], load_1);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
                             vf_store_part(out_1 + (column_vector_1 * 16), max_1, 16);
@@ -118,7 +118,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3]);
 }
 
-// ---- product_3d1e4f77ba89
+// ---- product_6fd4f12ff64f
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3, f32 *restrict out_1) {
@@ -144,37 +144,37 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 4; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_1 = 0; r_1 < 1; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (0);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 1; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (0);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 1; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 4; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 1; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 4; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 64;
                         }
                     }
                     vf results_1[1][4];
-                    UNROLL for (i64 r_3 = 0; r_3 < 1; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 4; v_2++) {
-                            results_1[r_3][v_2] = acc[r_3][v_2];
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 1; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 4; tile_vector_2++) {
+                            results_1[tile_row_3][tile_vector_2] = acc[tile_row_3][tile_vector_2];
                         }
                     }
-                    ROLLED for (i64 r_4 = 0; r_4 < 1; r_4++) {
-                        ROLLED for (i64 v_3 = 0; v_3 < 4; v_3++) {
-                            i64 row_2 = top_1 + r_4;
-                            i64 column_vector_1 = panel_1 * 4 + v_3;
+                    ROLLED for (i64 tile_row_4 = 0; tile_row_4 < 1; tile_row_4++) {
+                        ROLLED for (i64 tile_vector_3 = 0; tile_vector_3 < 4; tile_vector_3++) {
+                            i64 row_2 = top_1 + tile_row_4;
+                            i64 column_vector_1 = panel_1 * 4 + tile_vector_3;
                             vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
                             vf load_2 = vf_load_part(in_3 + (column_vector_1 * 16), 16);
                             vf add_1 = vf_add(load_1, load_2);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
-                            vf tanh_1 = vf_tanh(results_1[r_4][v_3]);
+                            vf tanh_1 = vf_tanh(results_1[tile_row_4][tile_vector_3]);
                             vf mul_1 = vf_mul(max_1, tanh_1);
                             vf_store_part(out_1 + (column_vector_1 * 16), mul_1, 16);
                         }
@@ -192,9 +192,9 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_51cc3aa3b289;
-gs_kernel product_7fb97e9e3d46;
-gs_kernel product_3d1e4f77ba89;
+gs_kernel product_4a3150762d63;
+gs_kernel product_1370cc220529;
+gs_kernel product_6fd4f12ff64f;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -220,8 +220,8 @@ static void execute(gs_run *run) {
         if ((n0 == 0)) return;
         n1 = ((i64)run->reserve(run, 0, 512, 0));
         if ((n1 == 0)) return;
-        if ((run->streams(run, (void *)(i64)(i64[]){/* launch */ (i64)(i64[]){/* kernel */ (i64)product_51cc3aa3b289, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0, /* launch */ (i64)(i64[]){/* kernel */ (i64)product_7fb97e9e3d46, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 576, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 16384), ((i64)run->inputs[1].data), ((i64)run->weights + 49152), (n1 + 256)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0}, 2, (void *)(i64)(i64[]){1, 1}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_3d1e4f77ba89, /* number */ 2, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), (n1 + 256), (n1 + 0), ((i64)run->weights + 49152), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->streams(run, (void *)(i64)(i64[]){/* launch */ (i64)(i64[]){/* kernel */ (i64)product_4a3150762d63, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0, /* launch */ (i64)(i64[]){/* kernel */ (i64)product_1370cc220529, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 576, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 16384), ((i64)run->inputs[1].data), ((i64)run->weights + 49152), (n1 + 256)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0}, 2, (void *)(i64)(i64[]){1, 1}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_6fd4f12ff64f, /* number */ 2, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), (n1 + 256), (n1 + 0), ((i64)run->weights + 49152), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,4 +1,4 @@
-// ---- product_fea5c18e0189
+// ---- product_402cf43b9d39
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0, i64 n1) {
@@ -24,27 +24,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[8];
-                    UNROLL for (i64 r_1 = 0; r_1 < 8; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (n1 * 64 + row_1 * 64);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 8; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (n1 * 64 + row_1 * 64);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 8; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 3; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 8; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 3; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 8; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 3; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = panel_1 * 3 + v_2;
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 8; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 3; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = panel_1 * 3 + tile_vector_2;
                             vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
-                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf add_1 = vf_add(acc[tile_row_3][tile_vector_2], load_1);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
                             vf_store_part(out_1 + (n1 * 128 + row_2 * 128 + column_vector_1 * 16), max_1, 16);
@@ -57,27 +57,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[4];
-                    UNROLL for (i64 r_4 = 0; r_4 < 4; r_4++) {
-                        i64 row_3 = top_1 + r_4;
-                        a[r_4] = in_1 + (n1 * 64 + row_3 * 64);
+                    UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 4; tile_row_4++) {
+                        i64 row_3 = top_1 + tile_row_4;
+                        a[tile_row_4] = in_1 + (n1 * 64 + row_3 * 64);
                     }
                     ROLLED for (i64 round_2 = 0; round_2 < 16; round_2++) {
                         UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
-                            UNROLL for (i64 r_5 = 0; r_5 < 4; r_5++) {
-                                vf left_2 = a[r_5][round_2 * 4 + step_2];
-                                UNROLL for (i64 v_3 = 0; v_3 < 3; v_3++) {
-                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 16), acc[r_5][v_3]);
+                            UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 4; tile_row_5++) {
+                                vf left_2 = a[tile_row_5][round_2 * 4 + step_2];
+                                UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 3; tile_vector_3++) {
+                                    acc[tile_row_5][tile_vector_3] = vf_fma(left_2, vf_load(b + tile_vector_3 * 16), acc[tile_row_5][tile_vector_3]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_6 = 0; r_6 < 4; r_6++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 3; v_4++) {
-                            i64 row_4 = top_1 + r_6;
-                            i64 column_vector_2 = panel_1 * 3 + v_4;
+                    UNROLL for (i64 tile_row_6 = 0; tile_row_6 < 4; tile_row_6++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 3; tile_vector_4++) {
+                            i64 row_4 = top_1 + tile_row_6;
+                            i64 column_vector_2 = panel_1 * 3 + tile_vector_4;
                             vf load_2 = vf_load_part(in_2 + (column_vector_2 * 16), 16);
-                            vf add_2 = vf_add(acc[r_6][v_4], load_2);
+                            vf add_2 = vf_add(acc[tile_row_6][tile_vector_4], load_2);
                             vf broadcast_2 = 0.0e+00f;
                             vf max_2 = vf_at_least(add_2, broadcast_2);
                             vf_store_part(out_1 + (n1 * 128 + row_4 * 128 + column_vector_2 * 16), max_2, 16);
@@ -90,27 +90,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 r_7 = 0; r_7 < 2; r_7++) {
-                        i64 row_5 = top_1 + r_7;
-                        a[r_7] = in_1 + (n1 * 64 + row_5 * 64);
+                    UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 2; tile_row_7++) {
+                        i64 row_5 = top_1 + tile_row_7;
+                        a[tile_row_7] = in_1 + (n1 * 64 + row_5 * 64);
                     }
                     ROLLED for (i64 round_3 = 0; round_3 < 16; round_3++) {
                         UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
-                            UNROLL for (i64 r_8 = 0; r_8 < 2; r_8++) {
-                                vf left_3 = a[r_8][round_3 * 4 + step_3];
-                                UNROLL for (i64 v_5 = 0; v_5 < 3; v_5++) {
-                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 16), acc[r_8][v_5]);
+                            UNROLL for (i64 tile_row_8 = 0; tile_row_8 < 2; tile_row_8++) {
+                                vf left_3 = a[tile_row_8][round_3 * 4 + step_3];
+                                UNROLL for (i64 tile_vector_5 = 0; tile_vector_5 < 3; tile_vector_5++) {
+                                    acc[tile_row_8][tile_vector_5] = vf_fma(left_3, vf_load(b + tile_vector_5 * 16), acc[tile_row_8][tile_vector_5]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_9 = 0; r_9 < 2; r_9++) {
-                        UNROLL for (i64 v_6 = 0; v_6 < 3; v_6++) {
-                            i64 row_6 = top_1 + r_9;
-                            i64 column_vector_3 = panel_1 * 3 + v_6;
+                    UNROLL for (i64 tile_row_9 = 0; tile_row_9 < 2; tile_row_9++) {
+                        UNROLL for (i64 tile_vector_6 = 0; tile_vector_6 < 3; tile_vector_6++) {
+                            i64 row_6 = top_1 + tile_row_9;
+                            i64 column_vector_3 = panel_1 * 3 + tile_vector_6;
                             vf load_3 = vf_load_part(in_2 + (column_vector_3 * 16), 16);
-                            vf add_3 = vf_add(acc[r_9][v_6], load_3);
+                            vf add_3 = vf_add(acc[tile_row_9][tile_vector_6], load_3);
                             vf broadcast_3 = 0.0e+00f;
                             vf max_3 = vf_at_least(add_3, broadcast_3);
                             vf_store_part(out_1 + (n1 * 128 + row_6 * 128 + column_vector_3 * 16), max_3, 16);
@@ -123,27 +123,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 3; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_10 = 0; r_10 < 1; r_10++) {
-                        i64 row_7 = top_1 + r_10;
-                        a[r_10] = in_1 + (n1 * 64 + row_7 * 64);
+                    UNROLL for (i64 tile_row_10 = 0; tile_row_10 < 1; tile_row_10++) {
+                        i64 row_7 = top_1 + tile_row_10;
+                        a[tile_row_10] = in_1 + (n1 * 64 + row_7 * 64);
                     }
                     ROLLED for (i64 round_4 = 0; round_4 < 16; round_4++) {
                         UNROLL for (i64 step_4 = 0; step_4 < 4; step_4++) {
-                            UNROLL for (i64 r_11 = 0; r_11 < 1; r_11++) {
-                                vf left_4 = a[r_11][round_4 * 4 + step_4];
-                                UNROLL for (i64 v_7 = 0; v_7 < 3; v_7++) {
-                                    acc[r_11][v_7] = vf_fma(left_4, vf_load(b + v_7 * 16), acc[r_11][v_7]);
+                            UNROLL for (i64 tile_row_11 = 0; tile_row_11 < 1; tile_row_11++) {
+                                vf left_4 = a[tile_row_11][round_4 * 4 + step_4];
+                                UNROLL for (i64 tile_vector_7 = 0; tile_vector_7 < 3; tile_vector_7++) {
+                                    acc[tile_row_11][tile_vector_7] = vf_fma(left_4, vf_load(b + tile_vector_7 * 16), acc[tile_row_11][tile_vector_7]);
                                 }
                             }
                             b += 48;
                         }
                     }
-                    UNROLL for (i64 r_12 = 0; r_12 < 1; r_12++) {
-                        UNROLL for (i64 v_8 = 0; v_8 < 3; v_8++) {
-                            i64 row_8 = top_1 + r_12;
-                            i64 column_vector_4 = panel_1 * 3 + v_8;
+                    UNROLL for (i64 tile_row_12 = 0; tile_row_12 < 1; tile_row_12++) {
+                        UNROLL for (i64 tile_vector_8 = 0; tile_vector_8 < 3; tile_vector_8++) {
+                            i64 row_8 = top_1 + tile_row_12;
+                            i64 column_vector_4 = panel_1 * 3 + tile_vector_8;
                             vf load_4 = vf_load_part(in_2 + (column_vector_4 * 16), 16);
-                            vf add_4 = vf_add(acc[r_12][v_8], load_4);
+                            vf add_4 = vf_add(acc[tile_row_12][tile_vector_8], load_4);
                             vf broadcast_4 = 0.0e+00f;
                             vf max_4 = vf_at_least(add_4, broadcast_4);
                             vf_store_part(out_1 + (n1 * 128 + row_8 * 128 + column_vector_4 * 16), max_4, 16);
@@ -163,27 +163,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[8];
-                    UNROLL for (i64 r_13 = 0; r_13 < 8; r_13++) {
-                        i64 row_9 = top_2 + r_13;
-                        a[r_13] = in_1 + (n1 * 64 + row_9 * 64);
+                    UNROLL for (i64 tile_row_13 = 0; tile_row_13 < 8; tile_row_13++) {
+                        i64 row_9 = top_2 + tile_row_13;
+                        a[tile_row_13] = in_1 + (n1 * 64 + row_9 * 64);
                     }
                     ROLLED for (i64 round_5 = 0; round_5 < 16; round_5++) {
                         UNROLL for (i64 step_5 = 0; step_5 < 4; step_5++) {
-                            UNROLL for (i64 r_14 = 0; r_14 < 8; r_14++) {
-                                vf left_5 = a[r_14][round_5 * 4 + step_5];
-                                UNROLL for (i64 v_9 = 0; v_9 < 2; v_9++) {
-                                    acc[r_14][v_9] = vf_fma(left_5, vf_load(b + v_9 * 16), acc[r_14][v_9]);
+                            UNROLL for (i64 tile_row_14 = 0; tile_row_14 < 8; tile_row_14++) {
+                                vf left_5 = a[tile_row_14][round_5 * 4 + step_5];
+                                UNROLL for (i64 tile_vector_9 = 0; tile_vector_9 < 2; tile_vector_9++) {
+                                    acc[tile_row_14][tile_vector_9] = vf_fma(left_5, vf_load(b + tile_vector_9 * 16), acc[tile_row_14][tile_vector_9]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_15 = 0; r_15 < 8; r_15++) {
-                        UNROLL for (i64 v_10 = 0; v_10 < 2; v_10++) {
-                            i64 row_10 = top_2 + r_15;
-                            i64 column_vector_5 = v_10 + 6;
+                    UNROLL for (i64 tile_row_15 = 0; tile_row_15 < 8; tile_row_15++) {
+                        UNROLL for (i64 tile_vector_10 = 0; tile_vector_10 < 2; tile_vector_10++) {
+                            i64 row_10 = top_2 + tile_row_15;
+                            i64 column_vector_5 = tile_vector_10 + 6;
                             vf load_5 = vf_load_part(in_2 + (column_vector_5 * 16), 16);
-                            vf add_5 = vf_add(acc[r_15][v_10], load_5);
+                            vf add_5 = vf_add(acc[tile_row_15][tile_vector_10], load_5);
                             vf broadcast_5 = 0.0e+00f;
                             vf max_5 = vf_at_least(add_5, broadcast_5);
                             vf_store_part(out_1 + (n1 * 128 + row_10 * 128 + column_vector_5 * 16), max_5, 16);
@@ -196,27 +196,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[4];
-                    UNROLL for (i64 r_16 = 0; r_16 < 4; r_16++) {
-                        i64 row_11 = top_2 + r_16;
-                        a[r_16] = in_1 + (n1 * 64 + row_11 * 64);
+                    UNROLL for (i64 tile_row_16 = 0; tile_row_16 < 4; tile_row_16++) {
+                        i64 row_11 = top_2 + tile_row_16;
+                        a[tile_row_16] = in_1 + (n1 * 64 + row_11 * 64);
                     }
                     ROLLED for (i64 round_6 = 0; round_6 < 16; round_6++) {
                         UNROLL for (i64 step_6 = 0; step_6 < 4; step_6++) {
-                            UNROLL for (i64 r_17 = 0; r_17 < 4; r_17++) {
-                                vf left_6 = a[r_17][round_6 * 4 + step_6];
-                                UNROLL for (i64 v_11 = 0; v_11 < 2; v_11++) {
-                                    acc[r_17][v_11] = vf_fma(left_6, vf_load(b + v_11 * 16), acc[r_17][v_11]);
+                            UNROLL for (i64 tile_row_17 = 0; tile_row_17 < 4; tile_row_17++) {
+                                vf left_6 = a[tile_row_17][round_6 * 4 + step_6];
+                                UNROLL for (i64 tile_vector_11 = 0; tile_vector_11 < 2; tile_vector_11++) {
+                                    acc[tile_row_17][tile_vector_11] = vf_fma(left_6, vf_load(b + tile_vector_11 * 16), acc[tile_row_17][tile_vector_11]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_18 = 0; r_18 < 4; r_18++) {
-                        UNROLL for (i64 v_12 = 0; v_12 < 2; v_12++) {
-                            i64 row_12 = top_2 + r_18;
-                            i64 column_vector_6 = v_12 + 6;
+                    UNROLL for (i64 tile_row_18 = 0; tile_row_18 < 4; tile_row_18++) {
+                        UNROLL for (i64 tile_vector_12 = 0; tile_vector_12 < 2; tile_vector_12++) {
+                            i64 row_12 = top_2 + tile_row_18;
+                            i64 column_vector_6 = tile_vector_12 + 6;
                             vf load_6 = vf_load_part(in_2 + (column_vector_6 * 16), 16);
-                            vf add_6 = vf_add(acc[r_18][v_12], load_6);
+                            vf add_6 = vf_add(acc[tile_row_18][tile_vector_12], load_6);
                             vf broadcast_6 = 0.0e+00f;
                             vf max_6 = vf_at_least(add_6, broadcast_6);
                             vf_store_part(out_1 + (n1 * 128 + row_12 * 128 + column_vector_6 * 16), max_6, 16);
@@ -229,27 +229,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 r_19 = 0; r_19 < 2; r_19++) {
-                        i64 row_13 = top_2 + r_19;
-                        a[r_19] = in_1 + (n1 * 64 + row_13 * 64);
+                    UNROLL for (i64 tile_row_19 = 0; tile_row_19 < 2; tile_row_19++) {
+                        i64 row_13 = top_2 + tile_row_19;
+                        a[tile_row_19] = in_1 + (n1 * 64 + row_13 * 64);
                     }
                     ROLLED for (i64 round_7 = 0; round_7 < 16; round_7++) {
                         UNROLL for (i64 step_7 = 0; step_7 < 4; step_7++) {
-                            UNROLL for (i64 r_20 = 0; r_20 < 2; r_20++) {
-                                vf left_7 = a[r_20][round_7 * 4 + step_7];
-                                UNROLL for (i64 v_13 = 0; v_13 < 2; v_13++) {
-                                    acc[r_20][v_13] = vf_fma(left_7, vf_load(b + v_13 * 16), acc[r_20][v_13]);
+                            UNROLL for (i64 tile_row_20 = 0; tile_row_20 < 2; tile_row_20++) {
+                                vf left_7 = a[tile_row_20][round_7 * 4 + step_7];
+                                UNROLL for (i64 tile_vector_13 = 0; tile_vector_13 < 2; tile_vector_13++) {
+                                    acc[tile_row_20][tile_vector_13] = vf_fma(left_7, vf_load(b + tile_vector_13 * 16), acc[tile_row_20][tile_vector_13]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_21 = 0; r_21 < 2; r_21++) {
-                        UNROLL for (i64 v_14 = 0; v_14 < 2; v_14++) {
-                            i64 row_14 = top_2 + r_21;
-                            i64 column_vector_7 = v_14 + 6;
+                    UNROLL for (i64 tile_row_21 = 0; tile_row_21 < 2; tile_row_21++) {
+                        UNROLL for (i64 tile_vector_14 = 0; tile_vector_14 < 2; tile_vector_14++) {
+                            i64 row_14 = top_2 + tile_row_21;
+                            i64 column_vector_7 = tile_vector_14 + 6;
                             vf load_7 = vf_load_part(in_2 + (column_vector_7 * 16), 16);
-                            vf add_7 = vf_add(acc[r_21][v_14], load_7);
+                            vf add_7 = vf_add(acc[tile_row_21][tile_vector_14], load_7);
                             vf broadcast_7 = 0.0e+00f;
                             vf max_7 = vf_at_least(add_7, broadcast_7);
                             vf_store_part(out_1 + (n1 * 128 + row_14 * 128 + column_vector_7 * 16), max_7, 16);
@@ -262,27 +262,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_22 = 0; r_22 < 1; r_22++) {
-                        i64 row_15 = top_2 + r_22;
-                        a[r_22] = in_1 + (n1 * 64 + row_15 * 64);
+                    UNROLL for (i64 tile_row_22 = 0; tile_row_22 < 1; tile_row_22++) {
+                        i64 row_15 = top_2 + tile_row_22;
+                        a[tile_row_22] = in_1 + (n1 * 64 + row_15 * 64);
                     }
                     ROLLED for (i64 round_8 = 0; round_8 < 16; round_8++) {
                         UNROLL for (i64 step_8 = 0; step_8 < 4; step_8++) {
-                            UNROLL for (i64 r_23 = 0; r_23 < 1; r_23++) {
-                                vf left_8 = a[r_23][round_8 * 4 + step_8];
-                                UNROLL for (i64 v_15 = 0; v_15 < 2; v_15++) {
-                                    acc[r_23][v_15] = vf_fma(left_8, vf_load(b + v_15 * 16), acc[r_23][v_15]);
+                            UNROLL for (i64 tile_row_23 = 0; tile_row_23 < 1; tile_row_23++) {
+                                vf left_8 = a[tile_row_23][round_8 * 4 + step_8];
+                                UNROLL for (i64 tile_vector_15 = 0; tile_vector_15 < 2; tile_vector_15++) {
+                                    acc[tile_row_23][tile_vector_15] = vf_fma(left_8, vf_load(b + tile_vector_15 * 16), acc[tile_row_23][tile_vector_15]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_24 = 0; r_24 < 1; r_24++) {
-                        UNROLL for (i64 v_16 = 0; v_16 < 2; v_16++) {
-                            i64 row_16 = top_2 + r_24;
-                            i64 column_vector_8 = v_16 + 6;
+                    UNROLL for (i64 tile_row_24 = 0; tile_row_24 < 1; tile_row_24++) {
+                        UNROLL for (i64 tile_vector_16 = 0; tile_vector_16 < 2; tile_vector_16++) {
+                            i64 row_16 = top_2 + tile_row_24;
+                            i64 column_vector_8 = tile_vector_16 + 6;
                             vf load_8 = vf_load_part(in_2 + (column_vector_8 * 16), 16);
-                            vf add_8 = vf_add(acc[r_24][v_16], load_8);
+                            vf add_8 = vf_add(acc[tile_row_24][tile_vector_16], load_8);
                             vf broadcast_8 = 0.0e+00f;
                             vf max_8 = vf_at_least(add_8, broadcast_8);
                             vf_store_part(out_1 + (n1 * 128 + row_16 * 128 + column_vector_8 * 16), max_8, 16);
@@ -298,7 +298,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- product_ccd0ba35f863
+// ---- product_9d289429ce7d
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0, i64 n1) {
@@ -324,27 +324,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[8];
-                    UNROLL for (i64 r_1 = 0; r_1 < 8; r_1++) {
-                        i64 row_1 = top_1 + r_1;
-                        a[r_1] = in_1 + (n1 * 128 + row_1 * 128);
+                    UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 8; tile_row_1++) {
+                        i64 row_1 = top_1 + tile_row_1;
+                        a[tile_row_1] = in_1 + (n1 * 128 + row_1 * 128);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 32; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_2 = 0; r_2 < 8; r_2++) {
-                                vf left_1 = a[r_2][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 2; v_1++) {
-                                    acc[r_2][v_1] = vf_fma(left_1, vf_load(b + v_1 * 16), acc[r_2][v_1]);
+                            UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 8; tile_row_2++) {
+                                vf left_1 = a[tile_row_2][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 2; tile_vector_1++) {
+                                    acc[tile_row_2][tile_vector_1] = vf_fma(left_1, vf_load(b + tile_vector_1 * 16), acc[tile_row_2][tile_vector_1]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_3 = 0; r_3 < 8; r_3++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 2; v_2++) {
-                            i64 row_2 = top_1 + r_3;
-                            i64 column_vector_1 = panel_1 * 2 + v_2;
+                    UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 8; tile_row_3++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 2; tile_vector_2++) {
+                            i64 row_2 = top_1 + tile_row_3;
+                            i64 column_vector_1 = panel_1 * 2 + tile_vector_2;
                             vf load_1 = vf_load_part(in_2 + (column_vector_1 * 16), 16);
-                            vf add_1 = vf_add(acc[r_3][v_2], load_1);
+                            vf add_1 = vf_add(acc[tile_row_3][tile_vector_2], load_1);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
                             vf_store_part(out_1 + (n1 * 32 + row_2 * 32 + column_vector_1 * 16), max_1, 16);
@@ -357,27 +357,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[4];
-                    UNROLL for (i64 r_4 = 0; r_4 < 4; r_4++) {
-                        i64 row_3 = top_1 + r_4;
-                        a[r_4] = in_1 + (n1 * 128 + row_3 * 128);
+                    UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 4; tile_row_4++) {
+                        i64 row_3 = top_1 + tile_row_4;
+                        a[tile_row_4] = in_1 + (n1 * 128 + row_3 * 128);
                     }
                     ROLLED for (i64 round_2 = 0; round_2 < 32; round_2++) {
                         UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
-                            UNROLL for (i64 r_5 = 0; r_5 < 4; r_5++) {
-                                vf left_2 = a[r_5][round_2 * 4 + step_2];
-                                UNROLL for (i64 v_3 = 0; v_3 < 2; v_3++) {
-                                    acc[r_5][v_3] = vf_fma(left_2, vf_load(b + v_3 * 16), acc[r_5][v_3]);
+                            UNROLL for (i64 tile_row_5 = 0; tile_row_5 < 4; tile_row_5++) {
+                                vf left_2 = a[tile_row_5][round_2 * 4 + step_2];
+                                UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 2; tile_vector_3++) {
+                                    acc[tile_row_5][tile_vector_3] = vf_fma(left_2, vf_load(b + tile_vector_3 * 16), acc[tile_row_5][tile_vector_3]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_6 = 0; r_6 < 4; r_6++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 2; v_4++) {
-                            i64 row_4 = top_1 + r_6;
-                            i64 column_vector_2 = panel_1 * 2 + v_4;
+                    UNROLL for (i64 tile_row_6 = 0; tile_row_6 < 4; tile_row_6++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 2; tile_vector_4++) {
+                            i64 row_4 = top_1 + tile_row_6;
+                            i64 column_vector_2 = panel_1 * 2 + tile_vector_4;
                             vf load_2 = vf_load_part(in_2 + (column_vector_2 * 16), 16);
-                            vf add_2 = vf_add(acc[r_6][v_4], load_2);
+                            vf add_2 = vf_add(acc[tile_row_6][tile_vector_4], load_2);
                             vf broadcast_2 = 0.0e+00f;
                             vf max_2 = vf_at_least(add_2, broadcast_2);
                             vf_store_part(out_1 + (n1 * 32 + row_4 * 32 + column_vector_2 * 16), max_2, 16);
@@ -390,27 +390,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[2];
-                    UNROLL for (i64 r_7 = 0; r_7 < 2; r_7++) {
-                        i64 row_5 = top_1 + r_7;
-                        a[r_7] = in_1 + (n1 * 128 + row_5 * 128);
+                    UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 2; tile_row_7++) {
+                        i64 row_5 = top_1 + tile_row_7;
+                        a[tile_row_7] = in_1 + (n1 * 128 + row_5 * 128);
                     }
                     ROLLED for (i64 round_3 = 0; round_3 < 32; round_3++) {
                         UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
-                            UNROLL for (i64 r_8 = 0; r_8 < 2; r_8++) {
-                                vf left_3 = a[r_8][round_3 * 4 + step_3];
-                                UNROLL for (i64 v_5 = 0; v_5 < 2; v_5++) {
-                                    acc[r_8][v_5] = vf_fma(left_3, vf_load(b + v_5 * 16), acc[r_8][v_5]);
+                            UNROLL for (i64 tile_row_8 = 0; tile_row_8 < 2; tile_row_8++) {
+                                vf left_3 = a[tile_row_8][round_3 * 4 + step_3];
+                                UNROLL for (i64 tile_vector_5 = 0; tile_vector_5 < 2; tile_vector_5++) {
+                                    acc[tile_row_8][tile_vector_5] = vf_fma(left_3, vf_load(b + tile_vector_5 * 16), acc[tile_row_8][tile_vector_5]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_9 = 0; r_9 < 2; r_9++) {
-                        UNROLL for (i64 v_6 = 0; v_6 < 2; v_6++) {
-                            i64 row_6 = top_1 + r_9;
-                            i64 column_vector_3 = panel_1 * 2 + v_6;
+                    UNROLL for (i64 tile_row_9 = 0; tile_row_9 < 2; tile_row_9++) {
+                        UNROLL for (i64 tile_vector_6 = 0; tile_vector_6 < 2; tile_vector_6++) {
+                            i64 row_6 = top_1 + tile_row_9;
+                            i64 column_vector_3 = panel_1 * 2 + tile_vector_6;
                             vf load_3 = vf_load_part(in_2 + (column_vector_3 * 16), 16);
-                            vf add_3 = vf_add(acc[r_9][v_6], load_3);
+                            vf add_3 = vf_add(acc[tile_row_9][tile_vector_6], load_3);
                             vf broadcast_3 = 0.0e+00f;
                             vf max_3 = vf_at_least(add_3, broadcast_3);
                             vf_store_part(out_1 + (n1 * 32 + row_6 * 32 + column_vector_3 * 16), max_3, 16);
@@ -423,27 +423,27 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         UNROLL for (int v = 0; v < 2; v++) acc[r][v] = 0;
                     __auto_type b = panel;
                     const f32 *a[1];
-                    UNROLL for (i64 r_10 = 0; r_10 < 1; r_10++) {
-                        i64 row_7 = top_1 + r_10;
-                        a[r_10] = in_1 + (n1 * 128 + row_7 * 128);
+                    UNROLL for (i64 tile_row_10 = 0; tile_row_10 < 1; tile_row_10++) {
+                        i64 row_7 = top_1 + tile_row_10;
+                        a[tile_row_10] = in_1 + (n1 * 128 + row_7 * 128);
                     }
                     ROLLED for (i64 round_4 = 0; round_4 < 32; round_4++) {
                         UNROLL for (i64 step_4 = 0; step_4 < 4; step_4++) {
-                            UNROLL for (i64 r_11 = 0; r_11 < 1; r_11++) {
-                                vf left_4 = a[r_11][round_4 * 4 + step_4];
-                                UNROLL for (i64 v_7 = 0; v_7 < 2; v_7++) {
-                                    acc[r_11][v_7] = vf_fma(left_4, vf_load(b + v_7 * 16), acc[r_11][v_7]);
+                            UNROLL for (i64 tile_row_11 = 0; tile_row_11 < 1; tile_row_11++) {
+                                vf left_4 = a[tile_row_11][round_4 * 4 + step_4];
+                                UNROLL for (i64 tile_vector_7 = 0; tile_vector_7 < 2; tile_vector_7++) {
+                                    acc[tile_row_11][tile_vector_7] = vf_fma(left_4, vf_load(b + tile_vector_7 * 16), acc[tile_row_11][tile_vector_7]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_12 = 0; r_12 < 1; r_12++) {
-                        UNROLL for (i64 v_8 = 0; v_8 < 2; v_8++) {
-                            i64 row_8 = top_1 + r_12;
-                            i64 column_vector_4 = panel_1 * 2 + v_8;
+                    UNROLL for (i64 tile_row_12 = 0; tile_row_12 < 1; tile_row_12++) {
+                        UNROLL for (i64 tile_vector_8 = 0; tile_vector_8 < 2; tile_vector_8++) {
+                            i64 row_8 = top_1 + tile_row_12;
+                            i64 column_vector_4 = panel_1 * 2 + tile_vector_8;
                             vf load_4 = vf_load_part(in_2 + (column_vector_4 * 16), 16);
-                            vf add_4 = vf_add(acc[r_12][v_8], load_4);
+                            vf add_4 = vf_add(acc[tile_row_12][tile_vector_8], load_4);
                             vf broadcast_4 = 0.0e+00f;
                             vf max_4 = vf_at_least(add_4, broadcast_4);
                             vf_store_part(out_1 + (n1 * 32 + row_8 * 32 + column_vector_4 * 16), max_4, 16);
@@ -459,11 +459,11 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- superkernel_92d042b7a4bb
+// ---- superkernel_849075b4b26d
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict weights_2, f32 *restrict in_3, f32 *restrict in_4) {
-    gs_kernel product_fea5c18e0189, product_ccd0ba35f863;
+    gs_kernel product_402cf43b9d39, product_9d289429ce7d;
     i64 slices_1 = -begin + end;
     i64 bands_1 = dim_udiv(slices_1 + 7, 8);
     ROLLED for (i64 band_1 = 0; band_1 < bands_1; band_1++) {
@@ -476,7 +476,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
             i64 sizes[] = {count_1, first_1};
             gs_call part = {buffers, sizes};
             i64 tiles_1 = 3;
-            if (tiles_1 > 0) product_fea5c18e0189(&part, 0, tiles_1, (char *)scratch + 4096);
+            if (tiles_1 > 0) product_402cf43b9d39(&part, 0, tiles_1, (char *)scratch + 4096);
         }
         i64 first_2 = low_1;
         i64 count_2 = -first_2 + dim_min(16, high_1);
@@ -485,7 +485,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
             i64 sizes[] = {count_2, first_2};
             gs_call part = {buffers, sizes};
             i64 tiles_2 = 1;
-            if (tiles_2 > 0) product_ccd0ba35f863(&part, 0, tiles_2, (char *)scratch + 4096);
+            if (tiles_2 > 0) product_9d289429ce7d(&part, 0, tiles_2, (char *)scratch + 4096);
         }
     }
 }
@@ -497,7 +497,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel superkernel_92d042b7a4bb;
+gs_kernel superkernel_849075b4b26d;
 
 static void execute(gs_run *run) {
     i64 n0 = 0;
@@ -512,7 +512,7 @@ static void execute(gs_run *run) {
     if (1) {
         n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){16, 32}));
         if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_92d042b7a4bb, /* number */ 0, /* tiles */ 16, /* grain */ 8, /* work */ 8064, /* scratch_bytes */ 4096, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 32768), ((i64)run->weights + 33280), ((i64)run->weights + 49664), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_849075b4b26d, /* number */ 0, /* tiles */ 16, /* grain */ 8, /* work */ 8064, /* scratch_bytes */ 4096, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 32768), ((i64)run->weights + 33280), ((i64)run->weights + 49664), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -33,7 +33,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1]);
 }
 
-// ---- stencil_78635189e6bc
+// ---- stencil_a86076877d42
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict weights_1, f32 *restrict out_1) {
@@ -94,18 +94,18 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
-                            UNROLL for (i64 r_1 = 0; r_1 < 10; r_1++) {
-                                vf left_2 = a[r_1][round_1 * 4 + step_1];
-                                UNROLL for (i64 v_1 = 0; v_1 < 2; v_1++) {
-                                    acc[r_1][v_1] = vf_fma(left_2, vf_load(b + v_1 * 16), acc[r_1][v_1]);
+                            UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 10; tile_row_1++) {
+                                vf left_2 = a[tile_row_1][round_1 * 4 + step_1];
+                                UNROLL for (i64 tile_vector_1 = 0; tile_vector_1 < 2; tile_vector_1++) {
+                                    acc[tile_row_1][tile_vector_1] = vf_fma(left_2, vf_load(b + tile_vector_1 * 16), acc[tile_row_1][tile_vector_1]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_2 = 0; r_2 < 10; r_2++) {
-                        UNROLL for (i64 v_2 = 0; v_2 < 2; v_2++) {
-                            vf_store(products + point_1 * 528 + top_2 * 32 + r_2 * 32 + v_2 * 16, acc[r_2][v_2]);
+                    UNROLL for (i64 tile_row_2 = 0; tile_row_2 < 10; tile_row_2++) {
+                        UNROLL for (i64 tile_vector_2 = 0; tile_vector_2 < 2; tile_vector_2++) {
+                            vf_store(products + point_1 * 528 + top_2 * 32 + tile_row_2 * 32 + tile_vector_2 * 16, acc[tile_row_2][tile_vector_2]);
                         }
                     }
                 }
@@ -121,18 +121,18 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         PREFETCH_TO_L2(ahead), ahead += ahead_step;
                         UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
-                            UNROLL for (i64 r_3 = 0; r_3 < 6; r_3++) {
-                                vf left_3 = a[r_3][round_2 * 4 + step_2];
-                                UNROLL for (i64 v_3 = 0; v_3 < 2; v_3++) {
-                                    acc[r_3][v_3] = vf_fma(left_3, vf_load(b + v_3 * 16), acc[r_3][v_3]);
+                            UNROLL for (i64 tile_row_3 = 0; tile_row_3 < 6; tile_row_3++) {
+                                vf left_3 = a[tile_row_3][round_2 * 4 + step_2];
+                                UNROLL for (i64 tile_vector_3 = 0; tile_vector_3 < 2; tile_vector_3++) {
+                                    acc[tile_row_3][tile_vector_3] = vf_fma(left_3, vf_load(b + tile_vector_3 * 16), acc[tile_row_3][tile_vector_3]);
                                 }
                             }
                             b += 32;
                         }
                     }
-                    UNROLL for (i64 r_4 = 0; r_4 < 6; r_4++) {
-                        UNROLL for (i64 v_4 = 0; v_4 < 2; v_4++) {
-                            vf_store(products + point_1 * 528 + top_2 * 32 + r_4 * 32 + v_4 * 16, acc[r_4][v_4]);
+                    UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 6; tile_row_4++) {
+                        UNROLL for (i64 tile_vector_4 = 0; tile_vector_4 < 2; tile_vector_4++) {
+                            vf_store(products + point_1 * 528 + top_2 * 32 + tile_row_4 * 32 + tile_vector_4 * 16, acc[tile_row_4][tile_vector_4]);
                         }
                     }
                 }
@@ -141,11 +141,11 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                 i64 image_2 = 0;
                 i64 top_3 = dim_udiv(first_patch_1 + patch_2, 4) * 4;
                 i64 left_4 = dim_umod(first_patch_1 + patch_2, 4) * 4;
-                ROLLED for (i64 v_5 = 0; v_5 < 2; v_5++) {
+                ROLLED for (i64 tile_vector_5 = 0; tile_vector_5 < 2; tile_vector_5++) {
                     vf square[6][6], results[4][4];
                     UNROLL for (i64 y_5 = 0; y_5 < 6; y_5++) {
                         UNROLL for (i64 x_5 = 0; x_5 < 6; x_5++) {
-                            square[y_5][x_5] = vf_load(products + v_5 * 16 + patch_2 * 32 + y_5 * 3168 + x_5 * 528);
+                            square[y_5][x_5] = vf_load(products + tile_vector_5 * 16 + patch_2 * 32 + y_5 * 3168 + x_5 * 528);
                         }
                     }
                     UNROLL for (i64 x_6 = 0; x_6 < 6; x_6++) {
@@ -159,7 +159,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             results[y_7][x_7] = square[y_7][x_7];
                         }
                     }
-                    i64 column_vector_1 = panel_1 * 2 + v_5;
+                    i64 column_vector_1 = panel_1 * 2 + tile_vector_5;
                     vf total = 0;
                     UNROLL for (i64 y_8 = 0; y_8 < 4; y_8++) {
                         UNROLL for (i64 x_8 = 0; x_8 < 4; x_8++) {
@@ -186,7 +186,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf filter[6][6];
                             UNROLL for (i64 y_11 = 0; y_11 < 6; y_11++) {
                                 UNROLL for (i64 x_11 = 0; x_11 < 6; x_11++) {
-                                    filter[y_11][x_11] = vf_load(panel + channel_1 * 32 + v_5 * 16 + y_11 * 12288 + x_11 * 2048);
+                                    filter[y_11][x_11] = vf_load(panel + channel_1 * 32 + tile_vector_5 * 16 + y_11 * 12288 + x_11 * 2048);
                                 }
                             }
                             UNROLL for (i64 x_12 = 0; x_12 < 6; x_12++) {
@@ -260,7 +260,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 #include "driver.h"
 
 gs_kernel map_202674f8c204;
-gs_kernel stencil_78635189e6bc;
+gs_kernel stencil_a86076877d42;
 gs_kernel map_999599f7c155;
 
 static void execute(gs_run *run) {
@@ -288,7 +288,7 @@ static void execute(gs_run *run) {
         n1 = ((i64)run->reserve(run, 0, 131072, 0));
         if ((n1 == 0)) return;
         if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_202674f8c204, /* number */ 0, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)stencil_78635189e6bc, /* number */ 1, /* tiles */ 2, /* grain */ 2, /* work */ 73728, /* scratch_bytes */ 225792, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->weights + 0), (n1 + 65536)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)stencil_a86076877d42, /* number */ 1, /* tiles */ 2, /* grain */ 2, /* work */ 73728, /* scratch_bytes */ 225792, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->weights + 0), (n1 + 65536)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_999599f7c155, /* number */ 2, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 65536), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }

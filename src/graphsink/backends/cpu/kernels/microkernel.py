@@ -62,7 +62,7 @@ def each_height(
 def each_accumulator(
     fn: Function, tile: Tile, pragma: str = "UNROLL"
 ) -> Iterator[tuple[Variable, Variable]]:
-    r, v = Variable(tile.height, "r"), Variable(tile.width, "v")
+    r, v = Variable(tile.height, "tile_row"), Variable(tile.width, "tile_vector")
     with fn.loop(r, pragma=pragma), fn.loop(v, pragma=pragma):
         yield r, v
 
@@ -81,7 +81,7 @@ def point_at_rows(
     load = a.inside if isinstance(a, Guard) else a
     assert isinstance(load, Load)
     fn.line(f"const {c_type(load.buffer.dtype)} *a[{tile.height}];")
-    with fn.loop(r := Variable(tile.height, "r"), pragma="UNROLL"):
+    with fn.loop(r := Variable(tile.height, "tile_row"), pragma="UNROLL"):
         fn.declare(row, top + r)
         fn.line(f"a[{fn.dim(r)}] = {address_or_zeros(fn, substitute(a, {k: first}))};")
     step = dims.slope(load.offset, k)
@@ -123,7 +123,7 @@ class Multiplier:
         fn.line(f"_Alignas(vf) {c_type(self.format.operand)} wide[{tile.height}][GS_LANES];")
         lanes = Lanes.along(fn, Variable(length, "depth"))
         for block in lanes.each_block():
-            with fn.loop(r := Variable(tile.height, "r"), pragma="UNROLL"):
+            with fn.loop(r := Variable(tile.height, "tile_row"), pragma="UNROLL"):
                 source = f"a[{fn.dim(r)}] + {fn.dim(lanes.block * fn.lanes * step)}"
                 value = f"vf_load_spaced({source}, {fn.dim(step)}, {block.count})"
                 fn.line(f"vf_store(wide[{fn.dim(r)}], {value});")
@@ -142,9 +142,9 @@ class Multiplier:
         fn = self.fn
 
         def one_step(k: Dim) -> None:
-            with fn.loop(r := Variable(tile.height, "r"), pragma="UNROLL"):
+            with fn.loop(r := Variable(tile.height, "tile_row"), pragma="UNROLL"):
                 left = fn.let("vf", f"{a}[{fn.dim(r)}][{fn.dim(k * step)}]", "left")
-                with fn.loop(v := Variable(tile.width, "v"), pragma="UNROLL"):
+                with fn.loop(v := Variable(tile.width, "tile_vector"), pragma="UNROLL"):
                     total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
                     right = f"vf_load(b + {fn.dim(v * (self.strip or fn.lanes))})"
                     fn.line(f"{total} = {self.format.instruction}({left}, {right}, {total});")
@@ -200,7 +200,7 @@ def pack(
     assert isinstance(source, Load)
     across, (start, stop) = dims.slope(source.offset, column), span
     position = dims.flatten((depth[0] - start, *depth[1:]), [v.extent for v in depth])
-    lanes, v = Lanes.along(fn, column), Variable(panel.width, "v")
+    lanes, v = Lanes.along(fn, column), Variable(panel.width, "tile_vector")
     if len(depth) == 1 and dims.slope(source.offset, depth[0]) == 1 and across not in (0, 1):
         _pack_transposed(fn, source, depth[0], span, column, panel, destination)
         return
@@ -231,7 +231,7 @@ def _pack_transposed(
     destination: str,
 ) -> None:
     length = span[1] - span[0]
-    v = Variable(panel.width, "v")
+    v = Variable(panel.width, "tile_vector")
     block = Variable(dims.ceil_div(length, fn.lanes), "depth_block")
     i = Variable(fn.lanes, "lane")
     with fn.loop(v, pragma="ROLLED"), fn.loop(block, pragma="ROLLED"):

@@ -180,7 +180,7 @@ class WinogradEmitter:
 
     def _transform_outputs(self, panel: Panel, first: Symbol, count: Symbol) -> None:
         fn, kernel, (down, across) = self.fn, self.kernel, self.plan.patch
-        lanes, v = Lanes.along(fn, kernel.column), Variable(panel.width, "v")
+        lanes, v = Lanes.along(fn, kernel.column), Variable(panel.width, "tile_vector")
         height, width = self.window
         with fn.loop(patch := Variable(self.plan.block, "patch"), 0, count, pragma="ROLLED"):
             image, top, left = self._corner(first + patch)
