@@ -1,4 +1,4 @@
-"""Sorts nodes so that each follows its sources."""
+"""Sorts nodes so that each follows its sources. `graphlib` would reorder a sorted graph too."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
