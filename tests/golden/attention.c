@@ -132,7 +132,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 gs_kernel attend_411d4194d8e5;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
+    i64 pointer_1 = 0;
     if (((run->inputs[0].dims[0]) != 2)) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 't0' is \001, but must be \001", (void *)(i64)(i64[]){(run->inputs[0].dims[0]), 2}), 0);
         return;
@@ -170,9 +170,9 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
-        n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){2, 12, 16}));
-        if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)attend_411d4194d8e5, /* number */ 0, /* tiles */ 4, /* grain */ 2, /* work */ 2624, /* scratch_bytes */ 6784, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){2, 12, 16}));
+        if ((pointer_1 == 0)) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)attend_411d4194d8e5, /* number */ 0, /* tiles */ 4, /* grain */ 2, /* work */ 2624, /* scratch_bytes */ 6784, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

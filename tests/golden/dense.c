@@ -66,7 +66,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 gs_kernel product_29d2c409a060;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
+    i64 pointer_1 = 0;
     if (((run->inputs[0].dims[0]) != 8)) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 't0' is \001, but must be \001", (void *)(i64)(i64[]){(run->inputs[0].dims[0]), 8}), 0);
         return;
@@ -76,9 +76,9 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
-        n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){8, 32}));
-        if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_29d2c409a060, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 640, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 8192), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){8, 32}));
+        if ((pointer_1 == 0)) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_29d2c409a060, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 640, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 8192), pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

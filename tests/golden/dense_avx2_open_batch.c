@@ -1,18 +1,18 @@
-// ---- product_38e195cf53b9
+// ---- product_3933bb2418ab
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 size_1) {
     i64 tile_1 = begin;
     while (tile_1 < end) {
         i64 row_block_1 = dim_udiv(tile_1, 16);
         i64 place_1 = dim_umod(tile_1, 16);
-        i64 block_tiles_1 = dim_min(16, -row_block_1 * 16 + dim_udiv(n0 + 3, 4));
+        i64 block_tiles_1 = dim_min(16, -row_block_1 * 16 + dim_udiv(size_1 + 3, 4));
         i64 panel_1 = dim_udiv(place_1, block_tiles_1);
         i64 first_tile_1 = dim_umod(place_1, block_tiles_1);
         i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
         tile_1 += tiles_1;
         i64 first_row_1 = row_block_1 * 64 + first_tile_1 * 4;
-        i64 end_row_1 = dim_min(n0, tiles_1 * 4 + first_row_1);
+        i64 end_row_1 = dim_min(size_1, tiles_1 * 4 + first_row_1);
         {
             ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
                 __auto_type stored = weights_1 + (0);
@@ -138,13 +138,13 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel product_38e195cf53b9;
+gs_kernel product_3933bb2418ab;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
-    i64 n1 = 0;
-    n0 = (run->inputs[0].dims[0]);
-    if (((n0 < 0) || (2147483647 < n0))) {
+    i64 size_1 = 0;
+    i64 pointer_1 = 0;
+    size_1 = (run->inputs[0].dims[0]);
+    if (((size_1 < 0) || (2147483647 < size_1))) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 't0' is \001, but must be from 0 to 2147483647", (void *)(i64)(i64[]){(run->inputs[0].dims[0])}), 0);
         return;
     }
@@ -153,9 +153,9 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
-        n1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){n0, 20}));
-        if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_38e195cf53b9, /* number */ 0, /* tiles */ (dim_udiv(n0 + 3, 4)), /* grain */ (dim_min(16, dim_udiv(n0 + 3, 4))), /* work */ (dim_udiv(n0 + 3, 4) * 480), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){size_1, 20}));
+        if ((pointer_1 == 0)) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_3933bb2418ab, /* number */ 0, /* tiles */ (dim_udiv(size_1 + 3, 4)), /* grain */ (dim_min(16, dim_udiv(size_1 + 3, 4))), /* work */ (dim_udiv(size_1 + 3, 4) * 480), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), pointer_1}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

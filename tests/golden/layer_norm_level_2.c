@@ -1,10 +1,10 @@
-// ---- map_b87d66b41074
+// ---- map_74f91d9fe746
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, i64 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, i64 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 size_1) {
     for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
         i64 chunk_1 = tile_1;
-        for (i64 row_1 = chunk_1 * 166; row_1 < dim_min(n0, chunk_1 * 166 + 166); row_1++) {
+        for (i64 row_1 = chunk_1 * 166; row_1 < dim_min(size_1, chunk_1 * 166 + 166); row_1++) {
             i64 load_1 = in_1[row_1];
             i64 wrap_index_1 = wrap_index(call, 0, load_1, (i64)50);
             ROLLED for (i64 column_vector_1 = 0; column_vector_1 < 2; column_vector_1++) {
@@ -27,13 +27,13 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->sizes[0]);
 }
 
-// ---- map_47b312f1e167
+// ---- map_8f4ab927b966
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 size_1) {
     for (i64 tile_1 = begin; tile_1 < end; tile_1++) {
         i64 chunk_1 = tile_1;
-        for (i64 row_1 = chunk_1 * 23; row_1 < dim_min(n0, chunk_1 * 23 + 23); row_1++) {
+        for (i64 row_1 = chunk_1 * 23; row_1 < dim_min(size_1, chunk_1 * 23 + 23); row_1++) {
             vf parts_1[1];
             UNROLL for (int i = 0; i < 1; i++) parts_1[i] = 0.0e+00f;
             ROLLED for (i64 term_vector_1 = 0; term_vector_1 < 2; term_vector_1++) {
@@ -106,32 +106,32 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel map_b87d66b41074;
-gs_kernel map_47b312f1e167;
+gs_kernel map_74f91d9fe746;
+gs_kernel map_8f4ab927b966;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
-    i64 n1 = 0;
-    i64 n2 = 0;
-    i64 n3 = 0;
-    i64 n4 = 0;
-    i64 n5 = 0;
-    n0 = (run->inputs[0].dims[0]);
-    if (((n0 < 0) || (2147483647 < n0))) {
+    i64 size_1 = 0;
+    i64 pointer_1 = 0;
+    i64 total_1 = 0;
+    i64 offset_1 = 0;
+    i64 end_1 = 0;
+    i64 arena_1 = 0;
+    size_1 = (run->inputs[0].dims[0]);
+    if (((size_1 < 0) || (2147483647 < size_1))) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 't1' is \001, but must be from 0 to 2147483647", (void *)(i64)(i64[]){(run->inputs[0].dims[0])}), 0);
         return;
     }
     if (1) {
-        n1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){n0, 40}));
-        if ((n1 == 0)) return;
-        n2 = 0;
-        n3 = 0;
-        n4 = (end_of(n3, (n0 * 160)));
-        n2 = (dim_max(n2, n4));
-        n5 = ((i64)run->reserve(run, 0, n2, 0));
-        if ((n5 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_b87d66b41074, /* number */ 0, /* tiles */ (dim_udiv(n0 + 165, 166)), /* grain */ 1, /* work */ (n0 * 12), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), ((i64)run->weights + 0), (n5 + n3)}, /* sizes */ (i64)(i64[]){n0}, /* messages */ (i64)(i64[]){(i64)"node 't2': index \001 is out of range for a dim of \001"}, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_47b312f1e167, /* number */ 1, /* tiles */ (dim_udiv(n0 + 22, 23)), /* grain */ 1, /* work */ (n0 * 86), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n5 + n3), ((i64)run->weights + 8000), n1}, /* sizes */ (i64)(i64[]){n0}, /* messages */ 0, /* backward */ 0}))) return;
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){size_1, 40}));
+        if ((pointer_1 == 0)) return;
+        total_1 = 0;
+        offset_1 = 0;
+        end_1 = (end_of(offset_1, (size_1 * 160)));
+        total_1 = (dim_max(total_1, end_1));
+        arena_1 = ((i64)run->reserve(run, 0, total_1, 0));
+        if ((arena_1 == 0)) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_74f91d9fe746, /* number */ 0, /* tiles */ (dim_udiv(size_1 + 165, 166)), /* grain */ 1, /* work */ (size_1 * 12), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), ((i64)run->weights + 0), (arena_1 + offset_1)}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ (i64)(i64[]){(i64)"node 't2': index \001 is out of range for a dim of \001"}, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_8f4ab927b966, /* number */ 1, /* tiles */ (dim_udiv(size_1 + 22, 23)), /* grain */ 1, /* work */ (size_1 * 86), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(arena_1 + offset_1), ((i64)run->weights + 8000), pointer_1}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

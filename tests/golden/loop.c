@@ -44,38 +44,38 @@ gs_kernel map_2c9914200af2;
 gs_kernel map_ae5e86d82636;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
-    i64 n1 = 0;
-    i64 n2 = 0;
-    i64 n3 = 0;
-    i64 n4 = 0;
+    i64 pointer_1 = 0;
+    i64 pointer_2 = 0;
+    i64 pointer_3 = 0;
+    i64 size_1 = 0;
+    i64 arena_1 = 0;
     if (((run->inputs[0].dims[0]) != 4)) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 'x' is \001, but must be \001", (void *)(i64)(i64[]){(run->inputs[0].dims[0]), 4}), 0);
         return;
     }
     if (1) {
-        n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){4}));
-        if ((n0 == 0)) return;
-        n1 = ((i64)run->reserve(run, 0, 16, 0));
-        if ((n1 == 0)) return;
-        ((i64)memcpy((void *)(n1 + 0), (void *)((i64)run->inputs[0].data), 16));
-        n2 = ((i64)run->reserve(run, 1, 1, 0));
-        if ((n2 == 0)) return;
-        ((i64)memcpy((void *)(n2 + 0), (void *)((i64)run->weights + 0), 1));
-        n3 = 0;
-        while (((n3 < (*(i64 *)((i64)run->inputs[1].data))) && (*(char *)n2))) {
-            n4 = ((i64)run->reserve(run, 2, 64, 0));
-            if ((n4 == 0)) return;
-            if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_2c9914200af2, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 11, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){n1, (n4 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ (dim_umod(n3, 2))}))) return;
-            n2 = ((i64)run->reserve(run, 1, 1, 0));
-            if ((n2 == 0)) return;
-            ((i64)memcpy((void *)(n2 + 0), (void *)((i64)run->weights + 0), 1));
-            n1 = ((i64)run->reserve(run, 0, 16, 0));
-            if ((n1 == 0)) return;
-            ((i64)memcpy((void *)(n1 + 0), (void *)(n4 + 0), 16));
-            n3 = (n3 + 1);
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){4}));
+        if ((pointer_1 == 0)) return;
+        pointer_2 = ((i64)run->reserve(run, 0, 16, 0));
+        if ((pointer_2 == 0)) return;
+        ((i64)memcpy((void *)(pointer_2 + 0), (void *)((i64)run->inputs[0].data), 16));
+        pointer_3 = ((i64)run->reserve(run, 1, 1, 0));
+        if ((pointer_3 == 0)) return;
+        ((i64)memcpy((void *)(pointer_3 + 0), (void *)((i64)run->weights + 0), 1));
+        size_1 = 0;
+        while (((size_1 < (*(i64 *)((i64)run->inputs[1].data))) && (*(char *)pointer_3))) {
+            arena_1 = ((i64)run->reserve(run, 2, 64, 0));
+            if ((arena_1 == 0)) return;
+            if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_2c9914200af2, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 11, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){pointer_2, (arena_1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ (dim_umod(size_1, 2))}))) return;
+            pointer_3 = ((i64)run->reserve(run, 1, 1, 0));
+            if ((pointer_3 == 0)) return;
+            ((i64)memcpy((void *)(pointer_3 + 0), (void *)((i64)run->weights + 0), 1));
+            pointer_2 = ((i64)run->reserve(run, 0, 16, 0));
+            if ((pointer_2 == 0)) return;
+            ((i64)memcpy((void *)(pointer_2 + 0), (void *)(arena_1 + 0), 16));
+            size_1 = (size_1 + 1);
         }
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_ae5e86d82636, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 2, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){n1, n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_ae5e86d82636, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 2, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){pointer_2, pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

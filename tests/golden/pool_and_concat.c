@@ -117,8 +117,8 @@ gs_kernel map_71fd98b00604;
 gs_kernel map_0026c351be36;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
-    i64 n1 = 0;
+    i64 pointer_1 = 0;
+    i64 arena_1 = 0;
     if (((run->inputs[0].dims[0]) != 1)) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 't0' is \001, but must be \001", (void *)(i64)(i64[]){(run->inputs[0].dims[0]), 1}), 0);
         return;
@@ -144,12 +144,12 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
-        n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){1, 2, 43}));
-        if ((n0 == 0)) return;
-        n1 = ((i64)run->reserve(run, 0, 320, 0));
-        if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_71fd98b00604, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 18, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_0026c351be36, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 12, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->inputs[1].data), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){1, 2, 43}));
+        if ((pointer_1 == 0)) return;
+        arena_1 = ((i64)run->reserve(run, 0, 320, 0));
+        if ((arena_1 == 0)) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_71fd98b00604, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 18, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (arena_1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_0026c351be36, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 12, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(arena_1 + 0), ((i64)run->inputs[1].data), pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -197,8 +197,8 @@ gs_kernel product_1370cc220529;
 gs_kernel product_6fd4f12ff64f;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
-    i64 n1 = 0;
+    i64 pointer_1 = 0;
+    i64 arena_1 = 0;
     if (((run->inputs[0].dims[0]) != 1)) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 't0' is \001, but must be \001", (void *)(i64)(i64[]){(run->inputs[0].dims[0]), 1}), 0);
         return;
@@ -216,12 +216,12 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
-        n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){1, 64}));
-        if ((n0 == 0)) return;
-        n1 = ((i64)run->reserve(run, 0, 512, 0));
-        if ((n1 == 0)) return;
-        if ((run->streams(run, (void *)(i64)(i64[]){/* launch */ (i64)(i64[]){/* kernel */ (i64)product_4a3150762d63, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0, /* launch */ (i64)(i64[]){/* kernel */ (i64)product_1370cc220529, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 576, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 16384), ((i64)run->inputs[1].data), ((i64)run->weights + 49152), (n1 + 256)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0}, 2, (void *)(i64)(i64[]){1, 1}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_6fd4f12ff64f, /* number */ 2, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), (n1 + 256), (n1 + 0), ((i64)run->weights + 49152), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){1, 64}));
+        if ((pointer_1 == 0)) return;
+        arena_1 = ((i64)run->reserve(run, 0, 512, 0));
+        if ((arena_1 == 0)) return;
+        if ((run->streams(run, (void *)(i64)(i64[]){/* launch */ (i64)(i64[]){/* kernel */ (i64)product_4a3150762d63, /* number */ 0, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), (arena_1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0, /* launch */ (i64)(i64[]){/* kernel */ (i64)product_1370cc220529, /* number */ 1, /* tiles */ 1, /* grain */ 1, /* work */ 576, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 16384), ((i64)run->inputs[1].data), ((i64)run->weights + 49152), (arena_1 + 256)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}, /* wait_count */ 0, /* waits */ 0}, 2, (void *)(i64)(i64[]){1, 1}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_6fd4f12ff64f, /* number */ 2, /* tiles */ 1, /* grain */ 1, /* work */ 320, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), (arena_1 + 256), (arena_1 + 0), ((i64)run->weights + 49152), pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

@@ -1,7 +1,7 @@
-// ---- product_402cf43b9d39
+// ---- product_f71147d13b01
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0, i64 n1) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 size_1, i64 size_2) {
     i64 tile_1 = begin;
     while (tile_1 < end) {
         i64 row_block_1 = 0;
@@ -12,7 +12,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
         i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
         tile_1 += tiles_1;
         i64 first_row_1 = row_block_1 * 8 + first_tile_1 * 8;
-        i64 end_row_1 = dim_min(n0, tiles_1 * 8 + first_row_1);
+        i64 end_row_1 = dim_min(size_1, tiles_1 * 8 + first_row_1);
         if (panel_1 < 2) {
             ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
                 __auto_type stored = weights_1 + (panel_1 * 3072);
@@ -26,7 +26,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[8];
                     UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 8; tile_row_1++) {
                         i64 row_1 = top_1 + tile_row_1;
-                        a[tile_row_1] = in_1 + (n1 * 64 + row_1 * 64);
+                        a[tile_row_1] = in_1 + (size_2 * 64 + row_1 * 64);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 16; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
@@ -47,7 +47,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_1 = vf_add(acc[tile_row_3][tile_vector_2], load_1);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
-                            vf_store_part(out_1 + (n1 * 128 + row_2 * 128 + column_vector_1 * 16), max_1, 16);
+                            vf_store_part(out_1 + (size_2 * 128 + row_2 * 128 + column_vector_1 * 16), max_1, 16);
                         }
                     }
                 }
@@ -59,7 +59,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[4];
                     UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 4; tile_row_4++) {
                         i64 row_3 = top_1 + tile_row_4;
-                        a[tile_row_4] = in_1 + (n1 * 64 + row_3 * 64);
+                        a[tile_row_4] = in_1 + (size_2 * 64 + row_3 * 64);
                     }
                     ROLLED for (i64 round_2 = 0; round_2 < 16; round_2++) {
                         UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
@@ -80,7 +80,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_2 = vf_add(acc[tile_row_6][tile_vector_4], load_2);
                             vf broadcast_2 = 0.0e+00f;
                             vf max_2 = vf_at_least(add_2, broadcast_2);
-                            vf_store_part(out_1 + (n1 * 128 + row_4 * 128 + column_vector_2 * 16), max_2, 16);
+                            vf_store_part(out_1 + (size_2 * 128 + row_4 * 128 + column_vector_2 * 16), max_2, 16);
                         }
                     }
                 }
@@ -92,7 +92,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[2];
                     UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 2; tile_row_7++) {
                         i64 row_5 = top_1 + tile_row_7;
-                        a[tile_row_7] = in_1 + (n1 * 64 + row_5 * 64);
+                        a[tile_row_7] = in_1 + (size_2 * 64 + row_5 * 64);
                     }
                     ROLLED for (i64 round_3 = 0; round_3 < 16; round_3++) {
                         UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
@@ -113,7 +113,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_3 = vf_add(acc[tile_row_9][tile_vector_6], load_3);
                             vf broadcast_3 = 0.0e+00f;
                             vf max_3 = vf_at_least(add_3, broadcast_3);
-                            vf_store_part(out_1 + (n1 * 128 + row_6 * 128 + column_vector_3 * 16), max_3, 16);
+                            vf_store_part(out_1 + (size_2 * 128 + row_6 * 128 + column_vector_3 * 16), max_3, 16);
                         }
                     }
                 }
@@ -125,7 +125,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[1];
                     UNROLL for (i64 tile_row_10 = 0; tile_row_10 < 1; tile_row_10++) {
                         i64 row_7 = top_1 + tile_row_10;
-                        a[tile_row_10] = in_1 + (n1 * 64 + row_7 * 64);
+                        a[tile_row_10] = in_1 + (size_2 * 64 + row_7 * 64);
                     }
                     ROLLED for (i64 round_4 = 0; round_4 < 16; round_4++) {
                         UNROLL for (i64 step_4 = 0; step_4 < 4; step_4++) {
@@ -146,7 +146,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_4 = vf_add(acc[tile_row_12][tile_vector_8], load_4);
                             vf broadcast_4 = 0.0e+00f;
                             vf max_4 = vf_at_least(add_4, broadcast_4);
-                            vf_store_part(out_1 + (n1 * 128 + row_8 * 128 + column_vector_4 * 16), max_4, 16);
+                            vf_store_part(out_1 + (size_2 * 128 + row_8 * 128 + column_vector_4 * 16), max_4, 16);
                         }
                     }
                 }
@@ -165,7 +165,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[8];
                     UNROLL for (i64 tile_row_13 = 0; tile_row_13 < 8; tile_row_13++) {
                         i64 row_9 = top_2 + tile_row_13;
-                        a[tile_row_13] = in_1 + (n1 * 64 + row_9 * 64);
+                        a[tile_row_13] = in_1 + (size_2 * 64 + row_9 * 64);
                     }
                     ROLLED for (i64 round_5 = 0; round_5 < 16; round_5++) {
                         UNROLL for (i64 step_5 = 0; step_5 < 4; step_5++) {
@@ -186,7 +186,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_5 = vf_add(acc[tile_row_15][tile_vector_10], load_5);
                             vf broadcast_5 = 0.0e+00f;
                             vf max_5 = vf_at_least(add_5, broadcast_5);
-                            vf_store_part(out_1 + (n1 * 128 + row_10 * 128 + column_vector_5 * 16), max_5, 16);
+                            vf_store_part(out_1 + (size_2 * 128 + row_10 * 128 + column_vector_5 * 16), max_5, 16);
                         }
                     }
                 }
@@ -198,7 +198,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[4];
                     UNROLL for (i64 tile_row_16 = 0; tile_row_16 < 4; tile_row_16++) {
                         i64 row_11 = top_2 + tile_row_16;
-                        a[tile_row_16] = in_1 + (n1 * 64 + row_11 * 64);
+                        a[tile_row_16] = in_1 + (size_2 * 64 + row_11 * 64);
                     }
                     ROLLED for (i64 round_6 = 0; round_6 < 16; round_6++) {
                         UNROLL for (i64 step_6 = 0; step_6 < 4; step_6++) {
@@ -219,7 +219,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_6 = vf_add(acc[tile_row_18][tile_vector_12], load_6);
                             vf broadcast_6 = 0.0e+00f;
                             vf max_6 = vf_at_least(add_6, broadcast_6);
-                            vf_store_part(out_1 + (n1 * 128 + row_12 * 128 + column_vector_6 * 16), max_6, 16);
+                            vf_store_part(out_1 + (size_2 * 128 + row_12 * 128 + column_vector_6 * 16), max_6, 16);
                         }
                     }
                 }
@@ -231,7 +231,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[2];
                     UNROLL for (i64 tile_row_19 = 0; tile_row_19 < 2; tile_row_19++) {
                         i64 row_13 = top_2 + tile_row_19;
-                        a[tile_row_19] = in_1 + (n1 * 64 + row_13 * 64);
+                        a[tile_row_19] = in_1 + (size_2 * 64 + row_13 * 64);
                     }
                     ROLLED for (i64 round_7 = 0; round_7 < 16; round_7++) {
                         UNROLL for (i64 step_7 = 0; step_7 < 4; step_7++) {
@@ -252,7 +252,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_7 = vf_add(acc[tile_row_21][tile_vector_14], load_7);
                             vf broadcast_7 = 0.0e+00f;
                             vf max_7 = vf_at_least(add_7, broadcast_7);
-                            vf_store_part(out_1 + (n1 * 128 + row_14 * 128 + column_vector_7 * 16), max_7, 16);
+                            vf_store_part(out_1 + (size_2 * 128 + row_14 * 128 + column_vector_7 * 16), max_7, 16);
                         }
                     }
                 }
@@ -264,7 +264,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[1];
                     UNROLL for (i64 tile_row_22 = 0; tile_row_22 < 1; tile_row_22++) {
                         i64 row_15 = top_2 + tile_row_22;
-                        a[tile_row_22] = in_1 + (n1 * 64 + row_15 * 64);
+                        a[tile_row_22] = in_1 + (size_2 * 64 + row_15 * 64);
                     }
                     ROLLED for (i64 round_8 = 0; round_8 < 16; round_8++) {
                         UNROLL for (i64 step_8 = 0; step_8 < 4; step_8++) {
@@ -285,7 +285,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_8 = vf_add(acc[tile_row_24][tile_vector_16], load_8);
                             vf broadcast_8 = 0.0e+00f;
                             vf max_8 = vf_at_least(add_8, broadcast_8);
-                            vf_store_part(out_1 + (n1 * 128 + row_16 * 128 + column_vector_8 * 16), max_8, 16);
+                            vf_store_part(out_1 + (size_2 * 128 + row_16 * 128 + column_vector_8 * 16), max_8, 16);
                         }
                     }
                 }
@@ -298,10 +298,10 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- product_9d289429ce7d
+// ---- product_6f747415fabd
 #include "kernel.h"
 
-INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 n0, i64 n1) {
+INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict out_1, i64 size_1, i64 size_2) {
     i64 tile_1 = begin;
     while (tile_1 < end) {
         i64 row_block_1 = 0;
@@ -312,7 +312,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
         i64 tiles_1 = dim_min(end - tile_1, block_tiles_1 - first_tile_1);
         tile_1 += tiles_1;
         i64 first_row_1 = row_block_1 * 8 + first_tile_1 * 8;
-        i64 end_row_1 = dim_min(n0, tiles_1 * 8 + first_row_1);
+        i64 end_row_1 = dim_min(size_1, tiles_1 * 8 + first_row_1);
         {
             ROLLED for (i64 depth_piece_1 = 0; depth_piece_1 < 1; depth_piece_1++) {
                 __auto_type stored = weights_1 + (panel_1 * 4096);
@@ -326,7 +326,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[8];
                     UNROLL for (i64 tile_row_1 = 0; tile_row_1 < 8; tile_row_1++) {
                         i64 row_1 = top_1 + tile_row_1;
-                        a[tile_row_1] = in_1 + (n1 * 128 + row_1 * 128);
+                        a[tile_row_1] = in_1 + (size_2 * 128 + row_1 * 128);
                     }
                     ROLLED for (i64 round_1 = 0; round_1 < 32; round_1++) {
                         UNROLL for (i64 step_1 = 0; step_1 < 4; step_1++) {
@@ -347,7 +347,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_1 = vf_add(acc[tile_row_3][tile_vector_2], load_1);
                             vf broadcast_1 = 0.0e+00f;
                             vf max_1 = vf_at_least(add_1, broadcast_1);
-                            vf_store_part(out_1 + (n1 * 32 + row_2 * 32 + column_vector_1 * 16), max_1, 16);
+                            vf_store_part(out_1 + (size_2 * 32 + row_2 * 32 + column_vector_1 * 16), max_1, 16);
                         }
                     }
                 }
@@ -359,7 +359,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[4];
                     UNROLL for (i64 tile_row_4 = 0; tile_row_4 < 4; tile_row_4++) {
                         i64 row_3 = top_1 + tile_row_4;
-                        a[tile_row_4] = in_1 + (n1 * 128 + row_3 * 128);
+                        a[tile_row_4] = in_1 + (size_2 * 128 + row_3 * 128);
                     }
                     ROLLED for (i64 round_2 = 0; round_2 < 32; round_2++) {
                         UNROLL for (i64 step_2 = 0; step_2 < 4; step_2++) {
@@ -380,7 +380,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_2 = vf_add(acc[tile_row_6][tile_vector_4], load_2);
                             vf broadcast_2 = 0.0e+00f;
                             vf max_2 = vf_at_least(add_2, broadcast_2);
-                            vf_store_part(out_1 + (n1 * 32 + row_4 * 32 + column_vector_2 * 16), max_2, 16);
+                            vf_store_part(out_1 + (size_2 * 32 + row_4 * 32 + column_vector_2 * 16), max_2, 16);
                         }
                     }
                 }
@@ -392,7 +392,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[2];
                     UNROLL for (i64 tile_row_7 = 0; tile_row_7 < 2; tile_row_7++) {
                         i64 row_5 = top_1 + tile_row_7;
-                        a[tile_row_7] = in_1 + (n1 * 128 + row_5 * 128);
+                        a[tile_row_7] = in_1 + (size_2 * 128 + row_5 * 128);
                     }
                     ROLLED for (i64 round_3 = 0; round_3 < 32; round_3++) {
                         UNROLL for (i64 step_3 = 0; step_3 < 4; step_3++) {
@@ -413,7 +413,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_3 = vf_add(acc[tile_row_9][tile_vector_6], load_3);
                             vf broadcast_3 = 0.0e+00f;
                             vf max_3 = vf_at_least(add_3, broadcast_3);
-                            vf_store_part(out_1 + (n1 * 32 + row_6 * 32 + column_vector_3 * 16), max_3, 16);
+                            vf_store_part(out_1 + (size_2 * 32 + row_6 * 32 + column_vector_3 * 16), max_3, 16);
                         }
                     }
                 }
@@ -425,7 +425,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                     const f32 *a[1];
                     UNROLL for (i64 tile_row_10 = 0; tile_row_10 < 1; tile_row_10++) {
                         i64 row_7 = top_1 + tile_row_10;
-                        a[tile_row_10] = in_1 + (n1 * 128 + row_7 * 128);
+                        a[tile_row_10] = in_1 + (size_2 * 128 + row_7 * 128);
                     }
                     ROLLED for (i64 round_4 = 0; round_4 < 32; round_4++) {
                         UNROLL for (i64 step_4 = 0; step_4 < 4; step_4++) {
@@ -446,7 +446,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                             vf add_4 = vf_add(acc[tile_row_12][tile_vector_8], load_4);
                             vf broadcast_4 = 0.0e+00f;
                             vf max_4 = vf_at_least(add_4, broadcast_4);
-                            vf_store_part(out_1 + (n1 * 32 + row_8 * 32 + column_vector_4 * 16), max_4, 16);
+                            vf_store_part(out_1 + (size_2 * 32 + row_8 * 32 + column_vector_4 * 16), max_4, 16);
                         }
                     }
                 }
@@ -459,11 +459,11 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
     body(call, begin, end, scratch, call->buffers[0], call->buffers[1], call->buffers[2], call->buffers[3], call->sizes[0], call->sizes[1]);
 }
 
-// ---- superkernel_849075b4b26d
+// ---- superkernel_577dd88d162d
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict weights_1, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict weights_2, f32 *restrict in_3, f32 *restrict in_4) {
-    gs_kernel product_402cf43b9d39, product_9d289429ce7d;
+    gs_kernel product_f71147d13b01, product_6f747415fabd;
     i64 slices_1 = -begin + end;
     i64 bands_1 = dim_udiv(slices_1 + 7, 8);
     ROLLED for (i64 band_1 = 0; band_1 < bands_1; band_1++) {
@@ -476,7 +476,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
             i64 sizes[] = {count_1, first_1};
             gs_call part = {buffers, sizes};
             i64 tiles_1 = 3;
-            if (tiles_1 > 0) product_402cf43b9d39(&part, 0, tiles_1, (char *)scratch + 4096);
+            if (tiles_1 > 0) product_f71147d13b01(&part, 0, tiles_1, (char *)scratch + 4096);
         }
         i64 first_2 = low_1;
         i64 count_2 = -first_2 + dim_min(16, high_1);
@@ -485,7 +485,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
             i64 sizes[] = {count_2, first_2};
             gs_call part = {buffers, sizes};
             i64 tiles_2 = 1;
-            if (tiles_2 > 0) product_9d289429ce7d(&part, 0, tiles_2, (char *)scratch + 4096);
+            if (tiles_2 > 0) product_6f747415fabd(&part, 0, tiles_2, (char *)scratch + 4096);
         }
     }
 }
@@ -497,10 +497,10 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel superkernel_849075b4b26d;
+gs_kernel superkernel_577dd88d162d;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
+    i64 pointer_1 = 0;
     if (((run->inputs[0].dims[0]) != 16)) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 't0' is \001, but must be \001", (void *)(i64)(i64[]){(run->inputs[0].dims[0]), 16}), 0);
         return;
@@ -510,9 +510,9 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
-        n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){16, 32}));
-        if ((n0 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_849075b4b26d, /* number */ 0, /* tiles */ 16, /* grain */ 8, /* work */ 8064, /* scratch_bytes */ 4096, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 32768), ((i64)run->weights + 33280), ((i64)run->weights + 49664), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){16, 32}));
+        if ((pointer_1 == 0)) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)superkernel_577dd88d162d, /* number */ 0, /* tiles */ 16, /* grain */ 8, /* work */ 8064, /* scratch_bytes */ 4096, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 32768), ((i64)run->weights + 33280), ((i64)run->weights + 49664), pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

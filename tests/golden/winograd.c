@@ -264,8 +264,8 @@ gs_kernel stencil_a86076877d42;
 gs_kernel map_999599f7c155;
 
 static void execute(gs_run *run) {
-    i64 n0 = 0;
-    i64 n1 = 0;
+    i64 pointer_1 = 0;
+    i64 arena_1 = 0;
     if (((run->inputs[0].dims[0]) != 1)) {
         (run->fail(run, 2, (void *)(i64)"dim 0 of input 't0' is \001, but must be \001", (void *)(i64)(i64[]){(run->inputs[0].dims[0]), 1}), 0);
         return;
@@ -283,13 +283,13 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
-        n0 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){1, 64, 16, 16}));
-        if ((n0 == 0)) return;
-        n1 = ((i64)run->reserve(run, 0, 131072, 0));
-        if ((n1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_202674f8c204, /* number */ 0, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (n1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)stencil_a86076877d42, /* number */ 1, /* tiles */ 2, /* grain */ 2, /* work */ 73728, /* scratch_bytes */ 225792, /* buffers */ (i64)(i64[]){(n1 + 0), ((i64)run->weights + 0), (n1 + 65536)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_999599f7c155, /* number */ 2, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(n1 + 65536), n0}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){1, 64, 16, 16}));
+        if ((pointer_1 == 0)) return;
+        arena_1 = ((i64)run->reserve(run, 0, 131072, 0));
+        if ((arena_1 == 0)) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_202674f8c204, /* number */ 0, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), (arena_1 + 0)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)stencil_a86076877d42, /* number */ 1, /* tiles */ 2, /* grain */ 2, /* work */ 73728, /* scratch_bytes */ 225792, /* buffers */ (i64)(i64[]){(arena_1 + 0), ((i64)run->weights + 0), (arena_1 + 65536)}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_999599f7c155, /* number */ 2, /* tiles */ 2, /* grain */ 1, /* work */ 16384, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(arena_1 + 65536), pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

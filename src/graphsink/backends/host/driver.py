@@ -13,6 +13,7 @@ from graphsink.backends.host.statements import (
     Do,
     Entry,
     Listing,
+    Local,
     Set,
     Statement,
     Stop,
@@ -121,8 +122,8 @@ class Driver:
         assert variable is None or isinstance(variable, Symbol)
         self.body.append(Set(variable, value))
 
-    def _let(self, value: Word) -> Symbol:
-        self._set(variable := Symbol("word"), value)
+    def _let(self, name: str, value: Word) -> Symbol:
+        self._set(variable := Local(name), value)
         return variable
 
     def _stop_if(self, test: Word) -> None:
@@ -174,7 +175,7 @@ class Driver:
             if buffer.array is not None:
                 self.pointers[buffer] = Do("weight", self.weights.offset(buffer))
             else:
-                self.pointers[buffer] = Symbol("pointer")
+                self.pointers[buffer] = Local("pointer")
         return self.pointers[buffer]
 
     def _point(self, pointer: Word, memory: Word) -> None:
@@ -206,7 +207,7 @@ class Driver:
                 text = message(at_node(step.origin), "a size of {} is not from {} to {}")
                 self._fail_if(_outside(size), RUN_FAILED, text, (size, size.low, size.high))
             case Assign():
-                values = [self._let(value) for value in step.values.values()]
+                values = [self._let("next_size", value) for value in step.values.values()]
                 for symbol, value in zip(step.values, values, strict=True):
                     self._set(symbol, value)
             case Reserve():
@@ -236,18 +237,18 @@ class Driver:
                 self.turns.pop()
 
     def _reserve(self, step: Reserve) -> None:
-        arena = Symbol("arena")
+        arena = Local("arena")
         if step.offsets is not None and not self.checked:
             self._obtain(arena, step.most_bytes or 0)
             self.pointers |= {b: Do("add", arena, offset) for b, offset in step.offsets.items()}
             return
-        ends, total = dict[Buffer, Symbol](), self._let(0)
+        ends, total = dict[Buffer, Symbol](), self._let("total", 0)
         for buffer, lower in step.above.items():
-            offset = self._let(0)
+            offset = self._let("offset", 0)
             for other in lower:
                 self._set(offset, Do("max", offset, ends[other]))
             size = buffer.bytes + RED_ZONE_BYTES * bool(self.checked)
-            ends[buffer] = self._let(Do("end_of", offset, size))
+            ends[buffer] = self._let("end", Do("end_of", offset, size))
             self._set(total, Do("max", total, ends[buffer]))
             self.pointers[buffer] = Do("add", arena, offset)
         self._obtain(arena, total)

@@ -49,6 +49,10 @@ class Entry:
 EXECUTE = Entry("execute")  # the driver's own
 
 
+class Local(Symbol):
+    """A variable of the driver's own. Its name, unlike that of a model's dim, goes into the C."""
+
+
 class Do:
     """One of `OPERATIONS`. All operands may be evaluated, also those of `and` and `or`."""
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
+from graphsink.backends.host.statements import Local
 from graphsink.ir import Array, Dim, DType, Symbol, dims, dtypes
 from graphsink.ir.dims import Atom, Call
 
@@ -134,4 +135,6 @@ class Writer:
             )
             return f"dim_{'u' * unsigned}{atom.name}({self.dim(atom.a)}, {self.dim(atom.b)})"
         assert isinstance(atom, Symbol)
-        return self.known.get(atom) or self.sizes.setdefault(atom, f"n{len(self.sizes)}")
+        if atom not in self.known and atom not in self.sizes:
+            self.sizes[atom] = self.fresh(atom.name if isinstance(atom, Local) else "size")
+        return self.known.get(atom) or self.sizes[atom]
