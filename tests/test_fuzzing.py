@@ -101,6 +101,7 @@ def test_side_files(name, text, tmp_path):
     survives(attempt, mutated_text, text, 150)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("text", MODELS, ids=["layers", "indexing", "control flow"])
 def test_onnx_models(text):
     proto = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> main {text}')

@@ -34,7 +34,9 @@ def varied(case, way):
     return case.module, {"deterministic": 1, "deterministic_level": 2} if way == 4 else {}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "seed", [*SEEDS[:10], *(pytest.param(seed, marks=pytest.mark.long) for seed in SEEDS[10:])]
+)
 def test_build_equals_interpreter(seed, monkeypatch):
     case = RandomGraph(seed)
     verify(passes.optimize(case.graph, Options()))

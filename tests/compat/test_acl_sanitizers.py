@@ -11,6 +11,7 @@ from compat.ascend import CANN, layers, layers_om
 from support import random
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc, which has the sanitizers' runtimes")
 @pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
 def test_8_threads_on_510_streams(sanitizers, tmp_path):

@@ -43,7 +43,7 @@ def runner(tmp_path_factory):
     return runner
 
 
-@pytest.fixture(params=["x86-64-v3", "x86-64-v4", "aarch64"])
+@pytest.fixture(params=["x86-64-v3", "x86-64-v4", pytest.param("aarch64", marks=pytest.mark.long)])
 def target(request, monkeypatch):
     """An x86 target that this CPU lacks keeps its tile plans, lowered to the CPU's own vectors."""
     name, host = request.param, host_instruction_set()

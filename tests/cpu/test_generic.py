@@ -4,6 +4,8 @@ import pytest
 from cpu.formulas import feed, op, weight
 
 
+# Emulation is slow, so this is the one quick test that runs aarch64 kernels.
+@pytest.mark.parametrize("target", ["x86-64-v3", "x86-64-v4", "aarch64"], indirect=True)
 @pytest.mark.parametrize("checked", [False, True])
 def test_generic_kernels(check, tmp_path, checked):
     (config := tmp_path / "debug.cfg").write_text("op_debug_config=oom" * checked)

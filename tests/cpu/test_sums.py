@@ -57,6 +57,7 @@ def test_fixed_lengths(check):
     check(products(LONG) | reductions(LONG) | others)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("options", [{}, LEVEL_2, {"jit_compile": 0}], ids=str)
 def test_open_lengths(check, options):
     lengths = [1, 256, 257, 2048, 2049, 2560, 2561, 4096, LONG]

@@ -168,6 +168,7 @@ def failures(cases):
                 yield f"{case.label}: {error}"
 
 
+@pytest.mark.long
 def test_every_listed_operator_matches_eager(monkeypatch, caplog):
     built, apply = set(), translator.Translator._apply
 

@@ -254,6 +254,7 @@ def random_loops(seeds):
     return proto_of(text, " ".join(outputs).replace(",", ""))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("jit_compile", [0, 1])
 def test_random_loops(jit_compile):
     check(random_loops(range(20)), [4, 0, 1], jit_compile=jit_compile)

@@ -125,6 +125,7 @@ def branching(seed):
     return parse(text, feeds, WEIGHTS, " ".join({*leaves, names[-1]} - {"x"})), feeds
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(8))
 def test_random_graphs_give_the_same_bits_in_every_mode(seed, tmp_path):
     proto, feeds = branching(seed)

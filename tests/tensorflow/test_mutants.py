@@ -28,6 +28,7 @@ def control_flow(g):
     g.Merge(g.Neg(sides), g.GatherV2(sides + ":1", [0, 2], 0))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fill", [layers, control_flow])
 def test_mutants(g, fill):
     def attempt(proto):
