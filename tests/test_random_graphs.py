@@ -11,7 +11,7 @@ import pytest
 from random_graphs import RandomGraph
 
 import graphsink
-from graphsink import frontends, passes
+from graphsink import passes, prepare
 from graphsink.ir import dtypes
 from graphsink.ir.module import Marks
 from graphsink.ir.verifier import verify
@@ -40,7 +40,7 @@ def varied(case, way):
 def test_build_equals_interpreter(seed, monkeypatch):
     case = RandomGraph(seed)
     verify(passes.optimize(case.graph, Options()))
-    monkeypatch.setattr(frontends, "read", lambda module, options: module)
+    monkeypatch.setattr(prepare, "read", lambda module, options: module)
     module, options = varied(case, seed % 5)
     model = graphsink.compile(module, target=TARGETS[seed % 2], threads=1 + seed % 3, **options)
     for _ in range(4):
