@@ -29,7 +29,7 @@ def attribute(item):
             proto.s = item.encode()
         case Function():
             proto.func.name = item.name
-        case [Function(), *_]:
+        case list([Function(), *_]):  # since NumPy 2.5, arrays also match a bare sequence
             proto.list.func.extend(attribute(each).func for each in item)
         case list():
             proto.list.i.extend(item)
