@@ -15,6 +15,8 @@ def test_fixed_shapes(check):
             "right_transposed": feed(9, 19) @ feed(33, 19).transpose(1, 0),
             "constant_on_the_left": weight(6, 5) @ feed(5, 16),
             "one_column": feed(19, 67) @ feed(67),
+            "one_row_by_transposed": feed(1, 67) @ feed(19, 67).transpose(1, 0),
+            "one_row_for_each_head": feed(3, 1, 35) @ feed(3, 9, 35).transpose(0, 2, 1),
             "no_columns": feed(3, 4) @ weight(4, 0),
             "shared_right": feed(3, 5, 9) @ weight(9, 17),
             "constant_per_batch": feed(2, 3, 5, 9) @ weight(3, 9, 17),

@@ -7,6 +7,7 @@ from graphsink.ir import Node, Value, dtypes
 from graphsink.ops.compound import Compound
 from graphsink.ops.products import Attention, Conv, MatMul
 from graphsink.ops.sources import Constant
+from graphsink.ops.views import Transpose
 from graphsink.passes.rewrite import rule
 
 
@@ -30,12 +31,18 @@ def convolve_directly(node: Node, x: Value, weights: Value) -> Value | None:
     return None if node.op.exact else replace(node.op, exact=True)(x, weights)
 
 
+def _is_dot_products(a: Value, b: Value) -> bool:
+    """One column, or one row by a transposed matrix that is read too seldom to repay packing."""
+    transposed = isinstance(b.op, Transpose) and b.op.perm[-2] == b.rank - 1
+    return b.shape[-1] == 1 or (transposed and a.shape[:-1] == (*b.shape[:-2], 1))
+
+
 @rule(Compound)
 def decompose(node: Node, *inputs: Value) -> Value | None:
-    """Only float32 products are tiled, and a product with one column is faster as a sum."""
+    """Only float32 products are tiled, and dot products are faster as sums."""
     assert isinstance(node.op, Compound)
     tiled = isinstance(node.op, MatMul | Conv | Attention) and node.output.dtype == dtypes.FLOAT32
-    if tiled and not (isinstance(node.op, MatMul) and node.output.shape[-1] == 1):
+    if tiled and not (isinstance(node.op, MatMul) and _is_dot_products(*inputs)):
         return None
     return node.op.decompose(*inputs)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.ir import Dim, Value, dims
+from graphsink.ops.composites import slicing
 from graphsink.ops.views import replaced
 
 
@@ -49,13 +50,19 @@ def rotate(x: Value, cos: Value, sin: Value, *, interleaved: bool) -> Value:
     """
     *leading, width = x.shape
     half = cos.shape[-1]
-    shape, axis = ((half, 2), -1) if interleaved else ((2, half), -2)
-    pairs = ops.reshape(ops.slice_axis(x, -1, 0, 2 * half), (*leading, *shape))
-    cos, sin = ops.unsqueeze(cos, axis), ops.unsqueeze(sin, axis)
-    signs = ops.constant([-1, 1] if interleaved else [[-1], [1]], x.dtype)
-    turned = pairs * cos + ops.flip(pairs, axis) * (sin * signs)
+    y = ops.slice_axis(x, -1, 0, 2 * half)
+    if interleaved:  # shifted rows fill whole vectors, which an axis of 2 would not
+        padded = ops.pad(y, [(0, 0)] * len(leading) + [(1, 1)])
+        before, after = (ops.slice_axis(padded, -1, start, 2 * half) for start in (0, 2))
+        is_first = slicing.repeat(ops.constant([True, False]), 0, half, each=False)
+        cos, sin = (slicing.repeat(t, t.rank - 1, 2, each=True) for t in (cos, sin))
+        turned = y * cos + ops.where(is_first, -after, before) * sin
+    else:
+        pairs, signs = ops.reshape(y, (*leading, 2, half)), ops.constant([[-1], [1]], x.dtype)
+        cos, sin = ops.unsqueeze(cos, -2), ops.unsqueeze(sin, -2)
+        turned = pairs * cos + ops.flip(pairs, -2) * (sin * signs)
     rest = ops.slice_axis(x, -1, 2 * half, width - 2 * half)
-    return ops.concat([ops.reshape(turned, (*leading, 2 * half)), rest], -1)
+    return ops.concat([ops.reshape(turned, y.shape), rest], -1)
 
 
 def linear_attention(
