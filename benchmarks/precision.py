@@ -1,7 +1,7 @@
 """force_fp16 beside float32: the error, the weight bytes and the speed."""
 
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import median
 
 from benchmarks import report
 from benchmarks.engines import GRAPHSINK, ONNXRUNTIME
@@ -34,8 +34,8 @@ def run(scratch: Path, *, models, threads, rounds, seconds) -> bool:
         times = map(report.milliseconds, ms.values())
         report.row(name, *times, f"{speeds[name]:.2f}x", *weights, f"{error:.1e}")
     if main := [speeds[name] for name in speeds if name in MAIN]:
-        label = f"Geometric mean of {len(main)} main models"
-        report.row(label, "", "", f"{geometric_mean(main):.2f}x", "", "", "")
+        label = f"Median of {len(main)} main models"
+        report.row(label, "", "", f"{median(main):.2f}x", "", "", "")
     about = f"{threads} threads. The error is the relative L2 distance to ONNX Runtime in float32."
     report.notes([about, *too_far])
     return not too_far

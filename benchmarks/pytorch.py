@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import median
 
 import numpy as np
 
@@ -64,8 +64,10 @@ def run(scratch: Path, *, threads, rounds, seconds) -> bool:
         gains.append(gain)
         sooner.append(builds[INDUCTOR] / builds[GRAPHSINK])
     if gains:
-        print(f"\nGeometric means at inference: {geometric_mean(gains):.2f}x the faster peer,")
-        print(f"and compiling {geometric_mean(sooner):.1f}x as fast as Inductor.")
+        print(f"\nAgainst the faster peer: median {median(gains):.2f}x, least {min(gains):.2f}x.")
+        print(
+            f"Compiling, against Inductor: median {median(sooner):.1f}x, least {min(sooner):.1f}x."
+        )
     report.notes(notes)
     return not notes
 

@@ -16,7 +16,6 @@ EXCEPTIONS = {  # by the start of the cases' names
     **dict.fromkeys(
         (
             "SequenceAt",
-            "SequenceConstruct",
             "SequenceErase",
             "SequenceInsert",
             "SequenceLength",

@@ -1,4 +1,4 @@
-"""Which kernels are joined, and why not. tests/cpu/test_chains.py checks the results."""
+"""Which kernels are joined, and why not. tests/cpu checks the results."""
 
 import logging
 
