@@ -1,7 +1,5 @@
 """The loop nests of matrix products, convolution and attention, around which other work fuses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial

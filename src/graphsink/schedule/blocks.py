@@ -1,7 +1,5 @@
 """Turns a graph, and those nested in it, into lists of steps."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

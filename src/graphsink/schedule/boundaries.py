@@ -1,7 +1,5 @@
 """Where fusion must stop, because options or attributes treat two nodes differently."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from graphsink.ir import Module, Node

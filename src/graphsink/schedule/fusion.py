@@ -5,8 +5,6 @@ The value is then either computed inside the kernel that wants it, or stored by 
 A product takes over the loops of the kernel that wants it, whose work becomes its epilogue.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace

@@ -3,8 +3,6 @@
 The graph keeps its float32 types. A kernel's loads and stores convert, so sums are always float32.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

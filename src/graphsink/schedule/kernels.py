@@ -1,7 +1,5 @@
 """The kinds of kernel. Each says what to compute; a back end decides on tiles and instructions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property

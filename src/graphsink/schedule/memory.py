@@ -4,8 +4,6 @@ Buffers are packed at their largest sizes. What is kept of that packing is which
 which, so the same plan gives safe offsets at any other size.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace

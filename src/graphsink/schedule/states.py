@@ -4,8 +4,6 @@ Without this, a loop that scatters one row or appends one item in each turn woul
 state in each. A branch or a loop within the body takes the memory over for as long as it runs.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import pairwise

@@ -4,8 +4,6 @@ The tasks are first cut into sections, each of which must wholly follow the one 
 that is a section by itself has no parallel neighbour, and is launched on all threads as usual.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate

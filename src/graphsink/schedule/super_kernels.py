@@ -4,8 +4,6 @@ A buffer that only the run reads shrinks to a band in the thread's scratch. Wher
 slices beyond the band, as a convolution does, each thread computes those for itself.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

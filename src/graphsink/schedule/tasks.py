@@ -1,7 +1,5 @@
 """Turns runs of launches into SuperKernels, and spreads those over streams."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import groupby, pairwise

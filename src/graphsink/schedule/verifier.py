@@ -3,8 +3,6 @@
 It looks only at the result: the events of each parallel step, and where each buffer lies.
 """
 
-from __future__ import annotations
-
 from itertools import combinations
 
 from graphsink.ir import dims

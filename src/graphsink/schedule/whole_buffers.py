@@ -1,7 +1,5 @@
 """The kernels that read and write whole buffers, and fuse with nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self

@@ -1,7 +1,5 @@
 """The C function of one kernel. Its text names buffers by position, so equal kernels read alike."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar

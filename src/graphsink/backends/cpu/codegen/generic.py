@@ -4,8 +4,6 @@ Each kind of kernel is brought to one fixed nest of loops, so that its text foll
 arithmetic in it. The usual emitters then write it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -3,8 +3,6 @@
 The head's keys and values are packed once for a run of tiles.
 """
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 

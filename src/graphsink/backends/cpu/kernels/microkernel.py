@@ -3,8 +3,6 @@
 The right operand is read as panels: for each step of the depth, `width` vectors side by side.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ A tile is one register tile of the result. Tiles are numbered by batch, block of
 columns, then rows, so a run of them reuses one panel from cache while the next is prefetched.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from graphsink.backends.cpu.codegen.expressions import Lanes

@@ -8,8 +8,6 @@ huge pixel would spread over it. A patch whose results are not finite, or differ
 therefore computed again directly, from filters recovered out of the transformed ones.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -4,8 +4,6 @@ Each function lists sound plans, the most promising first. A build takes the fir
 measured a better one. Operands are counted at the width at which they are multiplied.
 """
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Kernels under debugging: which flags each one gets, and the files that it leaves."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Mapping
