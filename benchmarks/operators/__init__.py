@@ -7,7 +7,7 @@ from benchmarks import report
 from benchmarks.harness import Failure
 from benchmarks.operators import control, elementwise, movement, products, reductions, sampling
 from benchmarks.operators.case import FIRST_SCHEMAS
-from benchmarks.operators.exceptions import reason_for
+from benchmarks.operators.exceptions import EXCEPTIONS
 from benchmarks.operators.measure import measure
 
 LIMIT = 2  # times ONNX Runtime's time
@@ -53,7 +53,7 @@ def run(scratch: Path, *, names: list[str], threads: int) -> bool:
             f"The worst is {ratios[worst]:.2f}: {worst}.",
         ]
     for name in slow:
-        reason = reason_for(name) or "**No reason is known.**"
+        reason = EXCEPTIONS.get(name, "**No reason is known.**")
         lines.append(f"Over {LIMIT}x: {name}, at {ratios[name]:.2f}. {reason}")
     if unmatched:
         listed = ", ".join(sorted(unmatched))
@@ -61,4 +61,4 @@ def run(scratch: Path, *, names: list[str], threads: int) -> bool:
     if not names:
         lines.append(f"graphsink lacks {', '.join(sorted(set(FIRST_SCHEMAS) - OPERATORS))}.")
     report.notes(lines + failures)
-    return not failures and all(map(reason_for, slow))
+    return not failures and set(slow) <= set(EXCEPTIONS)

@@ -1,4 +1,4 @@
-"""The operators that may take over twice ONNX Runtime's time, each with the reason."""
+"""The cases that may take over twice ONNX Runtime's time, by name, each with the reason."""
 
 NO_INTEGER_KERNELS = "It runs on float32 kernels, and ONNX Runtime uses VNNI where a CPU has it."
 PACKED_SEQUENCES = (
@@ -6,26 +6,31 @@ PACKED_SEQUENCES = (
     "and out. ONNX Runtime passes pointers."
 )
 
-EXCEPTIONS = {  # by the start of the cases' names
-    "MatMul float64": "Only float32 has a register-tiled product.",
-    "MatMul [1,2048] [": "It packs its right operand on every run, which one row does not repay.",
-    "EyeLike": "It tests each element's place. ONNX Runtime clears memory and sets a diagonal.",
+EXCEPTIONS = {
+    "MatMul float64[256,256] float64[256,256]": "Only float32 has a register-tiled product.",
+    "MatMul [1,2048] [2048,2048]": "It packs its right operand, which one row does not repay.",
+    "EyeLike [1024,768]": "It tests each element. ONNX Runtime clears memory and sets a diagonal.",
     "Det [16,64,64]": "Each step of its elimination copies what is left of the matrices.",
     "SequenceEmpty": "It computes nothing. Python takes a few microseconds to unpack the list.",
-    **dict.fromkeys(("MatMulInteger", "QLinearMatMul", "QLinearConv"), NO_INTEGER_KERNELS),
     **dict.fromkeys(
         (
-            "SequenceAt",
-            "SequenceErase",
-            "SequenceInsert",
-            "SequenceLength",
-            "SequenceMap",
-            "ConcatFromSequence",
+            "MatMulInteger uint8[128,768] fixed int8[768,768] 128",
+            "MatMulInteger uint8[1,2048] fixed int8[2048,2048] 128",
+            "QLinearMatMul uint8[128,768] 0.02 128 fixed int8[768,768] 0.002 0 0.1 128",
+            "QLinearConv uint8[1,64,56,56] 0.02 128 fixed int8[64,64,3,3] 0.002 0 0.1 128 group=1",
+        ),
+        NO_INTEGER_KERNELS,
+    ),
+    **dict.fromkeys(
+        (
+            "SequenceAt 16 of [64,768] int64[]",
+            "SequenceErase 16 of [64,768]",
+            "SequenceInsert 16 of [64,768] [64,768]",
+            "SequenceLength 16 of [64,768]",
+            "SequenceMap Relu of 16 of [64,768]",
+            "ConcatFromSequence 16 of [64,768] axis=0",
+            "ConcatFromSequence 16 of [64,768] axis=1",
         ),
         PACKED_SEQUENCES,
     ),
 }
-
-
-def reason_for(case: str) -> str | None:
-    return next((why for start, why in EXCEPTIONS.items() if case.startswith(start)), None)

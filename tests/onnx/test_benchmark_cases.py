@@ -5,8 +5,7 @@ import pytest
 
 import graphsink.frontends.onnx.operators  # noqa: F401
 from benchmarks.harness import Failure
-from benchmarks.operators import CASES, OPERATORS
-from benchmarks.operators.exceptions import EXCEPTIONS
+from benchmarks.operators import CASES, EXCEPTIONS, OPERATORS
 from benchmarks.operators.measure import check
 from graphsink.frontends.onnx import registry
 
@@ -18,7 +17,7 @@ def test_every_operator_has_a_case():
 def test_each_exception_names_one_case():
     names = [case.name for case in CASES]
     assert [name for name in names if names.count(name) > 1] == []
-    assert all(any(name.startswith(start) for name in names) for start in EXCEPTIONS)
+    assert set(EXCEPTIONS) <= set(names)
 
 
 RAMP = np.arange(10_000, dtype=np.float32)
