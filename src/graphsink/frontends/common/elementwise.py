@@ -5,7 +5,7 @@ from collections.abc import Callable
 from graphsink import ops
 from graphsink.ir import Value, dtypes
 from graphsink.ops.composites import functions
-from graphsink.ops.composites.reshaping import check_choice
+from graphsink.ops.composites.attributes import check_choice
 
 Unary = Callable[[Value], Value]
 

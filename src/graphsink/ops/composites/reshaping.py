@@ -1,26 +1,14 @@
 """Reshapes, splits and tiles by a model's own operands, which are checked here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
 from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.ir import Dim, Requirement, Value, dims
 from graphsink.ops.composites import slicing
+from graphsink.ops.composites.attributes import check_choice, chosen_axes
 from graphsink.ops.composites.sizes import integers, known_dim, sizes
-
-
-def check_choice(name: str, given: str, choices: Collection[str]) -> None:
-    if given not in choices:
-        raise ModelError(f"its {name} is '{given}', but must be one of {', '.join(choices)}")
-
-
-def chosen_axes(axes: Sequence[int] | None, rank: int, count: int, what: str) -> Sequence[int]:
-    """The axes, by default all, to which `count` values of an operand belong."""
-    chosen = range(rank) if axes is None else ops.axes_of(axes, rank)
-    if count != len(chosen):
-        raise ModelError(f"it has {count} {what} for {len(chosen)} axes")
-    return chosen
 
 
 def reshape(x: Value, shape: Value, *, allowzero: int = 0) -> Value:

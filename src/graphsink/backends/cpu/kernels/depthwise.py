@@ -100,10 +100,8 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
                 for pixel, tap in uses:
                     fn.line(f"acc[{pixel}][0] = vf_fma({value}, {weights[tap]}, acc[{pixel}][0]);")
         sums.finish()
-        store, panel = (
-            lanes.of(kernel.store),
-            Panel(fn.index("vector", lanes.block), 1, ragged=False),
-        )
+        store = lanes.of(kernel.store)
+        panel = Panel(fn.index("vector", lanes.block), 1, ragged=False)
         for _, result in microkernel.each_result(
             fn, tile, panel, block, kernel.column, left, store
         ):

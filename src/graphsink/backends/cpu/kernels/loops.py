@@ -1,7 +1,6 @@
 """Elementwise and reduction kernels: one nest of loops around a store."""
 
 from contextlib import ExitStack
-from itertools import chain, repeat
 
 from graphsink.backends.cpu.codegen.expressions import Lanes, hoist, is_contiguous, scalar
 from graphsink.backends.cpu.codegen.function import Function
@@ -17,10 +16,9 @@ TILE_CYCLES = 2000
 
 def emit_map(fn: Function, kernel: Map) -> Tiling:
     variables, store = coalesce(kernel.variables or [Variable(1)], kernel.store)
-    for variable, role in zip(
-        reversed(variables), chain(("column", "row"), repeat("batch")), strict=False
-    ):
-        fn.name(role, variable)
+    fn.name("batch", *variables[:-2])
+    fn.name("row", *variables[-2:-1])
+    fn.name("column", variables[-1])
     if fn.vectors and (found := crossing(fn, store, variables)):
         return emit_transposing(fn, store, variables, *found)
     floats = [part for part in store.walk() if part.dtype == FLOAT32]

@@ -12,9 +12,9 @@ from graphsink.frontends.dataflow.operators.shapes import fixed
 from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import Shape, Value, dims, dtypes
 from graphsink.ops.composites import convolution, gradients, pooling, reshaping
+from graphsink.ops.composites.attributes import check_choice
 from graphsink.ops.composites.gathering import along, gather
 from graphsink.ops.composites.pooling import Slide, Window
-from graphsink.ops.composites.reshaping import check_choice
 from graphsink.ops.composites.sizes import sizes
 from graphsink.ops.composites.slicing import repeat
 from graphsink.ops.views import window_count

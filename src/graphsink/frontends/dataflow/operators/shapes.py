@@ -14,7 +14,7 @@ from graphsink.frontends.dataflow.registry import operator
 from graphsink.ir import Array, Dim, DType, Requirement, Value, dims, dtypes
 from graphsink.ops import control
 from graphsink.ops.composites import reshaping, selection
-from graphsink.ops.composites.reshaping import check_choice
+from graphsink.ops.composites.attributes import check_choice
 from graphsink.ops.composites.sizes import progression, sizes
 
 Declared = Sequence[int] | None  # a shape attribute; -1 is an open dim

@@ -12,7 +12,7 @@ from graphsink.frontends.common import elementwise
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dtypes
 from graphsink.ops.composites import functions
-from graphsink.ops.composites.reshaping import check_choice
+from graphsink.ops.composites.attributes import check_choice
 
 _DIRECT: dict[str, Callable[..., Value]] = {
     **elementwise.UNARY,

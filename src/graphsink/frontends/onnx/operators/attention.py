@@ -11,7 +11,7 @@ from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.frontends.onnx.translator import Subgraph
 from graphsink.ir import Dim, DType, Requirement, Value, dims, dtypes
 from graphsink.ops.composites import attention as parts
-from graphsink.ops.composites.reshaping import check_choice
+from graphsink.ops.composites.attributes import check_choice
 
 
 def _by_head(x: Value, heads: int | None, attribute: str) -> Value:

@@ -10,7 +10,7 @@ from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
 from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.ir import DType, Value, dtypes
-from graphsink.ops.composites.reshaping import check_choice
+from graphsink.ops.composites.attributes import check_choice
 
 _E8M0 = np.dtype(ml_dtypes.float8_e8m0fnu)
 _FRACTION_BITS = 52  # of float64

@@ -9,8 +9,8 @@ from graphsink.frontends.common.operators import forwarding_to
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Shape, Value, dims
 from graphsink.ops.composites import convolution
+from graphsink.ops.composites.attributes import check_choice
 from graphsink.ops.composites.pooling import Slide, Window
-from graphsink.ops.composites.reshaping import check_choice
 
 Ints: TypeAlias = Sequence[int] | None
 

@@ -10,8 +10,8 @@ from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dims, dtypes
 from graphsink.ops.composites import gathering
+from graphsink.ops.composites.attributes import check_choice
 from graphsink.ops.composites.hashing import HashTable
-from graphsink.ops.composites.reshaping import check_choice
 
 
 @operator("Binarizer", domain="ai.onnx.ml")

@@ -6,8 +6,8 @@ from graphsink.frontends.onnx.registry import operator
 from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.ir import Requirement, Value, dims, dtypes
 from graphsink.ops.composites import gathering
+from graphsink.ops.composites.attributes import check_choice
 from graphsink.ops.composites.gathering import along, positions
-from graphsink.ops.composites.reshaping import check_choice
 from graphsink.ops.composites.sizes import integers, progression, scalars, to_integer
 from graphsink.ops.views import replaced
 

@@ -6,8 +6,8 @@ from graphsink import ops
 from graphsink.frontends.common.operators import forwarding_to
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dtypes
+from graphsink.ops.composites.attributes import check_choice
 from graphsink.ops.composites.functions import log_softmax
-from graphsink.ops.composites.reshaping import check_choice
 
 
 @operator("NegativeLogLikelihoodLoss")

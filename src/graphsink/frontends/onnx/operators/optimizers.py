@@ -6,7 +6,7 @@ from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value
-from graphsink.ops.composites.reshaping import check_choice
+from graphsink.ops.composites.attributes import check_choice
 
 TRAINING = "ai.onnx.preview.training"
 

@@ -9,7 +9,7 @@ from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dtypes
 from graphsink.ops.composites import sampling
-from graphsink.ops.composites.reshaping import check_choice, chosen_axes
+from graphsink.ops.composites.attributes import check_choice, chosen_axes
 from graphsink.ops.composites.resize import ROUNDINGS, TRANSFORMS, Resizer, Target, real
 from graphsink.ops.composites.sizes import scalars, sizes, to_integer
 

@@ -7,7 +7,7 @@ from graphsink.errors import ModelError
 from graphsink.frontends.onnx.registry import operator
 from graphsink.ir import Value, dims, dtypes
 from graphsink.ops.composites import reshaping, slicing
-from graphsink.ops.composites.reshaping import check_choice, chosen_axes
+from graphsink.ops.composites.attributes import check_choice, chosen_axes
 from graphsink.ops.composites.sizes import integers, sizes
 
 operator("Reshape", since=5)(reshaping.reshape)
