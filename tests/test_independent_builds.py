@@ -2,6 +2,7 @@
 
 import io
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import onnx
@@ -10,6 +11,7 @@ from cpu.formulas import feed, op, to_onnx, weight
 
 from graphsink.build import pipeline
 from graphsink.ir import Symbol
+from graphsink.ir.caching import cached_property
 from graphsink.options import Options
 
 # Many symbols, since a set of them iterates in an order that depends on their serials.
@@ -79,3 +81,16 @@ def test_builds_on_other_threads_change_no_byte(expected):
     finally:
         sys.setswitchinterval(interval)
     assert results == expected * 2
+
+
+def test_a_cached_property_makes_no_other_instance_wait():
+    """If it did, two builds could each hold the property that the other needs next."""
+    both_inside = threading.Barrier(2)
+
+    class Part:
+        @cached_property
+        def turn(self):
+            return both_inside.wait(timeout=30)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda part: part.turn, [Part(), Part()])) == [0, 1]

@@ -10,10 +10,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import Any, TypeAlias
 
 from graphsink.errors import UnsupportedError
+from graphsink.ir.caching import cached_property
 
 LARGEST_DIM = 2**31 - 1
 MOST_ELEMENTS = 2**40  # of a tensor

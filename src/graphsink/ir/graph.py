@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from graphsink.errors import ModelError
 from graphsink.ir import dims
+from graphsink.ir.caching import cached_property
 from graphsink.ir.context import BuildContext
 from graphsink.ir.dims import Dim, Expr, Shape, Symbol
 from graphsink.ir.dtypes import DType

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 from graphsink.ir import Array, Dim, DType, Shape, dtypes
+from graphsink.ir.caching import cached_property
 from graphsink.schedule.scalars import Buffer, Load, Scalar, Store, Variable
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 from graphsink.ir import Array, Dim, DType, Expr, Shape, Symbol, Value, dims
+from graphsink.ir.caching import cached_property
 from graphsink.ops.elementwise import Pointwise
 
 

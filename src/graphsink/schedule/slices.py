@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir.caching import cached_property
 from graphsink.schedule.kernels import Kernel, Product, Stencil, Update, Weights
 from graphsink.schedule.scalars import Buffer, Guard, Load, Scalar, Variable, substitute
 

@@ -7,11 +7,11 @@ attributes. An attribute that it does not name fails the import.
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common.source import tensors_in
+from graphsink.ir.caching import cached_property
 
 Translation = TypeVar("Translation", bound=Callable[..., Any])
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from graphsink.errors import ModelError
 from graphsink.frontends.common.ordering import sources_first
+from graphsink.ir.caching import cached_property
 
 
 class Port(NamedTuple):

@@ -3,7 +3,6 @@
 import ctypes
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from graphsink.build import pipeline
 from graphsink.frontends.common.source import Source
 from graphsink.ir import Array, Graph, Module, Value, dims, dtypes
+from graphsink.ir.caching import cached_property
 from graphsink.ops.interpreter import Sizes, sizes_of
 from graphsink.options import Options
 from graphsink.options.precision import PrecisionOptions
