@@ -5,11 +5,31 @@ from dataclasses import dataclass
 
 from graphsink.options.declaration import Topic, choice, folder, option
 
+FEATURES = {  # that may follow each target
+    "native": (),
+    "x86-64-v3": ("vnni",),
+    "x86-64-v4": ("vnni", "bf16"),
+    "aarch64": ("dotprod", "i8mm", "bf16"),
+}
+
+
+def _target(value: object) -> str:
+    base, *features = str(value).split("+")
+    if base not in FEATURES:
+        raise ValueError(f"it must be one of {', '.join(FEATURES)}")
+    if unknown := [name for name in features if name not in FEATURES[base]]:
+        known = ", ".join(FEATURES[base]) or "no features"
+        raise ValueError(f"'{unknown[0]}' cannot follow {base}, which takes {known}")
+    return "+".join((base, *sorted(set(features))))
+
 
 @dataclass(frozen=True, kw_only=True)
 class BuildingOptions(Topic):
-    target: str = choice(
-        "native", "x86-64-v3", "x86-64-v4", "aarch64", about="The CPU to build for."
+    target: str = option(
+        _target,
+        "x86-64-v4+vnni",
+        f"The CPU to build for. One of {', '.join(FEATURES)}, with any features after a +.",
+        "native",
     )
     op_compiler_cache_mode: str = choice(
         *("enable", "force", "disable"),

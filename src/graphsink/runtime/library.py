@@ -27,6 +27,7 @@ for _name, _result, *_parameters in (
     ("gs_close", None, c_void_p),
     ("gs_threads", c_int64, c_void_p),
     ("gs_host_instruction_set", c_char_p),
+    ("gs_host_runs", c_int, c_char_p),
     ("gs_crc32c", c_uint32, c_void_p, c_int64),
     ("gs_python_unchanged", c_int, c_void_p, c_char_p),
     ("gs_python_reset_float_mode", c_uint64),
@@ -44,6 +45,10 @@ execute.restype, execute.argtypes = c_int, [c_void_p] * 5
 
 def host_instruction_set() -> str:
     return str(native.gs_host_instruction_set().decode())
+
+
+def host_runs(target: str) -> bool:
+    return bool(native.gs_host_runs(target.encode()))
 
 
 def crc32c(data: bytes) -> int:

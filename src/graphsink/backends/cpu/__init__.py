@@ -56,6 +56,8 @@ class CpuBackend:
     def compile(self, sources: Sources, options: Options, report: Callable[[float], None]) -> bytes:
         uses, cache = debugging.uses(sources), open_cache(options, self.name)
         flags = {use.name: debugging.compiler_flags(use.task, options) for use in uses}
+        for name, emitted in dict(sources.launches.values()).items():
+            flags[name] += self.target.flags_for(emitted.features)
         code, objects = build_library(
             sources.functions, sources.driver, self.target, report, cache, flags, options.logger
         )

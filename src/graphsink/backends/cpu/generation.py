@@ -57,7 +57,7 @@ def generate(
         return Function(target, tuned, options.batch_invariant, vectors=engine != "AiCpu")
 
     def named(kind: object, emitted: Emitted, task: Task) -> tuple[str, Emitted]:
-        own = debugging.compiler_flags(task, options)
+        own = (*debugging.compiler_flags(task, options), *target.flags_for(emitted.features))
         digest = hashlib.sha256("".join((emitted.source, *own)).encode()).hexdigest()
         name = f"{type(kind).__name__.lower()}_{digest[:12]}"
         functions[name] = emitted.source

@@ -34,3 +34,4 @@ class Emitted:
     messages: list[str]
     tiling: Tiling
     choice: Choice | None
+    features: frozenset[str]  # of the target, which the function needs

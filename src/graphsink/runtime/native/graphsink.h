@@ -13,6 +13,7 @@ extern "C" {
 
 #define GS_API __attribute__((visibility("default")))
 #define GS_ERROR_BYTES 2048
+#define GS_TARGET_BYTES 64
 
 typedef struct gs_model gs_model;
 
@@ -82,6 +83,8 @@ GS_API int gs_confinement(gs_cores *cores);
 GS_API gs_int gs_threads(const gs_model *);
 // The best of "x86-64-v4", "x86-64-v3" and "aarch64" that this CPU runs, else "x86-64".
 GS_API const char *gs_host_instruction_set(void);
+// Whether this CPU runs code for an instruction set and its features, as in "x86-64-v4+vnni".
+GS_API int gs_host_runs(const char *target);
 GS_API uint32_t gs_crc32c(const void *data, gs_int length);
 
 #ifdef __cplusplus

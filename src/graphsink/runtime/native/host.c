@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "host.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -20,11 +21,31 @@ const char *gs_host_instruction_set(void) {
     return has_all(saved, 0xe6) && has_all(b, v4) ? "x86-64-v4" : "x86-64-v3";
 }
 
+// With 256-bit vectors, VNNI is AVX-VNNI, which some CPUs with AVX512-VNNI lack.
+static bool has_feature(const char *base, const char *feature) {
+    unsigned subleaves, a = 0, b, c, d;
+    __cpuid_count(7, 0, subleaves, b, c, d);
+    bool wide = !strcmp(base, "x86-64-v4"), wide_vnni = c & bit_AVX512VNNI;
+    if (subleaves >= 1) __cpuid_count(7, 1, a, b, c, d);
+    if (!strcmp(feature, "vnni")) return wide ? wide_vnni : a & bit_AVXVNNI;
+    return !strcmp(feature, "bf16") && wide && a & bit_AVX512BF16;
+}
+
 #define CRC_TARGET __attribute__((target("crc32")))
 #define crc_of_word __builtin_ia32_crc32di
 #define crc_of_byte __builtin_ia32_crc32qi
 #else
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+
 const char *gs_host_instruction_set(void) { return "aarch64"; }
+
+static bool has_feature(const char *base, const char *feature) {
+    (void)base;
+    if (!strcmp(feature, "dotprod")) return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+    if (!strcmp(feature, "i8mm")) return getauxval(AT_HWCAP2) & HWCAP2_I8MM;
+    return !strcmp(feature, "bf16") && getauxval(AT_HWCAP2) & HWCAP2_BF16;
+}
 
 #define CRC_TARGET __attribute__((target("crc")))
 #define crc_of_word __builtin_arm_crc32cd
@@ -42,10 +63,19 @@ CRC_TARGET uint32_t gs_crc32c(const void *data, gs_int length) {
     return ~crc;
 }
 
-bool host_runs(const char *instruction_set) {
+static bool has_base(const char *instruction_set) {
     const char *host = gs_host_instruction_set();
     bool older = !strcmp(host, "x86-64-v4") && !strcmp(instruction_set, "x86-64-v3");
     return older || !strcmp(host, instruction_set);
+}
+
+int gs_host_runs(const char *target) {
+    char parts[GS_TARGET_BYTES], *rest = parts;
+    if (snprintf(parts, sizeof parts, "%s", target) >= GS_TARGET_BYTES) return false;
+    const char *base = strsep(&rest, "+");
+    bool runs = has_base(base);
+    while (runs && rest) runs = has_feature(base, strsep(&rest, "+"));
+    return runs;
 }
 
 gs_int host_cores(void) {

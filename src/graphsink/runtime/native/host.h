@@ -5,7 +5,6 @@
 
 #include "graphsink.h"
 
-bool host_runs(const char *instruction_set);
 // The cores that this process may use, by its affinity and its cgroup's quota.
 gs_int host_cores(void);
 // `cores`, or fewer if a cgroup allows less. `process` is the process's folder in /proc.

@@ -110,7 +110,7 @@ gs_model *gs_open(int fd, const char *folder, gs_int threads, char *error) {
 
 static bool load_code(gs_model *model, char *error) {
     const file_header *h = &model->header;
-    if (!host_runs(h->instruction_set))
+    if (!gs_host_runs(h->instruction_set))
         return REFUSE("it was built for %s, but this CPU is %s\nbuild it again with that target",
                       h->instruction_set, gs_host_instruction_set());
     // dlopen knows a library by its path. The descriptor stays open for as long as the library is

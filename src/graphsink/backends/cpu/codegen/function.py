@@ -35,6 +35,7 @@ class Function(Writer):
         self.vectors = vectors  # false keeps generated loops scalar
         self.choice: Choice | None = None
         self.target, self.lanes = target, target.lanes
+        self.features: set[str] = set()
         self.buffers: dict[Buffer, str] = {}
         self.messages: list[str] = []
         self.begin, self.end = Symbol("begin", 0, 2**40), Symbol("end", 0, 2**40)
@@ -62,6 +63,11 @@ class Function(Writer):
         wanted, known = self.tuned.get(problem), self.choice.plans
         return plans[known.index(wanted) if wanted in known else 0]
 
+    def uses(self, feature: str) -> bool:
+        """Whether the target has the feature. If so, this function then needs it to run."""
+        self.features |= self.target.features & {feature}
+        return feature in self.features
+
     def message_number(self, message: str) -> int:
         self.messages.append(message)
         return len(self.messages) - 1
@@ -86,5 +92,11 @@ class Function(Writer):
             "}\n",
         ]
         return Emitted(
-            "\n".join(source), [*self.buffers], [*self.sizes], self.messages, tiling, self.choice
+            "\n".join(source),
+            [*self.buffers],
+            [*self.sizes],
+            self.messages,
+            tiling,
+            self.choice,
+            frozenset(self.features),
         )
