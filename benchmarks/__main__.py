@@ -18,6 +18,7 @@ from benchmarks import (
     overflow,
     precision,
     pytorch,
+    quantised,
     ranges,
     report,
     speed,
@@ -42,6 +43,13 @@ def model_names(word: str) -> list[str]:
     return list(models.SETS.get(word, [word]))
 
 
+def quantised_name(word: str) -> str:
+    if word not in quantised.CHOICES:
+        raise argparse.ArgumentTypeError(f"no set or model '{word}'; there are {QUANTISED}")
+    return word
+
+
+QUANTISED = ", ".join(quantised.CHOICES)
 KNOWN = ", ".join([*models.SETS, *models.MODELS])
 FLAGS = {
     "threads": {"type": positive(int), "help": "threads of every engine"},
@@ -54,6 +62,7 @@ FLAGS = {
         "type": positive(float),
         "help": "time for each engine in a round, or for each build",
     },
+    "quick": {"action": "store_true", "help": "fewer inputs and settings, and no memory"},
 }
 TIMING = {"threads": 2, "rounds": 5, "seconds": 0.6}
 PAIRED = {"threads": 2, "seconds": 1.5}
@@ -69,6 +78,10 @@ COMMANDS = {  # the function, and the arguments that it takes with their default
     "streams": (execution.streams, {"models": ["towers", *models.MAIN], **PAIRED}),
     "superkernels": (execution.super_kernels, {"models": ["dlrm", "mobilenetv2"], **PAIRED}),
     "precision": (precision.run, {"models": precision.MODELS, **TIMING}),
+    "quantised": (
+        quantised.run,
+        {"selection": ["main"], "target": "native", **TIMING, "quick": False},
+    ),
     "overflow": (overflow.run, {}),
     "aipp": (aipp.run, {"threads": 2, "rounds": 31, "seconds": 0.2}),
     "ascendcl": (ascendcl.run, {"models": ["resnet50", "dlrm"], "rounds": 5, "seconds": 0.6}),
@@ -95,6 +108,11 @@ def parser() -> argparse.ArgumentParser:
                 about = f"any of {KNOWN} (default: {' '.join(default)})"
                 command.add_argument(
                     key, nargs="*", type=model_names, default=[default], help=about
+                )
+            elif key == "selection":
+                about = f"any of {QUANTISED} (default: {' '.join(default)})"
+                command.add_argument(
+                    key, nargs="*", type=quantised_name, default=default, help=about
                 )
             elif key == "names":
                 about = f"ONNX operators, or any of {', '.join(operators.FAMILIES)} (default: all)"

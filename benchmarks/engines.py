@@ -25,7 +25,7 @@ class Graphsink:
 
 
 class OnnxRuntime:
-    def __init__(self, path: str, feeds, threads: int, dims: dict[str, int]):
+    def __init__(self, path: str, feeds, threads: int, dims: dict[str, int], **settings: str):
         import onnxruntime
 
         self.path, self.feeds = path, feeds
@@ -34,6 +34,8 @@ class OnnxRuntime:
         options.log_severity_level = 3
         for name, size in dims.items():
             options.add_free_dimension_override_by_name(name, size)
+        for key, value in settings.items():
+            options.add_session_config_entry(key, value)
         if path.endswith(PREPARED):
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.session = self._open()
@@ -59,7 +61,7 @@ class OnnxRuntime:
 
 
 class OpenVino:
-    def __init__(self, path: str, feeds, threads: int, dims: dict[str, int]):
+    def __init__(self, path: str, feeds, threads: int, dims: dict[str, int], **settings: str):
         sys.modules["openvino_telemetry"] = None  # or importing openvino reports its use
         import numpy as np
         import openvino
@@ -70,6 +72,7 @@ class OpenVino:
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_HYPER_THREADING": True,  # or it may use fewer threads than the others
+            **settings,
         }
         if path.endswith(PREPARED):
             self.blob = openvino.Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)

@@ -59,7 +59,8 @@ class Case:
         try:
             model = graphsink.compile(self.model, **{"input_shape": self.shapes} | options)
         except graphsink.Error as error:
-            raise Failure(f"cannot compile: {error.message.splitlines()[0]}") from None
+            first_reason = " ".join(line.strip() for line in error.message.splitlines()[:2])
+            raise Failure(f"cannot compile: {first_reason}") from None
         model.save(path)
         return model.summary()
 
@@ -77,7 +78,13 @@ class Worker:
     """One engine that has loaded `file`, by default the case's source model, and run it once."""
 
     def __init__(
-        self, engine: str, case: Case, threads: int, file: Path | None = None, avx2: bool = False
+        self,
+        engine: str,
+        case: Case,
+        threads: int,
+        file: Path | None = None,
+        avx2: bool = False,
+        settings: Mapping[str, str] | None = None,
     ):
         job = (
             engine,
@@ -86,6 +93,7 @@ class Worker:
             threads,
             case.dims,
             avx2 and _hider(),
+            settings or {},
         )
         environment = {"OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1"}
         if avx2:
@@ -113,7 +121,10 @@ class Worker:
         last_words = self._log.read().strip().rpartition("\n")[2]
         raise Failure(f"cannot run: {last_words[:200] or f'exit status {status}'}")
 
-    def outputs(self) -> Feeds:
+    def outputs(self, inputs: Path | None = None) -> Feeds:
+        """`inputs` take the place of the case's from now on."""
+        if inputs:
+            self.ask("feed", str(inputs))
         with tempfile.NamedTemporaryFile(suffix=".npz") as file:
             self.ask("save_outputs", file.name)
             return dict(np.load(file.name))

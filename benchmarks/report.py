@@ -4,6 +4,7 @@ import os
 import platform
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from statistics import geometric_mean, median
 
 
 def header(*columns: str) -> None:
@@ -18,6 +19,20 @@ def row(*cells: object) -> None:
 def notes(lines: list[str]) -> None:
     if lines:
         print("", *(f"- {line}" for line in lines), sep="\n")
+
+
+def speeds(ratios: dict[str, float], models: int) -> None:
+    if ratios:
+        slowest = min(ratios, key=ratios.get)
+        print(
+            f"\nOn {len(ratios)} of {models} models: median {median(ratios.values()):.2f}x,",
+            f"least {ratios[slowest]:.2f}x ({slowest}),",
+            f"geometric mean {geometric_mean(ratios.values()):.2f}x.",
+        )
+
+
+def timing(threads: int, target: str, rounds: int, seconds: float) -> str:
+    return f"Target {target}, {threads} threads, median of {rounds} rounds of {seconds} s."
 
 
 def milliseconds(value: float) -> str:

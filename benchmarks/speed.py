@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import geometric_mean, median
 
 from benchmarks import report
 from benchmarks.engines import ENGINES, GRAPHSINK, ONNXRUNTIME, OPENVINO, PEERS
@@ -64,14 +63,8 @@ def run(scratch: Path, *, models, threads, target, rounds, seconds) -> bool:
         notes += [f"{name}: {engine} {why}" for engine, why in result.failures.items()]
         if result.openvino_used_avx512:
             unlimited.append(name)
-    if speeds:
-        slowest = min(speeds, key=speeds.get)
-        print(
-            f"\nOn {len(speeds)} of {len(models)} models: median {median(speeds.values()):.2f}x,",
-            f"least {speeds[slowest]:.2f}x ({slowest}),",
-            f"geometric mean {geometric_mean(speeds.values()):.2f}x.",
-        )
-    notes.append(f"Target {target}, {threads} threads, median of {rounds} rounds of {seconds} s.")
+    report.speeds(speeds, len(models))
+    notes.append(report.timing(threads, target, rounds, seconds))
     notes.append("Error is graphsink's largest relative L2 error against ONNX Runtime.")
     if target == "x86-64-v3":
         still = f", but still chose AVX-512 kernels on {', '.join(unlimited)}" if unlimited else ""

@@ -50,14 +50,15 @@ def main() -> None:
     def answer(value) -> None:
         print(json.dumps(value), file=answers, flush=True)
 
-    name, path, inputs, threads, dims, hider = json.loads(input())
+    name, path, inputs, threads, dims, hider, settings = json.loads(input())
     hidden = bool(hider) and ctypes.CDLL(hider).hide_avx512() == 0
-    engine = ENGINES[name](path, dict(np.load(inputs)), threads, dims)
+    engine = ENGINES[name](path, dict(np.load(inputs)), threads, dims, **settings)
     engine.run()
     answer(None)
     commands = {
         "peak_bytes": peak_bytes,
         "time": lambda seconds: median_seconds(engine.run, seconds),
+        "feed": lambda file: engine.feeds.update(np.load(file)),
         "save_outputs": lambda file: np.savez(file, **engine.named(engine.run())),
         "prepare": lambda file: engine.prepare(file),
         "sees_only_avx2": lambda: hidden,

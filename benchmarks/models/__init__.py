@@ -8,9 +8,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from benchmarks.models import seeded, speech, text, vision
+import numpy as np
+
+from benchmarks.models import quantised, seeded, speech, text, vision
 from benchmarks.models.sources import Feeds
 
 CACHE = Path(os.environ.get("GRAPHSINK_BENCH_CACHE", "~/.cache/graphsink-bench"))
@@ -21,6 +24,15 @@ def _by_name(*makers: Callable[[Path], Feeds]) -> dict[str, Callable[[Path], Fee
     return {make.__name__: make for make in makers}
 
 
+def _quantise(recipe: quantised.Recipe, path: Path) -> Feeds:
+    source, inputs = fetch(recipe.source)
+    feeds = dict(np.load(inputs))
+    recipe.write(source, feeds, path)
+    return feeds
+
+
+QUANTISED = {name: partial(_quantise, recipe) for name, recipe in quantised.RECIPES.items()}
+QUANTISED_FROM = {name: recipe.source for name, recipe in quantised.RECIPES.items()}
 MAIN = _by_name(
     vision.resnet50,
     vision.mobilenetv2,
@@ -42,15 +54,15 @@ SECOND = _by_name(  # other architectures; the order of a loop's tiles was tuned
     vision.convnext,
     seeded.odd_channels,
 )
-VARIANTS = _by_name(  # of the main models; the layout of weights for few rows was tuned on the last
-    text.minilm_int8,
+# Of the main models; the layout of weights for few rows was tuned on the last.
+VARIANTS = {"minilm_int8": QUANTISED["minilm_int8"]} | _by_name(
     vision.resnet50_batch8,
     text.bert_batch8,
     text.distilgpt2_decode,
 )
-MODELS = MAIN | SECOND | VARIANTS | _by_name(seeded.large, seeded.towers, seeded.dlrm_any_batch)
-SETS = {"main": MAIN, "second": SECOND, "variants": VARIANTS, "all": MODELS}
-QUANTISED_FROM = {"minilm_int8": "minilm"}
+ALL = MAIN | SECOND | VARIANTS | _by_name(seeded.large, seeded.towers, seeded.dlrm_any_batch)
+MODELS = ALL | _by_name(text.minilm_9, text.bert_9) | QUANTISED
+SETS = {"main": MAIN, "second": SECOND, "variants": VARIANTS, "all": ALL}
 
 
 def paths(name: str) -> tuple[Path, Path]:

@@ -12,6 +12,20 @@ def noise(*shape: int, seed: int = 0) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
+def similar(feeds: Feeds, seed: int) -> Feeds:
+    """Other inputs of the same kind: noise as strong, indices no larger, the same masks."""
+    random = np.random.default_rng(seed)
+
+    def draw(array: np.ndarray) -> np.ndarray:
+        if array.dtype.kind == "f":
+            return random.normal(0, array.std(), array.shape).astype(array.dtype)
+        if array.max() <= 1:
+            return array
+        return random.integers(array.max() // 2, array.max(), array.shape, array.dtype)
+
+    return {name: draw(array) for name, array in feeds.items()}
+
+
 def download(repository: str, file: str, path: Path) -> None:
     from huggingface_hub import hf_hub_download
 

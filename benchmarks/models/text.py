@@ -6,6 +6,8 @@ import numpy as np
 
 from benchmarks.models.sources import Feeds, download, export, noise
 
+MINILM = "Xenova/all-MiniLM-L6-v2"
+
 
 def tokens(length: int, *names: str, batch: int = 1) -> Feeds:
     position = np.tile(np.arange(length), (batch, 1))
@@ -18,22 +20,25 @@ def tokens(length: int, *names: str, batch: int = 1) -> Feeds:
     return {name: feeds[name] for name in names or feeds}
 
 
-def minilm(path: Path) -> Feeds:
-    download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", path)
-    return tokens(128)
+def minilm(path: Path, length: int = 128) -> Feeds:
+    download(MINILM, "onnx/model.onnx", path)
+    return tokens(length)
 
 
-def minilm_int8(path: Path) -> Feeds:
-    download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", path)
-    return tokens(128)
+def minilm_9(path: Path) -> Feeds:
+    return minilm(path, length=9)
 
 
-def bert(path: Path, batch: int = 1) -> Feeds:
+def bert(path: Path, batch: int = 1, length: int = 128) -> Feeds:
     from transformers import BertModel
 
     model = BertModel.from_pretrained("google-bert/bert-base-uncased")
     outputs = ["last_hidden_state", "pooler_output"]
-    return export(model, tokens(128, batch=batch), outputs, path, dynamo=False)
+    return export(model, tokens(length, batch=batch), outputs, path, dynamo=False)
+
+
+def bert_9(path: Path) -> Feeds:
+    return bert(path, length=9)
 
 
 def bert_batch8(path: Path) -> Feeds:
