@@ -18,6 +18,7 @@ def expected_reasons():
         "needs CMake and g++": cannot_install,
         "chromium is not installed": cannot_install,
         "needs qemu-aarch64": cannot_install and platform.machine() != "aarch64",
+        "needs qemu-x86_64": cannot_install or platform.machine() != "x86_64",
         "needs AVX-512": host_instruction_set() != "x86-64-v4",
         "needs two cores": len(os.sched_getaffinity(0)) < 2,
         "needs the scheduler's statistics": not os.path.exists("/proc/self/schedstat"),

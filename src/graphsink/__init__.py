@@ -36,8 +36,9 @@ def compile(
 ) -> Model:
     """Builds a model from the path of an `.onnx`, `.pb` or `.pt2` file, or from a model in memory.
 
-    `target` is "native", "x86-64-v3", "x86-64-v4" or "aarch64". `threads` defaults to the cores
-    that this process may use. docs/options.md lists the options.
+    `target` is "native", "x86-64-v3", "x86-64-v4" or "aarch64", or several, with features, as in
+    "x86-64-v3,x86-64-v4+vnni". `threads` defaults to the cores that this process may use.
+    docs/options.md lists the options.
     """
     # Loading a model must not import the compiler, whose modules compute constants.
     with _float_mode.default_float_mode():

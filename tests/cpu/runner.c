@@ -3,7 +3,7 @@
 // Runs a model once. Each tensor touches an inaccessible page at its start or its end, so a stray
 // read or write kills the process. Standard input holds, in int64, the bytes, rank and dims of each
 // input followed by its data, then the bytes of each output. The outputs' ranks, dims and data go
-// to standard output.
+// to standard output, and the target whose code runs to standard error.
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -41,6 +41,7 @@ int main(int count, char **arguments) {
     require(model, error);
     const gs_program *program = gs_load(model, error);
     require(program, error);
+    fprintf(stderr, "%s\n", gs_target(model));
 
     gs_tensor *inputs = calloc(program->input_count + program->output_count, sizeof *inputs);
     gs_tensor *outputs = inputs + program->input_count, *end = outputs + program->output_count;

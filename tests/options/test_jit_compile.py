@@ -10,7 +10,7 @@ from support import assert_close, random, run_onnxruntime
 
 import graphsink
 from graphsink.backends.cpu.toolchain import clang
-from graphsink.build import pipeline
+from graphsink.runtime import om
 
 
 @pytest.fixture
@@ -155,12 +155,12 @@ def test_a_kernel_with_no_generic_form_is_compiled(build):
 
 
 def test_both_drivers_describe_a_model_alike(monkeypatch, tmp_path):
-    def keep(file, instruction_set, manifest, code, *rest):
-        (tmp_path / f"{len(built)}.so").write_bytes(code)
-        write(file, instruction_set, manifest, code, *rest)
+    def keep(file, variants, weights):
+        (tmp_path / f"{len(built)}.so").write_bytes(variants[0].code)
+        write(file, variants, weights)
 
-    write, built = pipeline.write_container, []
-    monkeypatch.setattr(pipeline, "write_container", keep)
+    write, built = om.write_container, []
+    monkeypatch.setattr(om, "write_container", keep)
     proto = parse("y = Tanh(x)", {"x": random(3, 5)}, shapes={"x": ("n", 5)})
     for mode in (0, 1):
         built.append(graphsink.compile(proto, dynamic_batch_size="2,3", jit_compile=mode))

@@ -12,8 +12,14 @@ from graphsink.runtime.model import open_model
 from graphsink.runtime.om import FORMAT_VERSION
 
 SAVED = Path(__file__).with_name("saved")
-KINDS = ("x86-64-v3", "x86-64-v4", "aarch64", "x86-64-v3.external")
-VERSIONS = sorted({"1.1", f"{FORMAT_VERSION}.{ABI_VERSION}", *(x.name for x in SAVED.glob("*"))})
+FLEET = "x86-64-v4,x86-64-v3,aarch64"
+KINDS = {  # by format version; a file for one plain target is still written in the first
+    "1": ("x86-64-v3", "x86-64-v4", "aarch64", "x86-64-v3.external"),
+    "2": ("fleet", "fleet.external"),
+}
+CURRENT = {f"{number + 1}.{ABI_VERSION}" for number in range(FORMAT_VERSION)}
+VERSIONS = sorted({"1.1", "2.1", *CURRENT, *(x.name for x in SAVED.glob("*"))})
+FILES = [(version, kind) for version in VERSIONS for kind in KINDS[version.partition(".")[0]]]
 RUNS_HERE = {"x86-64-v4": ("x86-64-v3", "x86-64-v4")}.get(HOST := host_instruction_set(), (HOST,))
 
 
@@ -29,11 +35,12 @@ def source():
     return model(nodes, {"ids": np.array([0])}, weights, shapes={"ids": ["n"]})
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(("version", "kind"), FILES)
 def test_a_saved_file_runs_or_is_refused_for_its_cpu(version, kind):
     path, target = SAVED / version / f"{kind}.om", kind.removesuffix(".external")
-    assert open_model(path, 1).summary()["target"] == target
+    held, target = (FLEET.split(","), HOST) if target == "fleet" else ([target], target)
+    summary = open_model(path, 1).summary()
+    assert (summary["target"], summary["features"], summary["targets"]) == (target, [], held)
     if target not in RUNS_HERE:
         with pytest.raises(graphsink.FileError, match=f"for {target}, but this CPU is {HOST}"):
             graphsink.load(path)
@@ -45,10 +52,9 @@ def test_a_saved_file_runs_or_is_refused_for_its_cpu(version, kind):
 
 
 if __name__ == "__main__":
-    (folder := SAVED / f"{FORMAT_VERSION}.{ABI_VERSION}").mkdir(parents=True, exist_ok=True)
-    for kind in KINDS:
-        target, _, external = kind.partition(".")
-        if not (path := folder / f"{kind}.om").exists():
-            graphsink.compile(source(), target=target, external_weight=int(bool(external))).save(
-                path
-            )
+    for version, kind in FILES:
+        if version in CURRENT and not (path := SAVED / version / f"{kind}.om").exists():
+            path.parent.mkdir(exist_ok=True)
+            target, _, external = kind.replace("fleet", FLEET).partition(".")
+            built = graphsink.compile(source(), target=target, external_weight=int(bool(external)))
+            built.save(path)

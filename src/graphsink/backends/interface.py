@@ -1,6 +1,6 @@
 """What a build asks of a back end, and what it gets back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -22,11 +22,26 @@ class Sources:
     driver: str | DriverData
     weights: WeightSection
 
+    @property
+    def features(self) -> frozenset[str]:
+        """Those of the target that some kernel uses."""
+        return frozenset().union(*(emitted.features for _, emitted in self.launches.values()))
+
 
 class Backend(Protocol):
     @property
     def name(self) -> str:
         """The instruction set, as `.om` files and tuning banks name it."""
+
+    @property
+    def features(self) -> frozenset[str]:
+        """The further instructions that kernels may use."""
+
+    def target_name(self, features: frozenset[str]) -> str:
+        """What a CPU needs to run code that uses these features, as the loader reads it."""
+
+    def rank(self, features: frozenset[str]) -> tuple[int, ...]:
+        """Of all the code that a CPU runs, it should take that with the highest rank."""
 
     @property
     def machine(self) -> Machine: ...
@@ -37,5 +52,10 @@ class Backend(Protocol):
     def generate(self, program: Program, options: Options, tuned: Mapping[str, Any]) -> Sources:
         """`tuned` gives the plan to use for some problems; see `Choice`."""
 
-    def compile(self, sources: Sources, options: Options, report: Callable[[float], None]) -> bytes:
-        """The code section of the `.om`. `report` is told the share that is done."""
+    def with_weights(self, sources: Sources, weights: WeightSection, options: Options) -> Sources:
+        """The same kernels, with a driver that finds their weights in another section."""
+
+    def compile(
+        self, variants: Sequence[Sources], options: Options, report: Callable[[float], None]
+    ) -> list[bytes]:
+        """The code for each, which differ only in features. `report` is told the share done."""

@@ -11,13 +11,13 @@ from graphsink.schedule.program import Launch, Parallel, Program, Reserve, Super
 from graphsink.schedule.scalars import Buffer, Load, Lookup
 
 
-def describe(sources: Sources, target: str, options: Options) -> dict[str, Any]:
+def describe(sources: Sources, target: str, weight_bytes: int, options: Options) -> dict[str, Any]:
     program, module = sources.program, sources.program.module
     open_dims = [
         d for value in module.inputs.values() for d in value.shape if isinstance(d, Symbol)
     ]
     kernels = list(_kernels(program, sources))
-    manifest = {
+    return {
         "target": target,
         "inputs": _ports(module.inputs),
         "outputs": _ports(module.outputs),
@@ -34,19 +34,22 @@ def describe(sources: Sources, target: str, options: Options) -> dict[str, Any]:
         "deterministic_level": options.deterministic_level or options.deterministic,
         "arena_bytes": program.arena_bytes,
         "live_bytes": program.live_bytes,
-        "weight_bytes": sources.weights.bytes,
+        "weight_bytes": weight_bytes,
         "facts": dict(module.facts),
         "containers": module.containers,
         "optimizations_off": sorted(options.optimizations_off),
         "debug_flags": sorted(options.debug_flags),
     }
-    if options.external_weight:
-        manifest["external_weights"] = sources.weights.parts(
-            (buffer, "".join(launch.origins[:1]))
-            for launch, (_, emitted) in sources.launches.items()
-            for buffer in emitted.buffers
-        )
-    return manifest
+
+
+def external_weights(variants: Sequence[Sources]) -> list[dict[str, Any]]:
+    """Those of every target, since saving writes them all."""
+    return variants[0].weights.parts(
+        (buffer, "".join(launch.origins[:1]))
+        for sources in variants
+        for launch, (_, emitted) in sources.launches.items()
+        for buffer in emitted.buffers
+    )
 
 
 def tasks_of(kernels: Sequence[Mapping[str, Any]]) -> list[range]:

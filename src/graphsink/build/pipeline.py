@@ -1,14 +1,14 @@
 """The pipeline, from a source model to an `.om` file."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
 from graphsink import frontends, passes, prepare
-from graphsink.backends.interface import Sources
-from graphsink.backends.selection import backend_for
-from graphsink.build import banks
-from graphsink.build.manifest import describe
+from graphsink.backends.interface import Backend, Sources
+from graphsink.backends.selection import backend_for, backends_for
+from graphsink.build import banks, variants
 from graphsink.errors import BuildError
 from graphsink.ir import Module, dims
 from graphsink.ir.context import BuildContext
@@ -18,7 +18,6 @@ from graphsink.passes.rewrite import History
 from graphsink.prepare.debug_scope import DebugScope
 from graphsink.runtime.float_mode import default_float_mode
 from graphsink.runtime.model import Model
-from graphsink.runtime.om import write_container
 from graphsink.runtime.temporaries import memory_file
 from graphsink.schedule import schedule
 
@@ -30,14 +29,6 @@ OPTIONAL = (*passes.OPTIONAL, SUPER_KERNELS)  # the tuner tries without each; ba
 
 def silent(stage: str, share: float) -> None:
     pass
-
-
-@dataclass(frozen=True)
-class Choices:
-    """Where a build departs from the defaults because tuning measured a gain."""
-
-    skipped: tuple[str, ...] = ()  # optional passes
-    plans: Mapping[str, Any] = field(default_factory=dict)  # by problem
 
 
 def in_memory(write: Callable[[BinaryIO], Result], threads: int | None) -> tuple[Model, Result]:
@@ -62,7 +53,12 @@ def build(
         logs.event(options.logger, "the build started")
         report("reading the model", 0)
         module, options = read(source, options)
-        sources = assemble(module, options, _banked_choices(module, options), file, report, history)
+        plans = {
+            backend: banks.Bank.of_operators(options, backend).read()
+            for backend in backends_for(options.target)
+        }
+        skipped = _banked_skips(module, options)
+        sources = assemble(module, options, skipped, plans, file, report, history)
         logs.event(options.logger, "the build finished")
     return sources
 
@@ -87,42 +83,44 @@ def read(source: Any, options: Options) -> tuple[Module, Options]:
 def assemble(
     module: Module,
     options: Options,
-    choices: Choices,
+    skipped: tuple[str, ...],
+    plans: Mapping[Backend, Mapping[str, Any]],
     file: BinaryIO,
     report: Progress = silent,
     history: History | None = None,
 ) -> Sources:
-    """For what `read` gives. `history` collects what each pass did."""
-    backend, off = backend_for(options.target), options.optimizations_off
+    """Builds what `read` gives for each back end in `plans`, without the `skipped` passes.
+
+    Gives the sources of the code that this CPU loads. `history` collects what each pass did.
+    """
+    off = options.optimizations_off
     report("optimising", 0.15)
     context = BuildContext()  # a new one, since the tuner assembles one module many times
     module = module.transformed(
-        lambda g: passes.optimize(replace(g, context=context), options, choices.skipped, history)
+        lambda g: passes.optimize(replace(g, context=context), options, skipped, history)
     )
     module = engines.lowered(module, options, history)
     # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
-    joins = SUPER_KERNELS not in (*choices.skipped, *off) and "oom" not in options.debug_flags
-    program = schedule(module, options, backend.machine, super_kernels=joins)
-    options.logger.info(f"scheduled {len(program.launches)} kernels for {backend.name}")
+    joins = SUPER_KERNELS not in (*skipped, *off) and "oom" not in options.debug_flags
     report("writing kernels", 0.25)
-    sources = backend.generate(program, options, choices.plans)
-    code = backend.compile(
-        sources, options, lambda share: report("compiling kernels", 0.3 + 0.55 * share)
+    built = variants.generate(
+        plans, partial(schedule, module, options, super_kernels=joins), options
+    )
+    code = variants.compile_all(
+        built, options, lambda share: report("compiling kernels", 0.3 + 0.55 * share)
     )
     report("packing weights", 0.85)
-    manifest = describe(sources, backend.name, options)
-    write_container(file, backend.name, manifest, code, sources.weights)
+    variants.write(file, built, code, options)
     report("done", 1)
-    return sources
+    return variants.loaded_here(built).sources
 
 
-def _banked_choices(module: Module, options: Options) -> Choices:
-    backend = backend_for(options.target)
-    plans = banks.Bank.of_operators(options, backend).read()
-    bank = banks.Bank.of_models(options, backend)
+def _banked_skips(module: Module, options: Options) -> tuple[str, ...]:
+    """The passes run once for all targets, so the bank of one decides."""
+    bank = banks.Bank.of_models(options, backend_for(options.target))
     # Leaving a pass out changes rounding, and the bank knows each batch size as its own model.
     models = bank.read() if bank and not options.batch_invariant else {}
     match models and models.get(banks.model_key(module)):
         case {"skip": list(names)}:
-            return Choices(tuple(names), plans)
-    return Choices((), plans)
+            return tuple(names)
+    return ()

@@ -17,7 +17,7 @@ from graphsink.backends.interface import Sources
 from graphsink.backends.selection import backend_for
 from graphsink.build import banks
 from graphsink.build.manifest import tasks_of
-from graphsink.build.pipeline import OPTIONAL, Choices, Progress, assemble, in_memory, read
+from graphsink.build.pipeline import OPTIONAL, Progress, assemble, in_memory, read
 from graphsink.errors import BuildError, OptionError
 from graphsink.options import Options, logs
 from graphsink.runtime.model import Model, loaded
@@ -29,6 +29,14 @@ SECONDS_PER_COMPARISON = 1.0
 FEWEST_RUNS = 5
 
 Feeds = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Where a build departs from the defaults because tuning measured a gain."""
+
+    skipped: tuple[str, ...] = ()  # optional passes
+    plans: Mapping[str, Any] = field(default_factory=dict)  # by problem
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,7 @@ class Tuner:
             self.module, self.options = read(source, options)
         if self.options.generic_kernels:
             raise OptionError("generic kernels have no plans to tune", hint="use jit_compile=1")
-        backend = backend_for(options.target)
+        self.backend = backend = backend_for(options.target)
         self.operator_bank = banks.Bank.of_operators(options, backend)
         self.model_bank = banks.Bank.of_models(options, backend)
         for bank in filter(None, (self.operator_bank, self.model_bank)):
@@ -128,7 +136,8 @@ class Tuner:
 
     def _build(self, choices: Choices) -> _Build:
         with logs.logging_errors(self.options.logger):
-            write = partial(assemble, self.module, self.options, choices)
+            plans = {self.backend: choices.plans}
+            write = partial(assemble, self.module, self.options, choices.skipped, plans)
             return _Build(*in_memory(write, self.threads))
 
     def _time_both(self, baseline: _Build, candidate: _Build) -> _Build:

@@ -66,7 +66,9 @@ def ports_of(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
 
 
 def facts_of(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    yield "target", summary["target"]
+    yield "target", "+".join((summary["target"], *summary["features"]))
+    if len(summary["targets"]) > 1:
+        yield "targets", ", ".join(summary["targets"])
     yield "streams", str(summary["streams"])
     yield "barriers", str(summary["barriers"])
     yield "weights", byte_size(summary["weight_bytes"])

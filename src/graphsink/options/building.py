@@ -13,11 +13,16 @@ FEATURES = {  # that may follow each target
 }
 
 
-def _target(value: object) -> str:
-    base, *features = str(value).split("+")
+def _targets(value: object) -> str:
+    names = value if isinstance(value, list | tuple) and value else str(value).split(",")
+    return ",".join(dict.fromkeys(_target(str(name).strip()) for name in names))
+
+
+def _target(name: str) -> str:
+    base, *features = name.split("+")
     if base not in FEATURES:
         raise ValueError(f"it must be one of {', '.join(FEATURES)}")
-    if unknown := [name for name in features if name not in FEATURES[base]]:
+    if unknown := [each for each in features if each not in FEATURES[base]]:
         known = ", ".join(FEATURES[base]) or "no features"
         raise ValueError(f"'{unknown[0]}' cannot follow {base}, which takes {known}")
     return "+".join((base, *sorted(set(features))))
@@ -26,9 +31,10 @@ def _target(value: object) -> str:
 @dataclass(frozen=True, kw_only=True)
 class BuildingOptions(Topic):
     target: str = option(
-        _target,
-        "x86-64-v4+vnni",
-        f"The CPU to build for. One of {', '.join(FEATURES)}, with any features after a +.",
+        _targets,
+        "x86-64-v3,x86-64-v4+vnni",
+        f"The [CPUs to build for](#targets), with commas between them: {', '.join(FEATURES)}. "
+        "Each feature follows a +.",
         "native",
     )
     op_compiler_cache_mode: str = choice(

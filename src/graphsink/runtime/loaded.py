@@ -1,6 +1,7 @@
 """A model as the C runtime holds it. `Model` wraps it for users; our own tools use it as is."""
 
 import ctypes
+import itertools
 import json
 import os
 import weakref
@@ -132,13 +133,14 @@ class LoadedModel:
         reason, _, hint = message.partition("\n")
         return FileError(f"cannot {verb} {self.label}: {reason}", hint=hint)
 
-    def check_unchanged(self, handle: ctypes.c_void_p) -> None:
-        self._call(native.gs_python_unchanged, handle, verb="read")
+    def check_unchanged(self, handle: ctypes.c_void_p, *, all_weights: bool = True) -> None:
+        """Looking at the weights of other targets makes some of them resident."""
+        self._call(native.gs_python_unchanged, handle, all_weights, verb="read")
 
     def section(self, name: Section) -> "ctypes.Array[ctypes.c_char]":
         """A view of the mapped file."""
         handle, length = self.handle(), ctypes.c_int64()
-        self.check_unchanged(handle)
+        self.check_unchanged(handle, all_weights=name == "weights")
         section = bytes_at(getattr(native, f"gs_{name}")(handle, length), length.value)
         vars(section)["owner"] = handle  # another thread may close the model meanwhile
         return section
@@ -148,6 +150,13 @@ class LoadedModel:
         image, weights = self.section("file_bytes"), self.section("weights")
         inside = 0 <= ctypes.addressof(weights) - ctypes.addressof(image) < len(image)
         return image.raw, None if inside else weights.raw
+
+    def targets(self) -> tuple[str, list[str]]:
+        """The target whose code was chosen, and all that the file holds."""
+        handle = self.handle()
+        names = (native.gs_held_target(handle, index) for index in itertools.count())
+        held = [name.decode(errors="replace") for name in itertools.takewhile(bool, names)]
+        return native.gs_target(handle).decode(errors="replace"), held
 
     def manifest(self) -> dict[str, Any]:
         try:

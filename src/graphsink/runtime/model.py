@@ -13,7 +13,7 @@ from graphsink.errors import FileError, OptionError, file_errors
 from graphsink.runtime.containers import unpack_results
 from graphsink.runtime.library import native
 from graphsink.runtime.loaded import LoadedModel
-from graphsink.runtime.om import checked_path, holds, replacing, write_container, write_with_weights
+from graphsink.runtime.om import checked_path, holds, replacing, write_with_weights
 from graphsink.runtime.temporaries import memory_file
 
 if TYPE_CHECKING:
@@ -60,22 +60,23 @@ class Model:
         """Writes the `.om` file. If that fails, an existing file stays as it was."""
         path, manifest = checked_path(path, "save to"), self._loaded.manifest()
         with replacing(path) as file:
-            handle = self._loaded.handle()
+            handle, image = self._loaded.handle(), self._loaded.section("file_bytes")
             if parts := manifest.get("external_weights"):
                 from graphsink.runtime.external import write_weights  # hashlib is slow to import
 
-                weights, code = self._loaded.section("weights"), self._loaded.section("code").raw
+                weights = self._loaded.section("weights")
                 table = write_weights(path, ctypes.addressof(weights), parts)
-                write_container(file, manifest["target"], manifest, code, [], table)
+                write_with_weights(file, memoryview(image), [], table)
             else:
-                file.write(self._loaded.section("file_bytes"))
+                file.write(image)
             self._loaded.check_unchanged(handle)
 
     def summary(self) -> dict[str, Any]:
         """What was built: inputs, outputs, kernels and memory."""
         summary = self._loaded.manifest()
         del summary["containers"]
-        return summary
+        chosen, held = self._loaded.targets()
+        return summary | {"features": chosen.split("+")[1:], "targets": held}
 
     @property
     def threads(self) -> int:
@@ -133,7 +134,7 @@ def open_image(
         if external is None:
             file.write(image)
         else:
-            write_with_weights(file, image, external)
+            write_with_weights(file, image, [external])
         file.flush()
         return Model(file.fileno(), threads, label)
 

@@ -3,10 +3,10 @@
 import json
 import os
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from graphsink.errors import FileError
 from graphsink.runtime.library import ABI_VERSION, crc32c
@@ -14,54 +14,80 @@ from graphsink.runtime.temporaries import partial_path
 
 MAGIC = b"\x89GSK\r\n\x1a\n"
 HUAWEI_MAGIC = b"IMOD"
-FORMAT_VERSION = 1
-HEADER = struct.Struct("<8sII16s10QI8x")  # then a checksum of its own
+FORMAT_VERSION = 2
+HEADER = struct.Struct("<8sII16s10QII4x")  # then a checksum of its own
 HEADER_BYTES = HEADER.size + 4
+VARIANT = struct.Struct("<64s6Q")  # `variant` in native/model.h
 CHECKED_BLOCK = 1 << 20
 WEIGHT_ALIGNMENT = 4096
 
 
-def write_container(
-    file: BinaryIO,
-    instruction_set: str,
-    manifest: Mapping[str, Any],
-    code: bytes,
-    weights: Iterable[bytes | memoryview],
-    externals: bytes = b"",
+Pieces = Iterable[bytes | memoryview]
+
+
+class Variant(NamedTuple):
+    """A model as it was built for one target."""
+
+    target: str  # with the features that the code needs
+    manifest: Mapping[str, Any]
+    code: bytes
+    ranges: Sequence[tuple[int, int]]  # the offset and length of the weights it reads; none for all
+
+
+def write_container(file: BinaryIO, variants: Sequence[Variant], weights: Pieces) -> None:
+    """`file` is empty, and open for reading and writing. The best variant comes first.
+
+    What format 1 can hold is written in it, so that older versions load the file too.
+    """
+    first, *others = variants
+    count = len(variants) if others or "+" in first.target else 0
+    file.write(bytes(HEADER_BYTES + count * VARIANT.size))
+    records = b""
+    for target, manifest, code, ranges in variants:
+        pairs = [struct.pack("<2Q", *pair) for pair in ranges]
+        listed = _section(file, pairs) if pairs else (0, 0)
+        text = json.dumps(manifest, separators=(",", ":")).encode()
+        places = *_section(file, [text]), *_section(file, [code])
+        records += VARIANT.pack(target.encode(), *places, *listed)
+    file.seek(HEADER_BYTES)
+    file.write(records[: count * VARIANT.size])
+    file.seek(0, os.SEEK_END)
+    base = variants[-1].target.partition("+")[0].encode()
+    start = MAGIC, FORMAT_VERSION if count else 1, ABI_VERSION, base, *places
+    _finish(file, start, count, weights, b"")
+
+
+def write_with_weights(
+    file: BinaryIO, image: bytes | memoryview, weights: Pieces, externals: bytes = b""
 ) -> None:
-    """`file` is empty, and open for reading and writing."""
-    table: list[int] = []
+    """Writes the `.om` in `image` again, with these sections in place of its own."""
+    *start, externals_offset, _, _, _, _, _, _, count = HEADER.unpack_from(image)
+    file.write(image[:externals_offset])
+    _finish(file, start, count, weights, externals)
 
-    def section(pieces: Iterable[bytes | memoryview], alignment: int) -> None:
-        file.write(bytes(-file.tell() % alignment))
-        start = file.tell()
-        file.writelines(pieces)
-        table.extend((start, file.tell() - start))
 
-    file.write(bytes(HEADER_BYTES))
-    section([json.dumps(manifest, separators=(",", ":")).encode()], 64)
-    section([code], 64)
-    section([externals], 64)
-    section(weights, WEIGHT_ALIGNMENT)
+def _section(file: BinaryIO, pieces: Pieces, alignment: int = 64) -> tuple[int, int]:
+    file.write(bytes(-file.tell() % alignment))
+    start = file.tell()
+    file.writelines(pieces)
+    return start, file.tell() - start
+
+
+def _finish(
+    file: BinaryIO, start: Sequence[object], count: int, weights: Pieces, externals: bytes
+) -> None:
+    """Writes what follows the code, and the header, whose first fields are `start`."""
+    places = [*_section(file, [externals]), *_section(file, weights, WEIGHT_ALIGNMENT)]
     file.write(bytes(-file.tell() % 64))
     file.seek(HEADER_BYTES)
     checksums = b""
     while block := file.read(CHECKED_BLOCK - file.tell() % CHECKED_BLOCK):
         checksums += struct.pack("<I", crc32c(block))
-    section([checksums], 64)
-    versions = FORMAT_VERSION, ABI_VERSION
-    header = HEADER.pack(MAGIC, *versions, instruction_set.encode(), *table, crc32c(checksums))
+    places += _section(file, [checksums])
+    header = HEADER.pack(*start, *places, crc32c(checksums), count)
     file.seek(0)
     file.write(header + struct.pack("<I", crc32c(header)))
     file.flush()
-
-
-def write_with_weights(file: BinaryIO, image: bytes, weights: bytes) -> None:
-    """Writes `image`, an `.om` whose weights are external, with `weights` inside it."""
-    table = HEADER.unpack_from(image)[4:]
-    text, code = (image[start : start + length] for start, length in (table[:2], table[2:4]))
-    manifest = json.loads(text)
-    write_container(file, manifest["target"], manifest, code, [weights])
 
 
 def holds(file: BinaryIO, image: bytes) -> bool:

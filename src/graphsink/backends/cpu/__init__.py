@@ -1,16 +1,17 @@
 """The back end for x86-64 and Arm CPUs. Only this package knows the instruction sets."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from graphsink.backends.cpu.generation import generate
+from graphsink.backends.cpu.generation import generate, write_driver
 from graphsink.backends.cpu.plans.targets import Target
 from graphsink.backends.cpu.toolchain import debugging
 from graphsink.backends.cpu.toolchain.cache import open_cache
 from graphsink.backends.cpu.toolchain.clang import build_library
+from graphsink.backends.host.weights import WeightSection
 from graphsink.backends.interface import Sources
 from graphsink.options import Options
 from graphsink.schedule.machine import Machine
@@ -26,6 +27,16 @@ class CpuBackend:
     @property
     def name(self) -> str:
         return self.target.instruction_set
+
+    @property
+    def features(self) -> frozenset[str]:
+        return self.target.features
+
+    def target_name(self, features: frozenset[str]) -> str:
+        return "+".join((self.name, *sorted(features & self.target.feature_flags.keys())))
+
+    def rank(self, features: frozenset[str]) -> tuple[int, ...]:
+        return self.target.lanes, *(name in features for name in self.target.feature_flags)
 
     @property
     def machine(self) -> Machine:
@@ -53,13 +64,41 @@ class CpuBackend:
     def generate(self, program: Program, options: Options, tuned: Mapping[str, Any]) -> Sources:
         return generate(program, self.target, options, tuned)
 
-    def compile(self, sources: Sources, options: Options, report: Callable[[float], None]) -> bytes:
-        uses, cache = debugging.uses(sources), open_cache(options, self.name)
-        flags = {use.name: debugging.compiler_flags(use.task, options) for use in uses}
-        for name, emitted in dict(sources.launches.values()).items():
-            flags[name] += self.target.flags_for(emitted.features)
-        code, objects = build_library(
-            sources.functions, sources.driver, self.target, report, cache, flags, options.logger
+    def with_weights(self, sources: Sources, weights: WeightSection, options: Options) -> Sources:
+        driver = write_driver(sources.program, sources.tasks, weights, self.target, options)
+        return replace(sources, driver=driver, weights=weights)
+
+    def compile(
+        self, variants: Sequence[Sources], options: Options, report: Callable[[float], None]
+    ) -> list[bytes]:
+        cache, libraries, objects = (
+            open_cache(options, self.name),
+            list[bytes](),
+            dict[str, bytes](),
         )
-        debugging.write_files(uses, options, objects)
-        return code
+
+        def progress(share: float) -> None:
+            report((len(libraries) + share) / len(variants))
+
+        for sources in variants:
+            uses, kernels = debugging.uses(sources), sources.functions
+            flags = {
+                use.name: (
+                    *debugging.compiler_flags(use.task, options),
+                    *self.target.flags_for(use.emitted.features),
+                )
+                for use in uses
+            }
+            code, objects = build_library(
+                kernels,
+                sources.driver,
+                self.target,
+                progress,
+                cache,
+                flags,
+                options.logger,
+                objects,
+            )
+            debugging.write_files(uses, options, objects)
+            libraries.append(code)
+        return libraries

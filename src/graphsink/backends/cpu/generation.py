@@ -1,7 +1,7 @@
 """Program to C. Each kind of kernel has its emitter."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from graphsink.backends.cpu.codegen.function import Function
@@ -22,7 +22,7 @@ from graphsink.backends.cpu.kernels.sweeps import (
 from graphsink.backends.cpu.plans.targets import Target
 from graphsink.backends.cpu.toolchain import debugging
 from graphsink.backends.host.driver import CHECKER, Driver
-from graphsink.backends.host.driver_data import as_data
+from graphsink.backends.host.driver_data import DriverData, as_data
 from graphsink.backends.host.driver_source import as_source
 from graphsink.backends.host.emitted import Emitted, Tiling
 from graphsink.backends.host.weights import WeightSection
@@ -79,9 +79,24 @@ def generate(
             tasks[task] = named(task, fn.finish(emit_super_kernel(fn, task, launches)), task)
         else:
             tasks[task] = launches[task.launches[0]]
-    if checked := {task for task in tasks if "oom" in debugging.flags_of(task, options)}:
+    if _checked(tasks, options):
         functions[CHECKER] = '#include "bounds.h"\n'
     weights = WeightSection(merges="merge_constants" not in options.optimizations_off)
-    listing = Driver(program, tasks, weights, checked).listing(target.instruction_set)
-    driver = as_data(listing) if options.generic_kernels else as_source(listing)
+    driver = write_driver(program, tasks, weights, target, options)
     return Sources(program, launches, tasks, functions, generic, driver, weights)
+
+
+def write_driver(
+    program: Program,
+    tasks: Mapping[Task, tuple[str, Emitted]],
+    weights: WeightSection,
+    target: Target,
+    options: Options,
+) -> str | DriverData:
+    driver = Driver(program, tasks, weights, _checked(tasks, options))
+    listing = driver.listing(target.instruction_set)
+    return as_data(listing) if options.generic_kernels else as_source(listing)
+
+
+def _checked(tasks: Iterable[Task], options: Options) -> set[Task]:
+    return {task for task in tasks if "oom" in debugging.flags_of(task, options)}

@@ -67,17 +67,23 @@ class WeightSection:
     """Weights lie in the order of their first use, each once. If it `merges`, so do equal ones."""
 
     def __init__(self, *, merges: bool) -> None:
-        self.bytes, self.merges = 0, merges
+        self.bytes, self.merges, self.mapped_bytes = 0, merges, MAPPED_BYTES
         self._placed: dict[Hashable, tuple[int, Buffer]] = {}
 
-    def offset(self, buffer: Buffer) -> int:
+    @property
+    def buffers(self) -> list[Buffer]:
+        return [buffer for _, buffer in self._placed.values()]
+
+    def _key(self, buffer: Buffer) -> Hashable:
         array = buffer.array
         assert array is not None
         layout = buffer.packing if isinstance(buffer, Packed) else None
         place = array.ctypes.data, array.shape, array.strides
-        key = Constant(array) if self.merges else place, buffer.dtype, layout
-        if key not in self._placed:
-            self.bytes += -self.bytes % PAGE_BYTES * (dims.fixed(buffer.bytes) >= MAPPED_BYTES)
+        return Constant(array) if self.merges else place, buffer.dtype, layout
+
+    def offset(self, buffer: Buffer) -> int:
+        if (key := self._key(buffer)) not in self._placed:
+            self.bytes += -self.bytes % PAGE_BYTES * (dims.fixed(buffer.bytes) >= self.mapped_bytes)
             self._placed[key] = self.bytes, buffer
             self.bytes += dims.evaluate(aligned(buffer.bytes), {})
         return self._placed[key][0]

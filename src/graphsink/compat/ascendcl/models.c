@@ -98,9 +98,7 @@ static aclError move_weights(model *m, void *data, size_t bytes) {
           needed);
     TRY(take_region(data, bytes, "the weight memory", &m->weights));
     m->weights.data += -(uintptr_t)data % GS_WORK_ALIGNMENT;
-    gs_int length;
-    const char *weights = gs_weights(m->native, &length);
-    unlock(), memcpy(m->weights.data, weights, length), lock();
+    unlock(), gs_copy_weights(m->native, m->weights.data), lock();
     return ACL_SUCCESS;
 }
 

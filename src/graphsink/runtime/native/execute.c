@@ -186,7 +186,7 @@ static void return_workspace(gs_model *model, workspace *memory) {
 
 gs_status execute(gs_model *model, const gs_memory *given, watcher watcher, const gs_tensor *inputs,
                   gs_tensor *outputs, gs_probe *probe, char *error) {
-    if (!given->weights && !weights_unchanged(model, error)) return GS_BAD_FILE;
+    if (!given->weights && !weights_unchanged(model, false, error)) return GS_BAD_FILE;
     char *weights = given->weights ? given->weights : model->weights;
     run_state state = {
         .services = {weights, inputs, launch, reserve, output, fail, streams},
@@ -211,7 +211,7 @@ gs_status execute(gs_model *model, const gs_memory *given, watcher watcher, cons
     // A run that was stopped, or ran out of memory, may have grown its slots past any real need.
     if (state.status == GS_RUN_FAILED) workspace_free(state.memory);
     else return_workspace(model, state.memory);
-    return given->weights || weights_unchanged(model, error) ? state.status : GS_BAD_FILE;
+    return given->weights || weights_unchanged(model, false, error) ? state.status : GS_BAD_FILE;
 }
 
 gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor *inputs,

@@ -36,9 +36,16 @@ typedef struct {
 // where the file lies, for its external weights; it may be null.
 GS_API gs_model *gs_open(int fd, const char *folder, gs_int threads, char *error);
 GS_API const char *gs_file_bytes(const gs_model *, gs_int *length);
+// Each target that the file holds code for, the best first; null after the last.
+GS_API const char *gs_held_target(const gs_model *, gs_int index);
+// The first of those that this CPU runs, or failing that the very first; its code; its manifest.
+GS_API const char *gs_target(const gs_model *);
 GS_API const char *gs_code(const gs_model *, gs_int *length);
-GS_API const char *gs_weights(const gs_model *, gs_int *length);
 GS_API const char *gs_manifest(const gs_model *, gs_int *length);
+// The weights of all targets.
+GS_API const char *gs_weights(const gs_model *, gs_int *length);
+// `copy` has room for `gs_weights`. The parts that only other targets read are left untouched.
+GS_API void gs_copy_weights(const gs_model *, char *copy);
 
 // Loads the model's code, if this CPU can run it. Needed once, before the first run.
 GS_API const gs_program *gs_load(gs_model *, char *error);

@@ -15,7 +15,7 @@
 
 #define MAGIC "\x89GSK\r\n\x1a\n"
 #define HUAWEI_MAGIC "IMOD"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define CHECKED_BLOCK (1 << 20)
 
 _Static_assert(sizeof(file_header) == 128, "the header's layout is part of the format");
@@ -47,8 +47,7 @@ static bool check_header(const gs_model *model, char *error) {
                  h->checksums.bytes == (checked + CHECKED_BLOCK - 1) / CHECKED_BLOCK * 4;
     section parts[] = {h->manifest, h->code, h->externals, h->weights};
     sound = sound && h->externals.offset % 8 == 0 && h->externals.bytes % sizeof(external_weight) == 0;
-    for (int i = 0; i < 4; i++)
-        sound = sound && parts[i].offset <= checked && parts[i].bytes <= checked - parts[i].offset;
+    for (int i = 0; i < 4; i++) sound = sound && within(parts[i], checked);
     if (!sound || gs_crc32c(start_of(model, h->checksums), h->checksums.bytes) != h->checksums_crc)
         return REFUSE("it is corrupt: its table of contents is damaged\ncopy or build it again");
     return true;
@@ -102,21 +101,19 @@ gs_model *gs_open(int fd, const char *folder, gs_int threads, char *error) {
     if (!model) return (void)REFUSE("out of memory"), NULL;
     model->threads = threads > 0 ? threads : host_cores(), model->code_fd = -1;
     if (map_file(model, fd, error) && check_header(model, error) && check_contents(model, error) &&
-        find_weights(model, folder, error))
+        choose_variant(model, error) && find_weights(model, folder, error))
         return model;
     gs_close(model);
     return NULL;
 }
 
 static bool load_code(gs_model *model, char *error) {
-    const file_header *h = &model->header;
-    if (!gs_host_runs(h->instruction_set))
-        return REFUSE("it was built for %s, but this CPU is %s\nbuild it again with that target",
-                      h->instruction_set, gs_host_instruction_set());
+    if (!check_cpu(model, error)) return false;
+    section code = model->chosen->code;
     // dlopen knows a library by its path. The descriptor stays open for as long as the library is
     // loaded, so that no other model can come by the same path.
     if (model->code_fd < 0) model->code_fd = memfd_create("graphsink-code", MFD_CLOEXEC);
-    if (pwrite(model->code_fd, start_of(model, h->code), h->code.bytes, 0) != (ssize_t)h->code.bytes)
+    if (pwrite(model->code_fd, start_of(model, code), code.bytes, 0) != (ssize_t)code.bytes)
         return REFUSE("its code cannot be loaded: %s", strerror(errno));
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", model->code_fd);
@@ -139,10 +136,10 @@ bool header_unchanged(const gs_model *model, char *error) {
            REFUSE("the model's file" OVERWRITTEN);
 }
 
-bool weights_unchanged(const gs_model *model, char *error) {
+bool weights_unchanged(const gs_model *model, bool of_all_variants, char *error) {
     if (model->header.weights.bytes) return header_unchanged(model, error);
-    for (size_t i = 0; i < model->sample_count; i++)
-        if (*model->samples[i].place != model->samples[i].value)
+    for (const sample *s = model->samples; s < model->samples + model->sample_count; s++)
+        if ((s->in_use || of_all_variants) && *s->place != s->value)
             return REFUSE("a file in the model's folder 'weight'" OVERWRITTEN);
     return true;
 }
@@ -153,7 +150,7 @@ void gs_close(gs_model *model) {
     if (model->code_fd >= 0) close(model->code_fd);
     if (model->weights && model->header.externals.bytes) munmap(model->weights, model->weight_bytes);
     if (model->file) munmap((void *)model->file, model->bytes);
-    free(model->samples);
+    free(model->samples), free(model->variants), free(model->ranges);
     free(model);
 }
 
@@ -163,8 +160,8 @@ const char *gs_file_bytes(const gs_model *model, gs_int *length) {
 }
 
 const char *gs_code(const gs_model *model, gs_int *length) {
-    *length = model->header.code.bytes;
-    return start_of(model, model->header.code);
+    *length = model->chosen->code.bytes;
+    return start_of(model, model->chosen->code);
 }
 
 const char *gs_weights(const gs_model *model, gs_int *length) {
@@ -173,8 +170,8 @@ const char *gs_weights(const gs_model *model, gs_int *length) {
 }
 
 const char *gs_manifest(const gs_model *model, gs_int *length) {
-    *length = model->header.manifest.bytes;
-    return start_of(model, model->header.manifest);
+    *length = model->chosen->manifest.bytes;
+    return start_of(model, model->chosen->manifest);
 }
 
 gs_int gs_threads(const gs_model *model) { return model->threads; }

@@ -12,6 +12,10 @@ typedef struct {
     uint64_t offset, bytes;
 } section;
 
+static inline bool within(section part, uint64_t bytes) {
+    return part.offset <= bytes && part.bytes <= bytes - part.offset;
+}
+
 // The start of an .om file; docs/om-format.md describes it.
 typedef struct {
     char magic[8];
@@ -19,9 +23,17 @@ typedef struct {
     char instruction_set[16];
     section manifest, code, externals, weights, checksums;
     uint32_t checksums_crc;
-    char zeros[8];
+    uint32_t variant_count;  // 0 in format 1, whose header describes the only one
+    char zeros[4];
     uint32_t header_crc;
 } file_header;
+
+// The model as it was built for one target. In format 2 these follow the header, the best first.
+typedef struct {
+    char target[GS_TARGET_BYTES];
+    section manifest, code;
+    section ranges;  // an array of sections: the parts of the weights that this code reads
+} variant;
 
 // A part of the weights that is a file in the folder `weight`.
 typedef struct {
@@ -34,6 +46,7 @@ typedef struct {
 typedef struct {
     const volatile uint64_t *place;
     uint64_t value;
+    bool in_use;  // by the chosen variant
 } sample;
 
 typedef struct workspace workspace;
@@ -42,6 +55,9 @@ struct gs_model {
     const char *file;  // its mapping
     file_header header;  // a copy, since the file may be overwritten
     size_t bytes;
+    variant *variants, *chosen;  // copies too
+    section *ranges;  // of the chosen one
+    size_t variant_count, range_count;
     char *weights;  // within that mapping, or in one of their own if they are external
     size_t weight_bytes;
     sample *samples;  // of the external weights
@@ -65,6 +81,10 @@ void workspace_free(workspace *);
 // A mapping shows whatever is written into its file. These notice another model's header, and other
 // external weights, without a system call. They give false, with a message, if they do.
 bool header_unchanged(const gs_model *, char *error);
-bool weights_unchanged(const gs_model *, char *error);
+bool weights_unchanged(const gs_model *, bool of_all_variants, char *error);
+// Reads the variants, and chooses the first that this CPU runs, or failing that the very first.
+bool choose_variant(gs_model *, char *error);
+bool check_cpu(const gs_model *, char *error);
+bool reads_weight(const gs_model *, uint64_t offset);
 // Maps and verifies the files that the model lists. Returns 0, with a message, if that fails.
 int map_external_weights(gs_model *, const char *folder, char *error);

@@ -35,8 +35,8 @@ GS_API gs_status gs_python_execute(gs_model *model, const gs_tensor *inputs, gs_
     return status;
 }
 
-GS_API int gs_python_unchanged(const gs_model *model, char *error) {
-    return header_unchanged(model, error) && weights_unchanged(model, error);
+GS_API int gs_python_unchanged(const gs_model *model, int of_all_variants, char *error) {
+    return header_unchanged(model, error) && weights_unchanged(model, of_all_variants, error);
 }
 
 GS_API float_mode gs_python_reset_float_mode(void) { return reset_float_mode(); }

@@ -19,7 +19,7 @@ class Target:
     registers: int
     l1_bytes: int
     l2_bytes: int
-    # Clang's flags for each feature that such a CPU may have.
+    # Clang's flags for each feature that such a CPU may have, the most valuable first.
     feature_flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     features: frozenset[str] = frozenset()  # those that kernels may use
 
@@ -32,7 +32,7 @@ _X86 = ("-target", "x86_64-linux-gnu")
 # Unlike several -march flags, these add up.
 _ARM_FEATURES = {
     name: ("-Xclang", "-target-feature", "-Xclang", f"+{name}")
-    for name in ("dotprod", "i8mm", "bf16")
+    for name in ("i8mm", "dotprod", "bf16")
 }
 
 # The cache sizes are the smallest that are common among CPUs of each kind.

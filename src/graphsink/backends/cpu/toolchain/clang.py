@@ -53,18 +53,19 @@ def build_library(
     cached: KernelCache | None = None,
     own_flags: Mapping[str, tuple[str, ...]] = {},
     logger: Logger = logs.SHARED,
+    ready: Mapping[str, bytes] = {},
 ) -> tuple[bytes, dict[str, bytes]]:
     """Compiles each kernel's source, under its name, and links them with the driver.
 
-    Gives the library and each object file.
+    Gives the library and each object file, also those of kernels that were `ready` before.
     """
-    objects: dict[str, bytes] = {}
+    objects = {name: code for name, code in ready.items() if name != "driver"}
 
     def compile_one(name: str, source: str, *more: str) -> bool:
         """Says whether it took the compiler."""
         flags = [*target.flags, *FLAGS, f"-DGS_LANES={target.lanes}", *more]
         key = hashlib.sha256(_fingerprint() + repr((flags, source)).encode()).hexdigest()
-        path, stored = Path(folder, f"{name}.o"), cached and cached.get(key)
+        path, stored = Path(folder, f"{name}.o"), objects.get(name) or (cached and cached.get(key))
         if stored:
             path.write_bytes(stored)
         else:
