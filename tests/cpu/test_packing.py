@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from graphsink.backends.host.weights import Packed, Packing, WeightSection
-from graphsink.schedule.kernels import Weights
 
 
 @pytest.mark.parametrize(("dtype", "group"), [("f4", 1), ("f2", 1), ("i2", 2), ("i1", 4)])
 def test_each_weight_lies_where_the_packing_says(dtype, group):
     depth, columns, panel, lanes = 6, 10, 8, 4
     array = np.arange(1, 2 * depth * columns + 1).astype(dtype).reshape(2, 2, 3, columns)
-    packed = Packed(Weights(array, 0, array.dtype), Packing(panel, lanes, group), depth)
+    packed = Packed(array, array.dtype, Packing(panel, lanes, group), depth)
     section = WeightSection(merges=False)
     section.offset(packed)
 

@@ -24,6 +24,7 @@ NARROW_FLOATS = (FLOAT16, BFLOAT16, *(np.dtype(name) for name in _FLOAT8 + _BELO
 NARROW_INTEGERS = tuple(np.dtype(name) for name in ("int4", "uint4", "int2", "uint2"))
 INTEGERS = tuple(np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64))
 FLOATS = (FLOAT32, FLOAT64)
+BYTES = (UINT8, INT8)
 ALL = (BOOL, *INTEGERS, *FLOATS, *NARROW_FLOATS, *NARROW_INTEGERS)
 
 

@@ -215,7 +215,7 @@ def full(shape: Shape, fill: Operand, dtype: DType) -> Value:
     return broadcast(as_value(fill, dtype), shape)
 
 
-def _aligned(operands: list[Value]) -> list[Value]:
+def aligned(operands: list[Value]) -> list[Value]:
     """Makes explicit the broadcasts that are settled only at run time."""
     shape = broadcast_shapes(*(value.shape for value in operands))
 
@@ -239,14 +239,14 @@ def elementwise(name: str, *operands: Operand) -> Value:
         widen(as_value(operand, dtype if isinstance(operand, Value) else wide))
         for operand in operands
     ]
-    result = Elementwise(name)(*_aligned(values))
+    result = Elementwise(name)(*aligned(values))
     return result if FUNCTIONS[name].compares else cast(result, dtype)
 
 
 def where(condition: Value, chosen: Operand, otherwise: Operand) -> Value:
     dtype = _common_type(chosen, otherwise)
     values = [as_value(condition, BOOL), as_value(chosen, dtype), as_value(otherwise, dtype)]
-    return Elementwise("where")(*_aligned(values))
+    return Elementwise("where")(*aligned(values))
 
 
 Value.arithmetic = elementwise

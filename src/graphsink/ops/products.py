@@ -1,6 +1,10 @@
 """Matrix products, convolution and attention.
 
 In float32 each has a register-tiled kernel. Other types run their decomposition.
+
+A matrix product or convolution may have a third input, a uint8 scalar. Its first input then holds
+codes with that zero point. The weights are int8, or int16 if depthwise, and the sums int32.
+These have kernels too.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from graphsink.errors import ModelError
-from graphsink.ir import Array, Dim, Graph, Requirement, Type, Value, dims, dtypes
+from graphsink.ir import Array, Dim, DType, Graph, Requirement, Type, Value, dims, dtypes
 from graphsink.ops import views
 from graphsink.ops.compound import Compound, softmax
-from graphsink.ops.elementwise import as_value, full, is_nan, where, widened
+from graphsink.ops.elementwise import as_value, cast, full, is_nan, where, widened
 from graphsink.ops.indexing import expect_shape, pad
 from graphsink.ops.reductions import reduce
 from graphsink.ops.views import broadcast, move_axis, reshape, squeeze, unsqueeze, with_rank
@@ -21,21 +25,39 @@ from graphsink.ops.views import broadcast, move_axis, reshape, squeeze, unsqueez
 SHALLOW = 7  # channels; with this few, a convolution reads its input in any layout
 
 
+def _sum_type(weights: Value, zero: Sequence[Value]) -> DType:
+    return dtypes.INT32 if zero else weights.dtype
+
+
+def without_zero(x: Value, weights: Value, *zero: Value) -> tuple[Value, Value]:
+    """The operands of a product, both in the type of its sums."""
+    dtype = _sum_type(weights, zero)
+    return cast(x, dtype) - cast(zero[0], dtype) if zero else x, cast(weights, dtype)
+
+
 @dataclass(frozen=True)
 class MatMul(Compound):
     """[..., m, k] by [..., k, n], of equal rank. Leading dims of 1 broadcast."""
 
-    def infer(self, a: Value, b: Value) -> Type:
+    def infer(self, a: Value, b: Value, *zero: Value) -> Type:
         batch = views.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        return Type(a.dtype, (*batch, a.shape[-2], b.shape[-1]))
+        return Type(_sum_type(b, zero), (*batch, a.shape[-2], b.shape[-1]))
 
-    def reference(self, a: Array, b: Array) -> Array:
+    def reference(self, a: Array, b: Array, *zero: Array) -> Array:
+        if zero:  # float64 holds every such sum, and NumPy multiplies it far faster than integers
+            sums = (a.astype(dtypes.FLOAT64) - zero[0]) @ b.astype(dtypes.FLOAT64)
+            return np.asarray(sums.astype(dtypes.INT64), dtypes.INT32)
         wide = dtypes.FLOAT64 if a.dtype in dtypes.FLOATS else a.dtype
         return np.asarray(a.astype(wide) @ b.astype(wide), a.dtype)
 
     def decompose(self, *inputs: Value) -> Value:
-        a, b = inputs
+        a, b = without_zero(*inputs)
         return reduce(unsqueeze(a, -1) * unsqueeze(b, -3), "add", [-2], keep=False)
+
+
+@dataclass(frozen=True)
+class QuantizingMatMul(MatMul):
+    """If the weights are quantised, its kernel may round the left operand to int8, in blocks."""
 
 
 @dataclass(frozen=True)
@@ -54,15 +76,20 @@ class Conv(Compound):
             span = (dims.fixed(weights.shape[axis]) - 1) * self.dilations[axis] + 1
             yield before + x.shape[axis + 1] + after, span, self.strides[axis]
 
-    def infer(self, x: Value, weights: Value) -> Type:
-        space = (views.window_count(*axis) for axis in self._axes(x, weights))
-        return Type(x.dtype, (x.shape[0], *space, weights.shape[-1]))
+    def reads_along_rows(self, x: Value) -> bool:
+        """Whether the kernel reads `x` in any layout, and a row of its window in one piece."""
+        bare = self.groups == 1 and set(self.pads) == {(0, 0)} and self.dilations[-1] == 1
+        return bare and dims.at_most(x.shape[-1], SHALLOW)
 
-    def requirements(self, x: Value, weights: Value) -> list[Requirement]:
+    def infer(self, x: Value, weights: Value, *zero: Value) -> Type:
+        space = (views.window_count(*axis) for axis in self._axes(x, weights))
+        return Type(_sum_type(weights, zero), (x.shape[0], *space, weights.shape[-1]))
+
+    def requirements(self, x: Value, weights: Value, *zero: Value) -> list[Requirement]:
         return [views.window_fits(extent, span) for extent, span, _ in self._axes(x, weights)]
 
     def decompose(self, *inputs: Value) -> Value:
-        x, weights = inputs
+        x, weights = without_zero(*inputs)
         *window, depth, filters = weights.shape
         patches = pad(x, [(0, 0), *self.pads, (0, 0)])
         for axis, length in enumerate(window):
@@ -99,13 +126,18 @@ class Attention(Compound):
 @widened
 def matmul(a: Value, b: Value) -> Value:
     """NumPy's `matmul`."""
+    return multiply(MatMul(), a, b)
+
+
+def multiply(op: MatMul, a: Value, b: Value) -> Value:
+    """`op`, on operands of an arithmetic type and of any shapes that NumPy's `matmul` takes."""
     b = as_value(b, a.dtype)
     if 0 in (a.rank, b.rank) or _differ(a.shape[-1], b.shape[-min(b.rank, 2)]):
         raise ModelError(f"cannot multiply {list(a.shape)} by {list(b.shape)}")
     if b.rank == 1:
-        return squeeze(matmul(a, unsqueeze(b, 1)), -1)
+        return squeeze(multiply(op, a, unsqueeze(b, 1)), -1)
     if a.rank == 1:
-        return squeeze(matmul(unsqueeze(a, 0), b), -2)
+        return squeeze(multiply(op, unsqueeze(a, 0), b), -2)
     depth = b.shape[-2] if isinstance(b.shape[-2], int) else a.shape[-1]
     batch = views.broadcast_shapes(a.shape[:-2], b.shape[:-2])
 
@@ -114,7 +146,7 @@ def matmul(a: Value, b: Value) -> Value:
         leading = [1 if have == 1 else want for have, want in zip(x.shape, batch, strict=False)]
         return broadcast(x, (*leading, rows, columns))
 
-    result = MatMul()(fitted(a, a.shape[-2], depth), fitted(b, depth, b.shape[-1]))
+    result = op(fitted(a, a.shape[-2], depth), fitted(b, depth, b.shape[-1]))
     return full(result.shape, 0, a.dtype) if 0 in (depth, result.size) else result
 
 

@@ -9,8 +9,11 @@ from graphsink.passes import (
     custom,
     decomposition,
     folding,
+    integer_products,
     layout,
+    lookups,
     patterns,
+    requantization,
     simplify,
     weights,
 )
@@ -21,13 +24,15 @@ PASSES: dict[str, list[Rule]] = {
     "simplify": simplify.RULES,
     "patterns": simplify.RULES + patterns.RULES,
     "attention": simplify.RULES + attention.RULES,
+    "quantization": [*simplify.RULES, *integer_products.RULES, lookups.look_up_codes],
     "layout": simplify.RULES + layout.RULES,
-    "weights": simplify.RULES + weights.RULES,
+    "weights": simplify.RULES + weights.RULES + requantization.RULES,
 }
 OPTIONAL = ("attention", "layout")  # those that a model can be faster without
 _ORDER = (
     *(custom.BEFORE_INFER_SHAPE, custom.AFTER_INFER_SHAPE, "simplify", "patterns", "attention"),
-    *(custom.AFTER_BUILTIN_FUSION_PASS, "layout", "weights", custom.AFTER_ORIGIN_GRAPH_OPTIMIZE),
+    *(custom.AFTER_BUILTIN_FUSION_PASS, "quantization", "layout", "weights"),
+    custom.AFTER_ORIGIN_GRAPH_OPTIMIZE,
 )
 
 
@@ -35,6 +40,8 @@ def optimize(
     graph: Graph, options: Options, skipped: Collection[str] = (), history: History | None = None
 ) -> Graph:
     off, fold = options.optimizations_off, folding.rules_for(options)
+    if options.generic_kernels:  # none of them multiplies integers
+        off = off | {integer_products.integer_products.name}
     for name in _ORDER:
         if name in custom.RULES:
             if not (rules := list(custom.RULES[name])):

@@ -6,13 +6,15 @@ from graphsink import ops
 from graphsink.ir import Node, Value, dtypes
 from graphsink.ops.compound import Compound
 from graphsink.ops.products import Attention, Conv, MatMul
+from graphsink.ops.quantized import QuantizedConstant
 from graphsink.ops.sources import Constant
 from graphsink.ops.views import Transpose
+from graphsink.passes.integer_products import fill_words, multiply_bytes_as_floats
 from graphsink.passes.rewrite import rule
 
 
 @rule(Conv)
-def repeat_channels(node: Node, x: Value, weights: Value) -> Value | None:
+def repeat_channels(node: Node, x: Value, weights: Value, *zero: Value) -> Value | None:
     """Several filters on each single channel are a depthwise convolution on repeated channels."""
     assert isinstance(node.op, Conv)
     groups, filters = node.op.groups, weights.shape[-1]
@@ -20,15 +22,15 @@ def repeat_channels(node: Node, x: Value, weights: Value) -> Value | None:
         return None
     repeated = ops.broadcast(ops.unsqueeze(x, -1), (*x.shape, filters // groups))
     return replace(node.op, groups=filters)(
-        ops.reshape(repeated, (*x.shape[:-1], filters)), weights
+        ops.reshape(repeated, (*x.shape[:-1], filters)), weights, *zero
     )
 
 
 @rule(Conv)
-def convolve_directly(node: Node, x: Value, weights: Value) -> Value | None:
+def convolve_directly(node: Node, x: Value, weights: Value, *zero: Value) -> Value | None:
     """Rules out Winograd's algorithm, which rounds differently."""
     assert isinstance(node.op, Conv)
-    return None if node.op.exact else replace(node.op, exact=True)(x, weights)
+    return None if node.op.exact else replace(node.op, exact=True)(x, weights, *zero)
 
 
 def _is_dot_products(a: Value, b: Value) -> bool:
@@ -39,8 +41,10 @@ def _is_dot_products(a: Value, b: Value) -> bool:
 
 @rule(Compound)
 def decompose(node: Node, *inputs: Value) -> Value | None:
-    """Only float32 products are tiled, and dot products are faster as sums."""
+    """Only products of float32 or of codes are tiled, and dot products are faster as sums."""
     assert isinstance(node.op, Compound)
+    if isinstance(node.op, MatMul | Conv) and len(inputs) == 3:
+        return None
     tiled = isinstance(node.op, MatMul | Conv | Attention) and node.output.dtype == dtypes.FLOAT32
     if tiled and not (isinstance(node.op, MatMul) and _is_dot_products(*inputs)):
         return None
@@ -68,6 +72,13 @@ def decompose_for_generic_kernels(node: Node, *inputs: Value) -> Value | None:
     return None
 
 
-RULES = [repeat_channels, decompose]
-INVARIANT_RULES = [repeat_channels, decompose_for_any_batch]
-GENERIC_RULES = [repeat_channels, decompose_for_generic_kernels]
+@rule(QuantizedConstant)
+def expand_weights(node: Node) -> Value:
+    """No generic kernel reads codes."""
+    return ops.constant(node.op.reference())
+
+
+_PREPARING = [repeat_channels, fill_words, multiply_bytes_as_floats]
+RULES = [*_PREPARING, decompose]
+INVARIANT_RULES = [*_PREPARING, decompose_for_any_batch]
+GENERIC_RULES = [expand_weights, *_PREPARING, decompose_for_generic_kernels]

@@ -4,14 +4,27 @@ from graphsink import ops
 from graphsink.ir import Node, Op, Value, dims, dtypes
 from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import Elementwise
+from graphsink.ops.quantized import QuantizedArray, QuantizedConstant, quantized_of
 from graphsink.ops.reductions import Cumulative, Reduce
 from graphsink.ops.sources import Constant, Dims
 from graphsink.ops.static import FREELY_FOLDED, budget_of, fold
-from graphsink.ops.views import Broadcast
+from graphsink.ops.views import Broadcast, Reshape, Slice, Transpose
 from graphsink.options import Options
 from graphsink.passes.rewrite import Rule, rule
 
 CORRECTLY_ROUNDED_COST = 10  # of division and square root; the costlier functions approximate
+
+
+def _viewed(weights: QuantizedArray, op: Op) -> QuantizedArray | None:
+    """A view of quantised weights, if it is quantised too."""
+    match op:
+        case Transpose():
+            return weights.transposed(op.perm)
+        case Reshape() if not op.symbols:
+            return weights.reshaped(op.shape)
+        case Slice(start=int(), count=int(), step=1) if op.count:
+            return weights.sliced(op.axis, op.start, op.count)
+    return None
 
 
 @rule(Op)
@@ -21,6 +34,8 @@ def fold_constants(node: Node, *inputs: Value) -> Value | None:
         return None
     if not all(isinstance(value.op, Constant | Dims) for value in inputs):
         return None
+    if inputs and (whole := quantized_of(inputs[0])) and (moved := _viewed(whole, node.op)):
+        return QuantizedConstant(moved)()
     if isinstance(node.op, Broadcast) and not dims.at_most(node.output.size, FREELY_FOLDED):
         return None
     array = fold(node, [value.op.reference() for value in inputs], budget_of(node))

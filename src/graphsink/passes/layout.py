@@ -110,18 +110,19 @@ def sink_through_reshape(node: Node, x: Value) -> Value | None:
 
 
 @rule(Conv)
-def place_padding(node: Node, x: Value, weights: Value) -> Value | None:
+def place_padding(node: Node, x: Value, weights: Value, *zero: Value) -> Value | None:
     """A convolution pads for free, except on few channels, where it is faster on a padded copy."""
     op = node.op
     assert isinstance(op, Conv)
     if dims.at_most(x.shape[-1], SHALLOW) and op.groups == 1:
         bare = replace(op, pads=((0, 0),) * len(op.pads))
-        return bare(ops.pad(x, [(0, 0), *op.pads, (0, 0)]), weights) if op != bare else None
-    if isinstance(x.op, Pad) and scalar_of(x.inputs[1]) == 0:
+        padded = ops.pad(x, [(0, 0), *op.pads, (0, 0)], *zero)
+        return bare(padded, weights, *zero) if op != bare else None
+    if isinstance(x.op, Pad) and (x.inputs[1] is zero[0] if zero else scalar_of(x.inputs[1]) == 0):
         batch, *space, channels = x.op.widths
         if batch == channels == (0, 0):
             pads = tuple((a + c, b + d) for (a, b), (c, d) in zip(space, op.pads, strict=True))
-            return replace(op, pads=pads)(x.inputs[0], weights)
+            return replace(op, pads=pads)(x.inputs[0], weights, *zero)
     return None
 
 

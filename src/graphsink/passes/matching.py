@@ -25,8 +25,7 @@ def array_of(value: Value) -> Array | None:
 
 def scalar_of(value: Value) -> Any:
     """The number in a constant of one element, else None."""
-    array = array_of(value)
-    return array.item() if array is not None and array.size == 1 else None
+    return value.op.array.item() if isinstance(value.op, Constant) and value.size == 1 else None
 
 
 def scaled(value: Value) -> tuple[Value, float]:

@@ -5,6 +5,7 @@ import numpy as np
 from graphsink import ops
 from graphsink.ir import Node, Value, dtypes
 from graphsink.ops.products import Conv, MatMul
+from graphsink.ops.sources import Constant
 from graphsink.passes.matching import array_of, either_order
 from graphsink.passes.rewrite import rule
 
@@ -19,7 +20,8 @@ def _is_per_channel(value: Value, x: Value) -> bool:
 
 
 def _is_layer(x: Value) -> bool:
-    return isinstance(x.op, Conv | MatMul) and x.uses == 1 and array_of(x.inputs[1]) is not None
+    """A product whose weights are constant, and not quantised."""
+    return isinstance(x.op, Conv | MatMul) and x.uses == 1 and type(x.inputs[1].op) is Constant
 
 
 def _biased_layer(x: Value) -> tuple[Value, Value] | None:

@@ -1,16 +1,27 @@
 """The loop nests of matrix products, convolution and attention, around which other work fuses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
-from graphsink.ir import Dim, Node, Shape, Value, dims
+from graphsink.ir import Array, Dim, Node, Shape, Value, dims
 from graphsink.ir.dtypes import FLOAT32
-from graphsink.ops.products import SHALLOW, Attention, Conv, MatMul
+from graphsink.ops.products import SHALLOW, Attention, Conv, MatMul, QuantizingMatMul
+from graphsink.ops.quantized import quantized_of
 from graphsink.ops.sources import Constant
 from graphsink.schedule.elements import ZERO, element, read
-from graphsink.schedule.kernels import Attend, Depthwise, Kernel, Product, Stencil, Weights
+from graphsink.schedule.kernels import (
+    Attend,
+    BlockProduct,
+    ByteDepthwise,
+    ByteProduct,
+    Depthwise,
+    Kernel,
+    Product,
+    Stencil,
+    Weights,
+)
 from graphsink.schedule.scalars import (
     Guard,
     Load,
@@ -72,8 +83,47 @@ def _contiguous(variable: Variable) -> Callable[[Dim], bool]:
     return lambda offset: variable.extent == 1 or dims.slope(offset, variable) == 1
 
 
+def _in_words(*variables: Variable) -> Callable[[Dim], bool]:
+    """Whether the variables walk runs of memory that are a multiple of four elements long."""
+
+    def suits(offset: Dim) -> bool:
+        run: Dim = 1
+        while inner := [v for v in variables if v.extent != 1 and dims.slope(offset, v) == run]:
+            if len(inner) > 1:
+                return False
+            run *= inner[0].extent
+        return run % 4 == 0 and _linear(*variables)(offset)
+
+    return suits
+
+
+def _scalar(value: Value, fetch: Fetch) -> Scalar:
+    known = isinstance(value.op, Constant)
+    return element(value.node, ()) if known else fetch(value, (), lambda offset: True)
+
+
+def _weights(value: Value, arrange: Callable[[Array], Array], group: Dim) -> Weights:
+    """`arrange` gives [groups, *depth, columns]. Codes stay codes if a kernel can decode them."""
+    assert isinstance(value.op, Constant)
+    if (whole := quantized_of(value)) and len(codes := arrange(whole.codes)) == 1:
+        matrix = whole.reshaped((codes.size // codes.shape[-1], codes.shape[-1]))
+        # `arrange` may reorder a window's taps, which matters only if the depth has blocks.
+        if matrix and matrix.has_blocks_of_words and (codes.ndim == 3 or len(matrix.scale) == 1):
+            matrix = replace(matrix, codes=codes.reshape(matrix.shape))
+            return Weights(codes, group, codes.dtype, matrix)
+    return Weights(arrange(value.op.array), group, value.dtype)
+
+
+def _block_of_rows(right: Scalar | Weights) -> int | None:
+    """The terms of a row that can share a scale, if they are enough to repay rounding them."""
+    if not isinstance(right, Weights) or not right.quantized or not right.quantized.is_linear:
+        return None
+    blocked = 0 in right.quantized.varying_axes
+    return next((n for n in (32, 16) if not blocked or right.quantized.blocks[0] % n == 0), None)
+
+
 def _matmul(node: Node, fetch: Fetch) -> Anchor:
-    a, b = node.inputs
+    a, b, *zero = node.inputs
     *leading, rows, columns = node.output.shape
     # Batch axes that share one right operand are just more rows.
     own = [axis for axis, dim in enumerate(b.shape[:-2]) if dim != 1]
@@ -87,11 +137,16 @@ def _matmul(node: Node, fetch: Fetch) -> Anchor:
     right: Scalar | Weights
     if isinstance(b.op, Constant):
         group = dims.flatten(batch_index, [leading[axis] for axis in own])
-        right = Weights(b.op.array.reshape(-1, *b.op.array.shape[-2:]), group)
+        right = _weights(b, lambda array: array.reshape(-1, *array.shape[-2:]), group)
     else:
         right = fetch(b, (*outer, k, column), _linear(k, column))
-    left = fetch(a, (*outer, m, k), _linear(k))
-    kernel = partial(Product, batch=batch, row=row, column=column, depth=(k,), a=left, b=right)
+    left = fetch(a, (*outer, m, k), _contiguous(k) if zero else _linear(k))
+    kind: Callable[..., Kernel] = Product
+    if zero:
+        kind = partial(ByteProduct, zero=_scalar(zero[0], fetch))
+    elif isinstance(node.op, QuantizingMatMul) and (block := _block_of_rows(right)):
+        kind = partial(BlockProduct, block=block)
+    kernel = partial(kind, batch=batch, row=row, column=column, depth=(k,), a=left, b=right)
     return Anchor((*outer, m, column), column, kernel)
 
 
@@ -111,7 +166,7 @@ def _padded(margins: Sequence[Dim], load: Load) -> Scalar:
 
 
 def _conv(op: Conv, node: Node, fetch: Fetch) -> Anchor:
-    x, weights = node.inputs
+    x, weights, *zero = node.inputs
     *window, channels, filters = weights.shape
     width = filters // op.groups
     batch, (group,) = loops_over((op.groups,))
@@ -122,7 +177,7 @@ def _conv(op: Conv, node: Node, fetch: Fetch) -> Anchor:
     any_layout = not margins and dims.at_most(channels, SHALLOW)
     axes = [*taps, channel]
     depth = [variable for variable in axes if isinstance(variable, Variable)]
-    suits = _linear(*depth) if any_layout else _contiguous(channel)
+    suits = (_in_words if zero else _linear)(*depth) if any_layout else _contiguous(channel)
     a = fetch(x, (*position, group * channels + channel), suits)
     if any_layout:  # sum in the order of memory
         depth.sort(key=lambda v: -dims.typical(dims.slope(a.offset, v) or 0))
@@ -130,14 +185,18 @@ def _conv(op: Conv, node: Node, fetch: Fetch) -> Anchor:
     right: Scalar | Weights
     if isinstance(weights.op, Constant):
         kept = [variable for variable in axes if isinstance(variable, Variable)]
-        array = weights.op.array.reshape(*(dims.fixed(v.extent) for v in kept), op.groups, -1)
-        right = Weights(array.transpose(-2, *map(kept.index, depth), -1), group)
+        shape = (*(dims.fixed(v.extent) for v in kept), op.groups, -1)
+        order = (-2, *map(kept.index, depth), -1)
+        right = _weights(weights, lambda array: array.reshape(shape).transpose(order), group)
     else:
         right = fetch(weights, (*axes, group * width + column), _linear(column))
     left = _padded(margins, a)
     kind: Callable[..., Kernel] = Product
     plain = (window, op.strides, op.dilations, op.groups) == ([3, 3], (1, 1), (1, 1), 1)
-    if plain and isinstance(right, Weights) and not any_layout and not op.exact:
+    dense = isinstance(right, Weights) and not right.quantized and not any_layout
+    if zero:
+        kind = partial(ByteProduct, zero=_scalar(zero[0], fetch))
+    elif plain and dense and not op.exact:
         kind = _stencil(op, node, channel, fetch)
     kernel = partial(kind, batch=batch, row=row, column=column, a=left, b=right)
     return Anchor((*place, group * width + column), column, partial(kernel, depth=tuple(depth)))
@@ -156,14 +215,15 @@ def _stencil(op: Conv, node: Node, channel: Variable, fetch: Fetch) -> Callable[
 
 
 def _depthwise(op: Conv, node: Node, fetch: Fetch) -> Anchor:
-    x, weights = node.inputs
+    x, weights, *zero = node.inputs
     rows, outer = loops_over(node.output.shape[:-2])
     column, channel = map(Variable, node.output.shape[-2:])
     taps = tuple(map(Variable, weights.shape[:-2]))
     position, margins = _window(op, x, (*outer, column), taps)
     source = _padded(margins, fetch(x, (*position, channel), _contiguous(channel)))
     weight = fetch(weights, (*taps, 0, channel), _contiguous(channel))
-    kernel = partial(Depthwise, rows=rows, column=column, channel=channel, taps=taps)
+    kind = partial(ByteDepthwise, zero=_scalar(zero[0], fetch)) if zero else Depthwise
+    kernel = partial(kind, rows=rows, column=column, channel=channel, taps=taps)
     return Anchor((*outer, column, channel), channel, partial(kernel, x=source, weight=weight))
 
 

@@ -1,7 +1,15 @@
 """Rough costs of kernels, for the choices that are made before a back end has planned tiles."""
 
 from graphsink.ir import dims
-from graphsink.schedule.kernels import Attend, Depthwise, Kernel, Product, Sweep, Weights
+from graphsink.schedule.kernels import (
+    Attend,
+    ByteProduct,
+    Depthwise,
+    Kernel,
+    Product,
+    Sweep,
+    Weights,
+)
 from graphsink.schedule.machine import Machine
 from graphsink.schedule.scalars import cost
 
@@ -18,7 +26,8 @@ def cycles(kernel: Kernel, machine: Machine) -> float:
         results = max(results, dims.typical(kernel.row.extent * kernel.position.extent))
     elif isinstance(kernel, Product):
         depth = dims.product(v.extent for v in kernel.depth)
-        each += dims.typical(depth) / machine.products_per_cycle
+        bytewise = isinstance(kernel, ByteProduct)
+        each += dims.typical(depth) / machine.products_per_cycle / (4 if bytewise else 1)
     elif isinstance(kernel, Depthwise):
         each += dims.typical(dims.product(v.extent for v in kernel.taps)) / machine.lanes
     elif isinstance(kernel, Attend):
@@ -30,5 +39,5 @@ def cycles(kernel: Kernel, machine: Machine) -> float:
 def weight_bytes(kernel: Kernel) -> int:
     """Of the weights that every row of the result needs."""
     if isinstance(kernel, Product) and isinstance(kernel.b, Weights):
-        return kernel.b.array.size * kernel.b.dtype.itemsize
+        return kernel.b.bytes
     return 0

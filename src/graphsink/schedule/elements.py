@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphsink.ir import Dim, Node, Shape, Value, dims, dtypes
-from graphsink.ops.elementwise import Pointwise
+from graphsink.ops.elementwise import Cast, Elementwise, Pointwise
 from graphsink.ops.indexing import Concat, Pad, Take
+from graphsink.ops.quantized import Dequantize
 from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
 from graphsink.ops.views import View, replaced
@@ -45,6 +46,8 @@ def element(node: Node, index: Shape) -> Scalar:
             return read(inputs[0], index)
         case View():
             return read(inputs[0], op.source_index(index, inputs[0].shape))
+        case Dequantize():
+            return _dequantized(inputs, index)
         case Pointwise():
             operands = tuple(read(value, index) for value in inputs)
             return Apply(dtype, op, operands, node.origins[-1] if node.origins else "")
@@ -70,6 +73,21 @@ def element(node: Node, index: Shape) -> Scalar:
             body = read(inputs[0], tuple(variables.get(a, i) for a, i in enumerate(index)))
             return Fold(dtype, op.combine, tuple(variables.values()), body)
     raise AssertionError(f"{op} has no element rule")
+
+
+def _dequantized(inputs: Sequence[Value], index: Shape) -> Scalar:
+    """Leaves out a zero point of 0 and a scale of 1."""
+    dtype = inputs[1].dtype
+
+    def operand(value: Value) -> Scalar:
+        item = read(value, index)
+        return item if item.dtype == dtype else Apply(dtype, Cast(dtype), (item,), "")
+
+    result = operand(inputs[0])
+    for name, value, idle in ("sub", inputs[2], 0), ("mul", inputs[1], 1):
+        if not (isinstance(value.op, Constant) and (value.op.array == idle).all()):
+            result = Apply(dtype, Elementwise(name), (result, operand(value)), "")
+    return result
 
 
 def _pick(position: Dim, parts: Sequence[tuple[Scalar, Dim]]) -> Scalar:

@@ -14,6 +14,7 @@ from graphsink.ir.dtypes import FLOAT16
 from graphsink.ops.control import Control
 from graphsink.ops.elementwise import Cast, Pointwise
 from graphsink.ops.indexing import Concat, Pad
+from graphsink.ops.quantized import Dequantize, Quantize
 from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
 from graphsink.ops.views import Reshape, Transpose, View
@@ -93,15 +94,17 @@ class Fusion:
         self.generic = bounds.options.generic_kernels  # kernels must then not vary with the shapes
         self.stored = {storage(value) for value in (*graph.outputs, *stored)}
         self.uses: dict[Value, dict[tuple[Group, Shape], Use]] = defaultdict(dict)
-        self.epilogue_candidates: set[Value] = set()  # products, and what follows them one to one
+        # Products and what follows them one to one, each with the last product that it follows.
+        self.epilogue_candidates: dict[Value, Node] = {}
         statistics: set[Value] = set()  # reductions, and what has their size, such as a variance
         for node in graph.nodes:
+            followed = _one_to_one_inputs(node)
             if anchors.is_anchor(node):
-                self.epilogue_candidates.add(node.output)
+                self.epilogue_candidates[node.output] = node
             elif isinstance(node.op, Reduce) or any(x in statistics for x in node.inputs):
                 statistics.update(node.outputs if _is_smaller(node, statistics) else ())
-            elif any(x in self.epilogue_candidates for x in _one_to_one_inputs(node)):
-                self.epilogue_candidates.add(node.output)
+            elif products := [*filter(None, map(self.epilogue_candidates.get, followed))]:
+                self.epilogue_candidates[node.output] = max(products, key=lambda x: x.serial)
             if isinstance(node.op, Control | Size):
                 self.stored.update(map(storage, node.inputs))
             elif needs_whole_buffers(node):
@@ -156,7 +159,7 @@ class Fusion:
             return None
         if any(_is_intricate(index) for _, index in uses):
             return "its reader reaches it through too many views"
-        if isinstance(op, View | Iota | Dims):
+        if isinstance(op, View | Iota | Dims | Dequantize):  # bytes are cheaper to read than floats
             return None
         if len(uses) != 1:
             return "it is read in several places"
@@ -175,6 +178,9 @@ class Fusion:
             return None
         if value in self.epilogue_candidates and use.path is None and not self.generic:
             return "it is free in its product's epilogue, which cannot take the reader too"
+        product = self.epilogue_candidates.get(value) if isinstance(op, Quantize) else None
+        if product and product is not self.epilogue_candidates.get(group.root):
+            return "its reader follows another product, and bytes are the least to store"
         if isinstance(op, Reduce):
             if not use.hoists or not isinstance(group.kernels[0], Map):
                 return "its sums cannot leave the inner loops of the kernel that reads it"

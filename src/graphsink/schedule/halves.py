@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphsink.ir import Array, Graph, Module, Value
-from graphsink.ir.dtypes import FLOAT16, FLOAT32
+from graphsink.ir.dtypes import BYTES, FLOAT16, FLOAT32
 from graphsink.ops.elementwise import Cast, Elementwise
 from graphsink.ops.sources import Require
 from graphsink.ops.views import View
@@ -68,6 +68,13 @@ def rounded(value: Scalar) -> Scalar:
     return Apply(FLOAT32, Cast(FLOAT32), (half,), "")
 
 
+def _is_quantized(kernel: Kernel) -> bool:
+    weights = kernel.b if isinstance(kernel, Product) else None
+    if isinstance(weights, Weights) and weights.dtype != FLOAT32:
+        return True
+    return any(buffer.dtype in BYTES for buffer in kernel.buffers)
+
+
 def with_half_constants(kernel: Kernel, copies: dict[Buffer, Buffer], *, exactly: bool) -> Kernel:
     """`copies` remembers the float16 copy of each constant, which float32 kernels may read too."""
 
@@ -79,6 +86,8 @@ def with_half_constants(kernel: Kernel, copies: dict[Buffer, Buffer], *, exactly
         copy = copies.setdefault(part.buffer, replace(part.buffer, dtype=FLOAT16))
         return replace(part, buffer=copy)
 
+    if _is_quantized(kernel):  # a scale is often far below float16's normal range
+        return kernel
     if isinstance(kernel, Product) and isinstance(b := kernel.b, Weights):
         dtype = FLOAT16 if fits(b.array, exactly=exactly) else FLOAT32
         kernel = replace(kernel, b=replace(b, dtype=dtype))

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from graphsink.ir import Array, Dim, DType, Shape, dtypes
 from graphsink.ir.caching import cached_property
+from graphsink.ops.quantized import QuantizedArray
 from graphsink.schedule.scalars import Buffer, Load, Scalar, Store, Variable
 
 
@@ -40,11 +41,20 @@ class Map(Kernel):
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """A constant right operand, [groups, *depth, columns], which the back end may repack."""
+    """A constant right operand, [groups, *depth, columns], which the back end may repack.
+
+    If it is `quantized`, as a matrix [depth, columns], `array` holds its codes.
+    """
 
     array: Array
     group: Dim
     dtype: DType = dtypes.FLOAT32  # in which it is stored
+    quantized: QuantizedArray | None = None
+
+    @property
+    def bytes(self) -> int:
+        bits = self.quantized.bits if self.quantized else 8 * self.dtype.itemsize
+        return self.array.size * bits // 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +71,26 @@ class Product(Kernel):
     depth: tuple[Variable, ...]
     a: Scalar
     b: Scalar | Weights
+
+
+@dataclass(frozen=True, eq=False)
+class ByteProduct(Product):
+    """Sums `(a - zero) * b` in int32, for uint8 `a` and int8 weights. Padding holds `zero`.
+
+    `a` is contiguous along the innermost of the depth, in runs of a multiple of four bytes.
+    """
+
+    zero: Scalar
+
+
+@dataclass(frozen=True, eq=False)
+class BlockProduct(Product):
+    """A matrix product that first rounds `a` to int8, with a scale for each `block` of the depth.
+
+    The weights are linearly quantised, in whole multiples of that block.
+    """
+
+    block: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +116,13 @@ class Depthwise(Kernel):
     taps: tuple[Variable, ...]
     x: Scalar
     weight: Scalar
+
+
+@dataclass(frozen=True, eq=False)
+class ByteDepthwise(Depthwise):
+    """Sums `(x - zero) * weight` in int32, for uint8 `x` and int16 weights. No sum passes 2**24."""
+
+    zero: Scalar
 
 
 @dataclass(frozen=True, eq=False)

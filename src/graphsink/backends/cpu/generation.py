@@ -7,8 +7,10 @@ from typing import Any
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.generic import generalised
 from graphsink.backends.cpu.kernels.attention import emit_attention
+from graphsink.backends.cpu.kernels.block_product import emit_block_product
+from graphsink.backends.cpu.kernels.byte_product import emit_byte_product
 from graphsink.backends.cpu.kernels.concat import emit_concat
-from graphsink.backends.cpu.kernels.depthwise import emit_depthwise
+from graphsink.backends.cpu.kernels.depthwise import emit_byte_depthwise, emit_depthwise
 from graphsink.backends.cpu.kernels.foreign import emit_foreign
 from graphsink.backends.cpu.kernels.loops import emit_map
 from graphsink.backends.cpu.kernels.product import emit_product
@@ -36,7 +38,10 @@ EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Map: emit_map,
     kernels.Product: emit_product,
     kernels.Stencil: emit_product,
+    kernels.ByteProduct: emit_byte_product,
+    kernels.BlockProduct: emit_block_product,
     kernels.Depthwise: emit_depthwise,
+    kernels.ByteDepthwise: emit_byte_depthwise,
     kernels.Attend: emit_attention,
     kernels.Accumulate: emit_accumulate,
     kernels.Sort: emit_sort,

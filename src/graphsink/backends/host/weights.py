@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
 
-from graphsink.ir import Array, dims
+from graphsink.ir import Array, DType, dims
 from graphsink.ops.sources import Constant
 from graphsink.schedule.halves import narrowed
-from graphsink.schedule.kernels import Weights
 from graphsink.schedule.memory import aligned
 from graphsink.schedule.scalars import Buffer
 
 PIECE_BYTES = 1 << 24  # the most that is copied at once, so that a large model is never held twice
 PAGE_BYTES = 4096
+STRIP = 16  # columns of codes that lie together: with a word for each, one cache line
 MAPPED_BYTES = 16 * PAGE_BYTES  # a weight this large starts on a page, so that it can be mapped
 
 
@@ -42,12 +44,42 @@ class Packing:
             yield part.reshape(-1, self.depth_group, part.shape[1]).swapaxes(1, 2)
 
 
-class Packed(Buffer):
-    """Weights whose groups are packed one after another, each to `depth` rows."""
+@dataclass(frozen=True)
+class WordPacking:
+    """Turns codes [*depth, columns] into [strip][word][column], whatever the target.
 
-    def __init__(self, weights: Weights, packing: Packing, depth: int) -> None:
-        size = len(weights.array) * packing.size(depth, weights.array.shape[-1])
-        super().__init__(weights.dtype, size, weights.array)
+    A word of 32 bits holds consecutive codes of one column, in the order that codes.h describes.
+    """
+
+    bits: int
+    flip: int = 0  # bits that are inverted in each code, to make it unsigned
+    multiple: int = 1  # zeros fill up the depth to this, and to a whole word
+
+    def words(self, depth: int) -> int:
+        return -(-(depth + -depth % self.multiple) * self.bits // 32)
+
+    def size(self, depth: int, columns: int) -> int:
+        return 4 * self.words(depth) * (columns + -columns % STRIP)
+
+    def panels(self, matrix: Array) -> Iterator[Array]:
+        quads = 8 // self.bits
+        for first in range(0, matrix.shape[-1], 16 * STRIP):
+            part = matrix[..., first : first + 16 * STRIP].view(np.uint8)
+            part = (part.reshape(-1, part.shape[-1]) ^ self.flip) & (2**self.bits - 1)
+            words = self.words(len(part))
+            part = np.pad(part, [(0, words * quads * 4 - len(part)), (0, -part.shape[1] % STRIP)])
+            part = part.reshape(words, quads, 4, -1, STRIP)
+            joined = reduce(or_, (part[:, quad] << quad * self.bits for quad in range(quads)))
+            yield joined.transpose(2, 0, 3, 1)
+
+
+class Packed(Buffer):
+    """Weights [groups, *depth, columns], with each group packed in turn to `depth` rows."""
+
+    def __init__(
+        self, array: Array, dtype: DType, packing: Packing | WordPacking, depth: int
+    ) -> None:
+        super().__init__(dtype, len(array) * packing.size(depth, array.shape[-1]), array)
         self.packing = packing
 
 

@@ -11,9 +11,7 @@ from graphsink.ops.composites.pooling import Slide, Window
 from graphsink.ops.views import window_count
 
 
-def convolve(
-    x: Value, weights: Value, window: Window, groups: int, *, exact: bool = False
-) -> Value:
+def convolve(x: Value, weights: Value, window: Window, groups: int) -> Value:
     return ops.conv(
         x,
         weights,
@@ -21,7 +19,6 @@ def convolve(
         dilations=[slide.dilation for slide in window],
         pads=[(slide.before, slide.after) for slide in window],
         groups=groups,
-        exact=exact,
     )
 
 

@@ -1,12 +1,12 @@
 """Writes scalar expressions in C, for one element or for a vector of neighbouring ones.
 
-Vectors hold float32 or bool; bytes are held as the floats of the same value. Anything else, and any
-irregular access, is computed lane by lane in scalar code, so every expression has a vector form.
+Vectors hold float32, int32 or bool; bytes are held as the floats of the same value. Anything else,
+and any irregular access, is computed lane by lane, so every expression has a vector form.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -18,8 +18,9 @@ from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import Accumulators
 from graphsink.backends.host.writer import at_node, c_literal, c_type, message
 from graphsink.ir import Dim, DType, Symbol, dims, dtypes
-from graphsink.ir.dtypes import BOOL, FLOAT16, FLOAT32
+from graphsink.ir.dtypes import BOOL, BYTES, FLOAT16, FLOAT32, INT32
 from graphsink.ops.elementwise import Bitcast, Cast, Elementwise
+from graphsink.ops.quantized import Quantize
 from graphsink.ops.reductions import identity_of
 from graphsink.schedule.scalars import (
     Apply,
@@ -39,7 +40,7 @@ from graphsink.schedule.scalars import (
 )
 
 OPERATORS = {"equal": "==", "less": "<", "less_equal": "<=", "and": "&", "or": "|", "xor": "^"}
-BYTES = dtypes.UINT8, dtypes.INT8
+INTEGER_OPERATORS = {"add": "+", "sub": "-", "mul": "*"}
 PARTIAL_SUMS = 4  # hides the latency of an addition
 
 
@@ -124,6 +125,8 @@ def _call(fn: Function, e: Apply, operands: list[str]) -> str:
     source = e.operands[-1].dtype
     if isinstance(e.op, Bitcast):
         return f"__builtin_bit_cast({c_type(e.dtype)}, {operands[0]})"
+    if isinstance(e.op, Quantize):
+        return _quantized("i32", e, operands)
     if not isinstance(e.op, Elementwise):
         return _cast(operands[0], source, e.dtype)
     name = e.op.name
@@ -140,6 +143,10 @@ def _call(fn: Function, e: Apply, operands: list[str]) -> str:
         text = message(at_node(e.origin), "integer division by zero")
         operands[1] = f"NONZERO(call, {fn.message_number(text)}, {operands[1]})"
     return f"{c_type(source)}_{name}({', '.join(operands)})"
+
+
+def _quantized(type_: str, e: Apply, operands: Iterable[str]) -> str:
+    return f"{type_}_quantize({', '.join(operands)}, {dtypes.finite_range(e.dtype)[0]})"
 
 
 def _cast(x: str, source: DType, target: DType) -> str:
@@ -282,20 +289,26 @@ class Lanes:
             value = self.vector(store.value)
             self.fn.line(f"vf_store_part({self.address(store)}, {value}, {self.count});")
         elif contiguous and store.dtype in BYTES:
-            value = f"vf_to_byte({self.vector(store.value)})"
+            if isinstance(e := store.value, Apply) and isinstance(e.op, Quantize):
+                value = _quantized("vbyte", e, map(self.vector, e.operands))
+            else:
+                value = f"vf_to_byte({self.vector(e)})"
             self.fn.line(f"vbyte_store_part({self.address(store)}, {value}, {self.count});")
+        elif contiguous and store.dtype == INT32:
+            value = self.vector(store.value)
+            self.fn.line(f"vi_store_part({self.address(store)}, {value}, {self.count});")
         else:
             with self._lane_by_lane(store):
                 scalar(self.fn, store)
 
     def vector(self, e: Scalar) -> str:
-        """Evaluates a float32, byte or bool expression. Lanes past `count` hold anything."""
+        """Evaluates a float32, int32, byte or bool expression. Lanes past `count` hold anything."""
         if (key := (e, self.lane)) not in self.fn.known:
             self.fn.known[key] = self._vector(e) or self._gathered(e)
         return self.fn.known[key]
 
     def _vector(self, e: Scalar) -> str | None:
-        fn, type_ = self.fn, "vi" if e.dtype == BOOL else "vf"
+        fn, type_ = self.fn, _vector_type(e.dtype)
         if isinstance(e, Result):
             return self.result
         if self.lane not in e.free:
@@ -313,6 +326,15 @@ class Lanes:
                     return fn.let(type_, f"vf_load_spaced({arguments})", "load")
             case Apply(op=Cast(), operands=(x,)) if x.dtype in BYTES and e.dtype == FLOAT32:
                 return self.vector(x)
+            case Apply(op=Cast(), operands=(x,)) if x.dtype in BYTES and e.dtype == INT32:
+                return fn.let("vi", f"vi_from_whole({self.vector(x)})", "cast")
+            case Apply(op=Cast(), operands=(x,)) if (x.dtype, e.dtype) == (INT32, FLOAT32):
+                return fn.let("vf", f"vf_from_i32({self.vector(x)})", "cast")
+            case Apply(op=Elementwise(name)) if e.dtype == INT32 and name in INTEGER_OPERATORS:
+                sign = f" {INTEGER_OPERATORS[name]} "
+                return fn.let("vi", sign.join(map(self.vector, e.operands)), name)
+            case Apply(op=Quantize()):
+                return fn.let("vf", _quantized("vf", e, map(self.vector, e.operands)), "codes")
             case Apply() if _has_vector_form(e):
                 return fn.let(type_, self._call(e, [self.vector(x) for x in e.operands]), _stem(e))
             case Apply(op=Cast(), operands=(Apply(op=Cast()) as half,)) if half.dtype == FLOAT16:
@@ -355,7 +377,7 @@ class Lanes:
             self._array(part)
 
     def _array(self, e: Scalar) -> str:
-        """Evaluates a float32 expression, or a reduction of any type, into an array of lanes."""
+        """Evaluates a float32 or int32 expression, or any reduction, into an array of lanes."""
         fn, key = self.fn, (e, self.lane, "array")
         if key in fn.known:
             return fn.known[key]
@@ -363,8 +385,9 @@ class Lanes:
             name = self._fold_each_lane(e)
         else:
             value, name = self.vector(e), fn.fresh("lanes")
-            fn.line(f"f32 {name}[GS_LANES];")
-            fn.line(f"vf_store({name}, {value});")
+            fn.line(f"{c_type(e.dtype)} {name}[GS_LANES];")
+            whole = f"vi_store_part({name}, {value}, GS_LANES);"
+            fn.line(whole if e.dtype == INT32 else f"vf_store({name}, {value});")
         fn.known[key] = name
         return name
 
@@ -451,7 +474,7 @@ class Lanes:
         if e.dtype in BYTES:
             bytes_ = f"vbyte_load_spaced({items}, 1, GS_LANES)"
             return self.fn.let("vf", f"vf_from_{c_type(e.dtype)}({bytes_})", "gathered")
-        type_ = "vf" if e.dtype == FLOAT32 else "vi"
+        type_ = _vector_type(e.dtype)
         return self.fn.let(type_, f"{type_}_load_part({items}, GS_LANES)", "gathered")
 
     @contextmanager
@@ -479,6 +502,10 @@ class Lanes:
         with self.fn.block(f"for (i64 {name} = 0; {name} < {self.count}; {name}++)"):
             self.fn.known[self.lane] = name
             yield name
+
+
+def _vector_type(dtype: DType) -> str:
+    return "vi" if dtype in (BOOL, INT32) else "vf"
 
 
 def _has_vector_form(e: Scalar) -> bool:

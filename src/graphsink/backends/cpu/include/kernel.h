@@ -3,6 +3,7 @@
 
 #include "abi.h"
 #include "casts.h"
+#include "codes.h"
 #include "indices.h"
 #include "scalar_math.h"
 #include "sweeps.h"

@@ -237,7 +237,7 @@ INLINE void vbyte_store_part(void *start, vbyte x, i64 count) {
 }
 
 // Bools, one to a byte, as a mask.
-INLINE vi vi_load_part(const u8 *p, i64 count) {
+OVERLOAD vi vi_load_part(const u8 *p, i64 count) {
     return __builtin_convertvector(vbyte_load_spaced(p, 1, count), vi) != 0;
 }
 

@@ -5,6 +5,7 @@ The taps along the strip are unrolled, so that a pixel that several of them read
 
 from collections import defaultdict
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,11 +17,55 @@ from graphsink.backends.cpu.kernels.microkernel import Panel
 from graphsink.backends.cpu.plans.tiles import Tile
 from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import Dim, Shape, dims
+from graphsink.ir.dtypes import FLOAT32, INT32
+from graphsink.ops.elementwise import Cast, Elementwise
 from graphsink.schedule.elements import ZERO
-from graphsink.schedule.kernels import Depthwise
-from graphsink.schedule.scalars import Guard, Load, Scalar, Variable, substitute
+from graphsink.schedule.kernels import ByteDepthwise, Depthwise
+from graphsink.schedule.scalars import (
+    Apply,
+    Buffer,
+    Guard,
+    Literal,
+    Load,
+    Result,
+    Scalar,
+    Store,
+    Variable,
+    substitute,
+    transform,
+)
 
 MOST_UNROLLED_TAPS = 11
+
+
+def emit_byte_depthwise(fn: Function, kernel: ByteDepthwise) -> Tiling:
+    """Float32 sums these whole numbers exactly, with one instruction for each term on any CPU."""
+
+    def as_float(x: Scalar) -> Scalar:
+        return Apply(FLOAT32, Cast(FLOAT32), (x,), "")
+
+    def centred(part: Scalar) -> Scalar:
+        if isinstance(part, Guard):
+            return replace(part, dtype=FLOAT32, inside=centred(part.inside))
+        if isinstance(kernel.zero, Literal) and kernel.zero.number == 0:
+            return as_float(part)
+        return Apply(FLOAT32, Elementwise("sub"), (as_float(part), as_float(kernel.zero)), "")
+
+    def from_floats(part: Scalar) -> Scalar:
+        match part:
+            case Result():
+                return Apply(INT32, Cast(INT32), (replace(part, dtype=FLOAT32),), "")
+            case Apply(op=Cast(), operands=(Apply(operands=(Result() as sums,)),)):
+                return sums if part.dtype == FLOAT32 and part.operands[0].dtype == INT32 else part
+        return part
+
+    load = kernel.weight
+    assert isinstance(load, Load) and load.buffer.array is not None
+    floats = Buffer(FLOAT32, load.buffer.size, load.buffer.array.astype(FLOAT32))
+    store = transform(kernel.store, from_floats)
+    assert isinstance(store, Store)
+    weight = Load(FLOAT32, floats, load.offset)
+    return emit_depthwise(fn, replace(kernel, store=store, x=centred(kernel.x), weight=weight))
 
 
 def emit_depthwise(fn: Function, kernel: Depthwise) -> Tiling:
@@ -70,11 +115,11 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
     looped = last.extent == 1 or is_deep(taps) or not dims.at_most(last.extent, MOST_UNROLLED_TAPS)
     offsets: list[Dim] = [last] if looped else list(range(dims.fixed(last.extent)))
     readers: dict[Shape, list[tuple[int, int]]] = defaultdict(list)
-    assert isinstance(load, Load)
+    read = next(part for part in load.walk() if isinstance(part, Load))
     for pixel in range(length):
         for tap, offset in enumerate(offsets):
             place = {kernel.column: left + pixel, last: offset}
-            same = tuple(dims.substitute(dim, place) for dim in (load.offset, *edges[:-1]))
+            same = tuple(dims.substitute(dim, place) for dim in (read.offset, *edges[:-1]))
             readers[same].append((pixel, tap))
     guards = tuple(edges)
     if not _is_finite(kernel.weight):  # then a padded row cannot be skipped: 0 * inf is NaN

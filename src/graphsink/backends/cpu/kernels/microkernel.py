@@ -14,7 +14,8 @@ from graphsink.backends.cpu.plans.formats import ProductFormat
 from graphsink.backends.cpu.plans.tiles import Tile
 from graphsink.backends.host.writer import c_type
 from graphsink.ir import Dim, Symbol, dims
-from graphsink.schedule.scalars import Guard, Load, Scalar, Variable, cost, substitute
+from graphsink.ir.dtypes import INT32
+from graphsink.schedule.scalars import Guard, Load, Result, Scalar, Variable, cost, substitute
 
 CACHE_LINE = 64
 UNROLLED_STEPS = 4
@@ -138,8 +139,7 @@ class Multiplier:
 
     def _steps(self, tile: Tile, a: str, length: Dim, step: Dim) -> None:
         fn = self.fn
-
-        def one_step(k: Dim) -> None:
+        for k in each_step(fn, length, self.prefetches):
             with fn.loop(r := Variable(tile.height, "tile_row"), pragma="UNROLL"):
                 left = fn.let("vf", f"{a}[{fn.dim(r)}][{fn.dim(k * step)}]", "left")
                 with fn.loop(v := Variable(tile.width, "tile_vector"), pragma="UNROLL"):
@@ -148,16 +148,19 @@ class Multiplier:
                     fn.line(f"{total} = {self.format.instruction}({left}, {right}, {total});")
             fn.line(f"b += {fn.lanes if self.strip else tile.width * fn.lanes};")
 
-        unrolled = length if isinstance(length, int) and 0 < length < 8 else UNROLLED_STEPS
-        rounds, rest = dims.divide(length, unrolled)
-        with fn.loop(round_ := Variable(rounds, "round"), pragma="ROLLED"):
-            for _ in range(self.prefetches):
-                fn.line("PREFETCH_TO_L2(ahead), ahead += ahead_step;")
-            with fn.loop(k := Variable(unrolled, "step"), pragma="UNROLL"):
-                one_step(round_ * unrolled + k)
-        if rest != 0:
-            with fn.loop(k := Variable(rest, "step"), pragma="ROLLED"):
-                one_step(rounds * unrolled + k)
+
+def each_step(fn: Function, steps: Dim, prefetches: int) -> Iterator[Dim]:
+    """Yields the step inside an unrolled loop, and inside one for the steps that are left over."""
+    unrolled = steps if isinstance(steps, int) and 0 < steps < 8 else UNROLLED_STEPS
+    rounds, rest = dims.divide(steps, unrolled)
+    with fn.loop(round_ := Variable(rounds, "round"), pragma="ROLLED"):
+        for _ in range(prefetches):
+            fn.line("PREFETCH_TO_L2(ahead), ahead += ahead_step;")
+        with fn.loop(k := Variable(unrolled, "step"), pragma="UNROLL"):
+            yield round_ * unrolled + k
+    if rest != 0:
+        with fn.loop(k := Variable(rest, "step"), pragma="ROLLED"):
+            yield rounds * unrolled + k
 
 
 def each_result(
@@ -168,7 +171,8 @@ def each_result(
     if cost(work) > CHEAP_EPILOGUE or any(isinstance(part, Guard) for part in work.walk()):
         # A copy takes the run-time subscripts, so that `acc` itself stays in registers.
         source, pragma = fn.fresh("results"), "ROLLED"
-        fn.line(f"vf {source}[{tile.height}][{tile.width}];")
+        whole = any(isinstance(x, Result) and x.dtype == INT32 for x in work.walk())
+        fn.line(f"{'vi' if whole else 'vf'} {source}[{tile.height}][{tile.width}];")
         with each_accumulator(fn, tile) as (r, v):
             fn.line(f"{source}[{fn.dim(r)}][{fn.dim(v)}] = acc[{fn.dim(r)}][{fn.dim(v)}];")
     with each_accumulator(fn, tile, pragma) as (r, v):

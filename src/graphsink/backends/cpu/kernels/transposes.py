@@ -3,11 +3,11 @@
 Squares of the operand are loaded along its own rows and transposed in registers.
 """
 
-from graphsink.backends.cpu.codegen.expressions import BYTES, Lanes
+from graphsink.backends.cpu.codegen.expressions import Lanes
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import dims
-from graphsink.ir.dtypes import FLOAT32
+from graphsink.ir.dtypes import BYTES, FLOAT32
 from graphsink.schedule.scalars import Apply, Fold, Load, Scalar, Store, Variable, cost
 
 SIDE = 128  # of a tile, in elements: several cache lines of each row that it reads or writes

@@ -75,7 +75,7 @@ class WinogradEmitter:
         packing = Packing(
             self.panel_columns, lanes, self.format.depth_group, _Transform(plan.patch)
         )
-        self.packed = Packed(kernel.b, packing, self.points * self.channels)
+        self.packed = Packed(kernel.b.array, kernel.b.dtype, packing, self.points * self.channels)
 
     def emit(self) -> Tiling:
         fn, kernel, plan = self.fn, self.kernel, self.plan

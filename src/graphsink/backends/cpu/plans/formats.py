@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from graphsink.backends.cpu.plans.targets import Target
 from graphsink.ir import DType
-from graphsink.ir.dtypes import FLOAT32
+from graphsink.ir.dtypes import FLOAT32, INT8, INT32, UINT8
 from graphsink.schedule.kernels import Weights
 from graphsink.schedule.scalars import Guard, Load, Scalar
+
+DOT, PAIRS, SIGNED_DOT = "vi_dot", "vi_dot_pairs", "vi_dot_signed"
 
 
 @dataclass(frozen=True)
@@ -16,14 +20,26 @@ class ProductFormat:
 
     left: DType
     right: DType
-    instruction: str = "vf_fma"  # of vector.h; the remaining fields describe it
+    instruction: str = "vf_fma"  # of the headers; the remaining fields describe it
     operand: DType = FLOAT32
     accumulator: DType = FLOAT32
     depth_group: int = 1  # consecutive terms that it sums in each lane
+    spare_registers: int = 1  # that it needs beside the accumulators and the right operands
 
     @classmethod
     def of(cls, left: Scalar, right: Scalar | Weights) -> ProductFormat:
         return cls(_stored_type(left), _stored_type(right))
+
+
+def byte_format(target: Target, uses: Callable[[str], bool]) -> ProductFormat:
+    """For uint8 by int8, with the best instruction of codes.h among the features that it `uses`."""
+    if uses("vnni") or uses("i8mm"):
+        instruction, spare = DOT, 1
+    elif target.instruction_set.startswith("x86"):
+        instruction, spare = PAIRS, 3
+    else:
+        instruction, spare = SIGNED_DOT, 2 if uses("dotprod") else 8
+    return ProductFormat(UINT8, INT8, instruction, UINT8, INT32, 4, spare)
 
 
 def _stored_type(operand: Scalar | Weights) -> DType:

@@ -15,6 +15,7 @@ FMA_PORTS, FMA_LATENCY, LOAD_PORTS = 2, 4, 2
 L2_BYTES_PER_CYCLE = 24  # what reading a panel sustains beside the other loads
 MEMORY_BYTES_PER_CYCLE = 5
 ROW_POINTERS = 8  # more would spill from the integer registers
+WORD_TERMS = 16  # the most codes in a word; a piece of the depth must start with a word
 TALLEST, USUAL_WIDTH = 14, 4  # of a register tile
 
 
@@ -59,7 +60,7 @@ def register_tiles(
         return tile.cycles(m, n, target, format)
 
     def best(width: int) -> Tile:
-        most = min(m, tallest, (target.registers - 1) // width - 1)
+        most = min(m, tallest, (target.registers - format.spare_registers) // width - 1)
         return min((Tile(height, width) for height in range(most, 0, -1)), key=cycles)
 
     return sorted(map(best, range(min(n, target.registers // 4), 0, -1)), key=cycles)
@@ -110,6 +111,57 @@ def product_plans(
     ]
     plans.append(replace(plans[0], prefetch=not plans[0].prefetch, strips=False))
     return list(dict.fromkeys([*plans, replace(plans[0], strips=False)]))
+
+
+def decoding_plans(
+    rows: Dim, columns: Dim, depth: Shape, target: Target, format: ProductFormat, tallest: int
+) -> list[ProductPlan]:
+    """For weights that are decoded a piece at a time, which few rows find in L1."""
+    inner = dims.fixed(dims.product(depth[1:]))
+
+    def plan(tile: Tile, piece_bytes: int) -> ProductPlan:
+        step_bytes = inner * tile.width * target.lanes * format.operand.itemsize
+        steps = max(1, piece_bytes // step_bytes // WORD_TERMS) * WORD_TERMS
+        block = _evenly(dims.ceil_div(rows, tile.height), 256 // tile.height)
+        return ProductPlan(tile, block, None if dims.at_most(depth[0], steps) else steps, False)
+
+    sizes = target.l1_bytes // 2, target.l2_bytes // 4
+    sizes = sizes[::-1] if dims.bounds(rows)[0] >= 32 else sizes
+    tiles = register_tiles(rows, columns, target, format, tallest)[:3]
+    return list(dict.fromkeys(plan(tile, size) for tile in tiles for size in sizes))
+
+
+def byte_plans(
+    rows: Dim, columns: Dim, depth: Dim, target: Target, format: ProductFormat, tallest: int
+) -> list[ProductPlan]:
+    """Bytes are so small that the depth needs no pieces."""
+    prefetch = dims.typical(depth * columns) > target.l2_bytes // 2
+    usual_rows = 256 if prefetch else max(24, target.l1_bytes // 2 // dims.typical(depth))
+
+    def plan(tile: Tile, block_rows: int = usual_rows) -> ProductPlan:
+        block = _evenly(dims.ceil_div(rows, tile.height), max(1, block_rows // tile.height))
+        return ProductPlan(tile, block, None, prefetch and not dims.at_most(rows, tile.height))
+
+    tiles = register_tiles(rows, columns, target, format, tallest)[:3]
+    plans = [*map(plan, tiles), *(plan(tiles[0], block_rows) for block_rows in (24, 96, 1024))]
+    return list(dict.fromkeys([*plans, replace(plans[0], prefetch=not plans[0].prefetch)]))
+
+
+def block_plans(
+    rows: Dim, columns: Dim, weight_bytes: int, target: Target, format: ProductFormat
+) -> list[ProductPlan]:
+    """Each result takes two registers. Tall tiles share the unpacking of a vector of codes."""
+    results = (target.registers - format.spare_registers - 5) // 2
+    vectors = -(-dims.fixed(columns) // target.lanes)
+    block_rows = 12 if weight_bytes <= target.l2_bytes // 2 else 48
+
+    def plan(width: int) -> ProductPlan:
+        height = _evenly(rows, results // width)
+        block = _evenly(dims.ceil_div(rows, height), max(1, block_rows // height))
+        return ProductPlan(Tile(height, min(width, vectors)), block, None, False)
+
+    widths = (4, 2, 1) if dims.at_most(rows, results // 4) else (2, 1, 4)
+    return list(dict.fromkeys(map(plan, widths)))
 
 
 def _evenly(extent: Dim, most: int) -> int:

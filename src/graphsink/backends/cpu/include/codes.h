@@ -1,0 +1,174 @@
+// Quantised numbers in vectors. A lane of a `vi` is a word: four bytes, or more and narrower codes.
+//
+// Each function has a portable definition, which gives the same bits as the instruction.
+#pragma once
+
+#include "casts.h"
+#include "vector.h"
+
+#define WIDE(type, times) type __attribute__((ext_vector_type(times * GS_LANES)))
+typedef WIDE(i16, 2) vpair;  // two to a word
+typedef WIDE(u16, 2) vupair;
+typedef WIDE(char, 4) vquad;
+typedef vi unaligned_vi __attribute__((aligned(1), may_alias));
+typedef i32 unaligned_i32 __attribute__((aligned(1), may_alias));
+#define AS(type, x) __builtin_bit_cast(type, x)
+
+#if GS_LANES == 16 && defined __AVX512BW__
+#define X86(name) __builtin_ia32_##name##512
+#elif GS_LANES == 8 && defined __AVX2__
+#define X86(name) __builtin_ia32_##name##256
+#elif GS_LANES == 4 && defined __aarch64__
+#define NEON(instruction, sums, a, b)                                                              \
+    ({ __asm__(instruction " %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b)); sums; })
+#endif
+
+INLINE vi vi_load_words(const void *p) { return *(const unaligned_vi *)p; }
+INLINE vi vi_repeat_word(const void *p) { return *(const unaligned_i32 *)p; }
+INLINE vf vf_from_i32(vi x) { return __builtin_convertvector(x, vf); }
+INLINE vi vi_from_whole(vf x) { return __builtin_convertvector(x, vi); }
+
+OVERLOAD vi vi_load_part(const i32 *p, i64 count) {
+    return vf_bits(vf_load_part((const f32 *)p, count));
+}
+INLINE void vi_store_part(i32 *p, vi x, i64 count) {
+    vf_store_part((f32 *)p, vf_from_bits(x), count);
+}
+
+// The sum of the two halves of each word.
+INLINE vi vi_add_halves(vpair x) {
+#ifdef X86
+    return X86(pmaddwd)(x, (vpair)1);
+#elif defined NEON
+    vi sums;
+    __asm__("saddlp %0.4s, %1.8h" : "=w"(sums) : "w"(x));
+    return sums;
+#else
+    return (AS(vi, x) << 16 >> 16) + (AS(vi, x) >> 16);
+#endif
+}
+
+INLINE vpair even_signed(vi x) { return AS(vpair, x) << 8 >> 8; }
+INLINE vpair odd_signed(vi x) { return AS(vpair, x) >> 8; }
+INLINE vpair even_unsigned(vi x) { return AS(vpair, x) & 255; }
+INLINE vpair odd_unsigned(vi x) { return AS(vpair, AS(vupair, x) >> 8); }
+
+// Unsigned bytes times signed ones, added in pairs. A sum beyond 16 bits saturates.
+INLINE vpair vpair_dot(vi u, vi s) {
+#ifdef X86
+    return X86(pmaddubsw)(AS(vquad, u), AS(vquad, s));
+#else
+    return __builtin_elementwise_add_sat(even_unsigned(u) * even_signed(s),
+                                         odd_unsigned(u) * odd_signed(s));
+#endif
+}
+
+// These add to each lane the products of the four bytes of its words.
+
+// Unsigned by signed, provided that no pair saturates.
+INLINE vi vi_dot_pairs(vi u, vi s, vi sums) { return sums + vi_add_halves(vpair_dot(u, s)); }
+
+// Unsigned by signed.
+INLINE vi vi_dot(vi u, vi s, vi sums) {
+#if defined X86 && (GS_LANES == 16 ? defined __AVX512VNNI__ : defined __AVXVNNI__)
+    return X86(vpdpbusd)(sums, u, s);
+#elif defined X86
+    return sums + X86(pmaddwd)(even_unsigned(u), even_signed(s)) +
+           X86(pmaddwd)(odd_unsigned(u), odd_signed(s));
+#elif defined NEON && defined __ARM_FEATURE_MATMUL_INT8
+    return NEON("usdot", sums, u, s);
+#else
+    return sums + vi_add_halves(even_unsigned(u) * even_signed(s)) +
+           vi_add_halves(odd_unsigned(u) * odd_signed(s));
+#endif
+}
+
+// Signed by signed.
+INLINE vi vi_dot_signed(vi a, vi b, vi sums) {
+#if defined NEON && defined __ARM_FEATURE_DOTPROD
+    return NEON("sdot", sums, a, b);
+#else
+    return sums + vi_add_halves(even_signed(a) * even_signed(b)) +
+           vi_add_halves(odd_signed(a) * odd_signed(b));
+#endif
+}
+
+// A word holds 32 / bits consecutive codes. Code `term` lies in byte `term % 4`, so that one shift
+// and one mask leave four consecutive codes as bytes.
+INLINE vi vi_four_codes(vi words, int bits, int quad) {
+    return bits == 8 ? words : (vi)((vu)words >> quad * bits) & (0x01010101 * ((1 << bits) - 1));
+}
+INLINE vi vi_signed_code(vi words, int bits, int term) {
+    return words << (32 - bits - term % 4 * 8 - term / 4 * bits) >> (32 - bits);
+}
+INLINE vi vi_unsigned_code(vi words, int bits, int term) {
+    return (vi)((vu)words >> (term % 4 * 8 + term / 4 * bits)) & ((1 << bits) - 1);
+}
+
+INLINE vf vf_look_up(const f32 table[16], vi codes) {
+#if defined X86 && GS_LANES == 16
+    return X86(permvarsf)(vf_load(table), codes);
+#elif defined X86
+    vf low = X86(permvarsf)(vf_load(table), codes), high = X86(permvarsf)(vf_load(table + 8), codes);
+    return vf_where(codes << 28, high, low);
+#else
+    vf values;
+    UNROLL for (int lane = 0; lane < GS_LANES; lane++) values[lane] = table[codes[lane]];
+    return values;
+#endif
+}
+
+// A decoder of casts.h on each lane, in a loop that Clang vectorises.
+#define VF_DECODE(decode, vector) ({                                                               \
+    i32 codes[GS_LANES];                                                                           \
+    f32 values[GS_LANES];                                                                          \
+    *(unaligned_vi *)codes = vector;                                                               \
+    _Pragma("clang loop vectorize_width(GS_LANES) unroll(disable)")                                \
+    for (int lane = 0; lane < GS_LANES; lane++) values[lane] = decode(codes[lane]);                \
+    vf_load(values);                                                                               \
+})
+
+// Rounds a number below 2**22 in magnitude to the nearest integer, with ties to even.
+INLINE vi vi_nearest(vf x) {
+#if defined X86 && GS_LANES == 16
+    return __builtin_ia32_cvtps2dq512_mask(x, (vi)0, -1, 4);  // all lanes, current rounding
+#elif defined X86
+    return X86(cvtps2dq)(x);
+#else
+    return vi_from_whole(vf_round(x));
+#endif
+}
+
+// `round(steps) + zero`, within the 256 codes from `lowest` on. NaN gives `lowest`.
+INLINE vf vf_clamp_steps(vf steps, vf zero, f32 lowest) {
+    vf low = lowest - zero;
+    return vf_at_most(steps > low ? steps : low, lowest + 255 - zero);
+}
+INLINE vf vf_quantize(vf steps, vf zero, f32 lowest) {
+    return vf_round(vf_clamp_steps(steps, zero, lowest)) + zero;
+}
+INLINE vbyte vbyte_quantize(vf steps, vf zero, f32 lowest) {
+    vi codes = vi_nearest(vf_clamp_steps(steps, zero, lowest)) + vi_from_whole(zero);
+    return __builtin_convertvector(codes, vbyte);
+}
+INLINE i32 i32_quantize(f32 steps, f32 zero, f32 lowest) {
+    f32 code = __builtin_elementwise_roundeven(steps) + zero;
+    return code > lowest ? code < lowest + 255 ? code : lowest + 255 : lowest;
+}
+
+// Rounds `vectors` of floats to int8 codes on one scale, which it gives. `sum` gets their sum.
+// The scale is NaN or infinite if a float is.
+INLINE f32 quantize_block(const vf *x, int vectors, i8 *codes, i32 *sum) {
+    vi sizes = 0, sums = 0;  // magnitudes sort as their bits do, with NaN on top
+    UNROLL for (int i = 0; i < vectors; i++)
+        sizes = __builtin_elementwise_max(sizes, vf_bits(vf_abs(x[i])));
+    f32 largest = f32_from_bits(__builtin_reduce_max(sizes));
+    f32 ratio = largest > 0x1p-120f ? 127 / largest : 0;
+    UNROLL for (int i = 0; i < vectors; i++) {
+        vi whole = largest < INFINITY ? vi_nearest(x[i] * ratio) : 0;
+        *(unaligned_vbyte *)(codes + i * GS_LANES) = __builtin_convertvector(whole, vbyte);
+        sums += whole;
+    }
+    *sum = __builtin_reduce_add(sums);
+    return largest * (1.f / 127);
+}

@@ -1,0 +1,135 @@
+"""Products of float rows, rounded to int8 in blocks, with quantised weights.
+
+A thread first rounds a block of rows into its scratch. Each block of the depth is then summed in
+integers, and joins the float32 result with the two scales.
+"""
+
+from dataclasses import dataclass, replace
+
+from graphsink.backends.cpu.codegen.expressions import Lanes
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.cpu.kernels import microkernel
+from graphsink.backends.cpu.kernels.codes import Table, Words
+from graphsink.backends.cpu.kernels.panels import Run, Walk
+from graphsink.backends.cpu.plans.formats import DOT, PAIRS, ProductFormat, byte_format
+from graphsink.backends.cpu.plans.tiles import Tile, block_plans
+from graphsink.backends.host.emitted import Tiling
+from graphsink.backends.host.weights import WordPacking
+from graphsink.ir import Dim, Symbol, dims
+from graphsink.ops.quantized import QuantizedArray
+from graphsink.schedule.kernels import BlockProduct, Weights
+from graphsink.schedule.scalars import Variable
+
+
+def emit_block_product(fn: Function, kernel: BlockProduct) -> Tiling:
+    assert isinstance(kernel.b, Weights) and kernel.b.quantized
+    weights, format = kernel.b.quantized, byte_format(fn.target, fn.uses)
+    if weights.bits == 8:  # such codes use the top bit, and can saturate
+        format = replace(format, instruction=DOT)
+    rows, columns = kernel.row.extent, kernel.column.extent
+    plans = block_plans(rows, columns, kernel.b.bytes, fn.target, format)
+    problem = f"{format.instruction} {rows} by {weights.shape} of {weights.bits} bits"
+    return _Emitter(fn, kernel, weights, format, Walk(fn, kernel, fn.choose(problem, plans))).emit()
+
+
+@dataclass
+class _Emitter:
+    fn: Function
+    kernel: BlockProduct
+    weights: QuantizedArray
+    format: ProductFormat
+    walk: Walk
+
+    def __post_init__(self) -> None:
+        fn, weights, plan, size = self.fn, self.weights, self.walk.plan, self.kernel.block
+        self.blocks = -(-weights.shape[0] // size)
+        self.held_rows = plan.block * plan.tile.height
+        # The codes are the instruction's unsigned operand.
+        offset = weights.is_signed << weights.bits - 1
+        self.words = Words.of(fn, weights.codes[None], WordPacking(weights.bits, offset, size))
+        self.scale = Table.of(fn, weights, weights.scale)
+        self.zero = Table.of(fn, weights, weights.zero + offset)
+
+    def emit(self) -> Tiling:
+        fn, size, held = self.fn, self.kernel.block, self.held_rows * self.blocks
+        fn.line(f"f32 (*scales)[{self.blocks}] = (void *)scratch;")
+        fn.line(f"i32 (*offsets)[{self.blocks}] = (void *)(scratch + {held});")
+        fn.line(f"i8 (*codes)[{self.blocks}][{size}] = (void *)(scratch + {2 * held});")
+        fn.line("i64 rounded = -1;")
+        for run in self.walk.runs():
+            with fn.block(f"if (rounded != {fn.dim(run.block)})"):
+                fn.line(f"rounded = {fn.dim(run.block)};")
+                self._round_rows(run.block * self.held_rows)
+            self.words.point_at(run.panel)
+            for top, tile in self.walk.tiles(run):
+                self._multiply(run, top - run.block * self.held_rows, tile)
+                self.walk.store(run, top, tile)
+        tiling = self.walk.tiling(held * (8 + size), 2)
+        # A thread that has all of a block's panels is the only one to round its rows.
+        alone = dims.minimum(self.walk.row_tiles // (2 * self.walk.plan.block), 1)
+        return replace(tiling, grain=tiling.grain * (1 + alone * (self.walk.panels - 1)))
+
+    def _round_rows(self, first: Dim) -> None:
+        fn, kernel, [k] = self.fn, self.kernel, self.kernel.depth
+        lanes, vectors = Lanes.along(fn, k), kernel.block // fn.lanes
+        count = dims.minimum(kernel.row.extent - first, self.held_rows)
+        r, block = Variable(self.held_rows, "held_row"), Variable(self.blocks, "block")
+        ragged = k.extent % kernel.block != 0
+        with fn.loop(r, 0, count, pragma="ROLLED"), fn.loop(block, pragma="ROLLED"):
+            fn.declare(kernel.row, first + r)
+            fn.line(f"vf floats[{vectors}] = {{0}};")
+            with fn.loop(i := Variable(vectors, "vector"), pragma="UNROLL"):
+                fn.declare(lanes.block, block * vectors + i)
+                inside = f"if ({fn.dim(lanes.block)} < {fn.dim(lanes.block.extent)})"
+                with fn.block(inside * ragged):
+                    fn.line(f"floats[{fn.dim(i)}] = {lanes.clipped().vector(lanes.of(kernel.a))};")
+            at = f"[{fn.dim(r)}][{fn.dim(block)}]"
+            fn.line(f"scales{at} = quantize_block(floats, {vectors}, codes{at}, &offsets{at});")
+            fn.line(f"offsets{at} *= -{1 if self.zero.number is None else int(self.zero.number)};")
+
+    def _multiply(self, run: Run, top: Dim, tile: Tile) -> None:
+        fn = self.fn
+        fn.line(f"vf acc[{tile.height}][{tile.width}] = {{0}};")
+        with fn.loop(block := Variable(self.blocks, "block"), pragma="ROLLED"):
+            in_pairs = self.format.instruction == PAIRS  # a block's sums then fit in 16 bits
+            fn.line(f"{'vpair' if in_pairs else 'vi'} sums[{tile.height}][{tile.width}] = {{0}};")
+            if not in_pairs:
+                with microkernel.each_accumulator(fn, tile) as (r, v):
+                    start = self._start(run, block, top + r, v)
+                    fn.line(f"sums[{fn.dim(r)}][{fn.dim(v)}] = {start};")
+            self._sum_block(run, top, tile, block)
+            with microkernel.each_accumulator(fn, tile) as (r, v):
+                at = f"[{fn.dim(r)}][{fn.dim(v)}]"
+                whole = f"sums{at}"
+                if in_pairs:
+                    whole = f"vi_add_halves({whole}) + {self._start(run, block, top + r, v)}"
+                scale = self.scale.at(*self._place(run, block, v))
+                scale += f" * scales[{fn.dim(top + r)}][{fn.dim(block)}]"
+                fn.line(f"acc{at} = vf_fma(vf_from_i32({whole}), {scale}, acc{at});")
+
+    def _place(self, run: Run, block: Symbol, v: Symbol) -> tuple[Dim, Dim]:
+        """In the weights' tables."""
+        column = (run.panel.first + v) * self.fn.lanes
+        return block * self.kernel.block // self.weights.blocks[0], column
+
+    def _start(self, run: Run, block: Symbol, row: Dim, v: Symbol) -> str:
+        """What the weights' zero points take off a block's sum."""
+        offset = f"offsets[{self.fn.dim(row)}][{self.fn.dim(block)}]"
+        if self.zero.number is not None:
+            return offset
+        return f"vi_from_whole({self.zero.at(*self._place(run, block, v))}) * {offset}"
+
+    def _sum_block(self, run: Run, top: Dim, tile: Tile, block: Symbol) -> None:
+        fn, bits, instruction = self.fn, self.weights.bits, self.format.instruction
+        quads, words = 8 // bits, self.kernel.block * bits // 32
+        quad = Variable(words * quads, "quad")
+        with fn.loop(quad, pragma="UNROLL"), microkernel.each_accumulator(fn, tile) as (r, v):
+            stored = self.words.vector("stored", run.panel, v, block * words + quad // quads)
+            right = f"vi_four_codes({stored}, {bits}, {fn.dim(quad % quads)})"
+            codes = f"codes[{fn.dim(top + r)}][{fn.dim(block)}]"
+            left = f"vi_repeat_word({codes} + {fn.dim(quad * 4)})"
+            total = f"sums[{fn.dim(r)}][{fn.dim(v)}]"
+            if instruction == PAIRS:
+                fn.line(f"{total} += vpair_dot({right}, {left});")
+            else:
+                fn.line(f"{total} = {instruction}({right}, {left}, {total});")

@@ -1,0 +1,118 @@
+"""Where a kernel finds quantised weights: strips of words, with tables of scales beside them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE, Panel
+from graphsink.backends.host.weights import STRIP, Packed, WordPacking
+from graphsink.backends.host.writer import c_literal
+from graphsink.ir import Array, Dim, dims, dtypes
+from graphsink.ops.quantized import QuantizedArray, narrowest
+from graphsink.schedule.scalars import Buffer, Variable
+
+
+def in_strips(column: Dim, strip_size: Dim, each: int = 1) -> Dim:
+    """Where a column starts, if a strip has `strip_size` elements and a column `each` at a step."""
+    return column // STRIP * strip_size + column % STRIP * each
+
+
+@dataclass(frozen=True)
+class Table:
+    """A number for each block of each column. It takes no memory if all are equal."""
+
+    fn: Function
+    number: Array | None
+    buffer: Buffer | None
+    blocks: int
+
+    @classmethod
+    def of(cls, fn: Function, weights: QuantizedArray, numbers: Array) -> "Table":
+        if (numbers == numbers.flat[0]).all():
+            return cls(fn, np.array(numbers.flat[0], dtypes.FLOAT32), None, 1)
+        columns = weights.shape[1]
+        places = np.minimum(np.arange(columns + -columns % STRIP), columns - 1) // weights.blocks[1]
+        strips = narrowest(numbers)[:, places].reshape(len(numbers), -1, STRIP).swapaxes(0, 1)
+        return cls(fn, None, Buffer(strips.dtype, strips.size, strips), len(numbers))
+
+    def at(self, block: Dim, column: Dim) -> str:
+        """The float vector from `column` on."""
+        if self.buffer is None:
+            assert self.number is not None
+            return f"(vf){c_literal(self.number)}"
+        offset = in_strips(column, self.blocks * STRIP) + (block * STRIP if self.blocks > 1 else 0)
+        address = self.fn.address(self.buffer, offset)
+        if self.buffer.dtype in dtypes.BYTES:
+            kind = f"{self.buffer.dtype.kind}8"
+            return f"vf_from_{kind}(vbyte_load_spaced({address}, 1, GS_LANES))"
+        return f"vf_load({address})"
+
+
+@dataclass(frozen=True)
+class Words:
+    """Packed codes. A step of a strip is one cache line, with a word for each column."""
+
+    fn: Function
+    packed: Packed
+    steps: int  # of a strip
+
+    @classmethod
+    def of(cls, fn: Function, codes: Array, packing: WordPacking) -> "Words":
+        """`codes` is [groups, *depth, columns]."""
+        depth = codes[0].size // codes.shape[-1]
+        return cls(fn, Packed(codes, dtypes.UINT8, packing, depth), packing.words(depth))
+
+    def point_at(self, panel: Panel, group: Dim = 0, step: Dim = 0) -> None:
+        """Sets `stored` to the panel's first word at `step`."""
+        assert self.packed.array is not None
+        offset = group * (self.packed.size // len(self.packed.array)) + step * CACHE_LINE
+        address = self.fn.address(self.packed, offset + self._start(panel.first))
+        self.fn.line(f"const u8 *stored = {address};")
+
+    def vector(self, base: str, panel: Panel, v: Dim, step: Dim = 0) -> str:
+        """The words of the panel's vector `v`, `step` steps after `base`."""
+        offset = self._start(panel.first + v) - self._start(panel.first) + step * CACHE_LINE
+        return f"vi_load_words({base} + ({self.fn.dim(offset)}))"
+
+    def _start(self, vector: Dim) -> Dim:
+        return in_strips(vector * self.fn.lanes, self.steps * CACHE_LINE, 4)
+
+
+class Decoder:
+    """Turns quantised weights into panels of float32."""
+
+    def __init__(self, fn: Function, weights: QuantizedArray) -> None:
+        self.fn, self.weights, self.per_word = fn, weights, 32 // weights.bits
+        self.words = Words.of(fn, weights.codes[None], WordPacking(weights.bits))
+        self.scale, self.zero = (Table.of(fn, weights, x) for x in (weights.scale, weights.zero))
+
+    def decode(self, panel: Panel, first: Dim, terms: Dim, destination: str) -> None:
+        """Decodes whole words, from the one that starts with term `first`."""
+        fn, weights = self.fn, self.weights
+        if (values := weights.field_values) is not None:
+            numbers = ", ".join(c_literal(np.array(value)) for value in values)
+            fn.line(f"static const f32 levels[] = {{{numbers}}};")
+        word = Variable(dims.ceil_div(terms, self.per_word), "word")
+        v, term = Variable(panel.width, "tile_vector"), Variable(self.per_word, "term")
+        self.words.point_at(panel, step=first // self.per_word)
+        with fn.loop(word, pragma="ROLLED"), fn.loop(v, pragma="UNROLL"):
+            block = (first + word * self.per_word) // weights.blocks[0]
+            place = block, (panel.first + v) * fn.lanes
+            words = fn.let("vi", self.words.vector("stored", panel, v, word), "words")
+            scale = fn.let("vf", self.scale.at(*place), "scale")
+            zero = fn.let("vf", self.zero.at(*place), "zero")
+            with fn.loop(term, pragma="UNROLL"):
+                offset = ((word * self.per_word + term) * panel.width + v) * fn.lanes
+                value = f"({self._number(words, term)} - {zero}) * {scale}"
+                fn.line(f"vf_store({destination} + {fn.dim(offset)}, {value});")
+
+    def _number(self, words: str, term: Dim) -> str:
+        weights = self.weights
+        kind = "signed" if weights.is_signed else "unsigned"
+        code = f"vi_{kind}_code({words}, {weights.bits}, {self.fn.dim(term)})"
+        if weights.field_values is not None:
+            return f"vf_look_up(levels, {code})"
+        if dtypes.is_float(weights.codes.dtype):
+            return f"VF_DECODE({weights.codes.dtype.name}_decode, {code})"
+        return f"vf_from_i32({code})"

@@ -1,0 +1,104 @@
+"""Linear quantisation, for a whole tensor, along an axis or in blocks along it."""
+
+import numpy as np
+
+from graphsink import ops
+from graphsink.errors import ModelError
+from graphsink.ir import DType, Value, dims, dtypes
+from graphsink.ir.dtypes import BYTES, FLOAT32, INT32
+from graphsink.ops.composites import slicing
+from graphsink.ops.elementwise import aligned
+from graphsink.ops.quantized import Dequantize, Quantize, QuantizedArray, QuantizedConstant
+from graphsink.ops.views import replaced
+
+
+def per_block(parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value:
+    """A scale or zero point, as a scalar or in the rank of `x`."""
+    if block_size < 0:
+        raise ModelError(f"block_size must not be negative, but is {block_size}")
+    if parameter.size == 1:
+        return ops.reshape(parameter, ())
+    axis, what = ops.axis_of(axis, x.rank), "a scale or zero point"
+    length = x.shape[axis]
+    if not block_size:
+        parameter = ops.expect_shape(parameter, (length,), what)
+        return ops.reshape(parameter, replaced((1,) * x.rank, axis, length))
+    blocks = dims.ceil_div(length, block_size)
+    return ops.expect_shape(parameter, replaced(x.shape, axis, blocks), what)
+
+
+def spread(parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value:
+    """A scale or zero point, shaped to broadcast against `x`."""
+    parameter = per_block(parameter, x, axis, block_size)
+    if not block_size or parameter.rank == 0:
+        return parameter
+    axis = ops.axis_of(axis, x.rank)
+    repeated = slicing.repeat(parameter, axis, block_size, each=True)
+    return ops.slice_axis(repeated, axis, 0, x.shape[axis])
+
+
+def to_codes(steps: Value, zero: Value | None, dtype: DType) -> Value:
+    """Rounds and saturates to an integer type. `steps` is the real value divided by the scale."""
+    steps = ops.widen(steps)
+    if dtype in BYTES and steps.dtype == FLOAT32:
+        return Quantize()(*aligned([steps, ops.as_value(zero or 0, dtype)]))
+    steps = ops.round_even(steps)
+    if zero is not None:
+        steps += ops.cast(zero, steps.dtype)
+    return ops.cast(ops.clamp(steps, *dtypes.finite_range(dtype)), dtype)
+
+
+def dequantize(
+    codes: Value, scale: Value, zero: Value | None, axis: int = 0, block_size: int = 0
+) -> Value:
+    """In float32. `scale` and `zero` are as `per_block` takes them."""
+    scale, zero = ops.cast(scale, FLOAT32), ops.as_value(zero or 0, codes.dtype)
+    parameters = (per_block(each, codes, axis, block_size) for each in (scale, zero))
+    if weight := _as_weight(codes, *parameters, block_size=block_size):
+        return weight
+    return from_codes(codes, *(spread(each, codes, axis, block_size) for each in (scale, zero)))
+
+
+def from_codes(codes: Value, scale: Value, zero: Value | None) -> Value:
+    """In the type of `scale`, float32 or int32. It and `zero` broadcast against `codes`."""
+    zero = ops.as_value(zero or 0, codes.dtype)
+    if weight := _as_weight(codes, scale, zero):
+        return weight
+    if codes.dtype in BYTES:
+        return Dequantize()(*aligned([codes, scale, zero]))
+    exact = dtypes.INT64 if codes.dtype.itemsize >= 4 else FLOAT32
+    return ops.cast(ops.cast(codes, exact) - ops.cast(zero, exact), scale.dtype) * scale
+
+
+def centred(codes: Value, zero: Value | None) -> Value:
+    """Bytes less their zero point, in int32."""
+    if codes.dtype not in BYTES:
+        raise ModelError(f"the operands must be int8 or uint8, not {codes.dtype}")
+    zero = ops.as_value(zero or 0, codes.dtype)
+    ops.broadcast(zero, codes.shape)  # checks that the zero point adds no elements
+    return from_codes(codes, ops.constant(1, INT32), zero)
+
+
+def quantize_dynamically(x: Value) -> tuple[Value, Value, Value]:
+    """The uint8 codes, scale and zero point that cover all of `x`, and 0."""
+    low = ops.minimum(ops.reduce(x, "min", range(x.rank), keep=False), 0)
+    high = ops.maximum(ops.reduce(x, "max", range(x.rank), keep=False), 0)
+    scale = ops.where(ops.equal(low, high), 1, (high - low) / 255)
+    zero = to_codes(-low / scale, None, dtypes.UINT8)
+    return to_codes(x / scale, zero, dtypes.UINT8), scale, zero
+
+
+def _as_weight(codes: Value, scale: Value, zero: Value, *, block_size: int = 0) -> Value | None:
+    """One operand, if all is known. Vectors, such as biases, are left to be folded."""
+    if codes.dtype.itemsize > 1 or codes.dtype == dtypes.BOOL or codes.rank < 2 or codes.size == 0:
+        return None
+    parts = codes, ops.with_rank(scale, codes.rank), ops.cast(zero, scale.dtype)
+    known = [array for part in parts if (array := ops.known_or_none(part)) is not None]
+    if len(known) < len(parts):
+        return None
+    array, (scales, zeros) = known[0], np.broadcast_arrays(*known[1:])
+    blocks = tuple(
+        n if count == 1 else 1 if count == n else block_size
+        for n, count in zip(array.shape, scales.shape, strict=True)
+    )
+    return QuantizedConstant(QuantizedArray(array, scales, zeros, blocks))()
