@@ -65,6 +65,15 @@ def test_winners_reach_later_builds(tune, banks):
     assert len(names(tuned)) == len(names(untuned)) and names(tuned) != names(untuned)
 
 
+def test_a_fleet_is_tuned_for_the_target_that_runs_here(tune, banks):
+    fleet = "native,aarch64,x86-64-v3"
+    untuned = graphsink.compile(PROTO, target=fleet, **banks)
+    tune(0.1, f"--target={fleet}")
+    [bank] = Path(banks["op_bank_path"]).iterdir()
+    assert bank.stem.endswith(untuned.summary()["target"])
+    assert names(graphsink.compile(PROTO, target=fleet, **banks)) != names(untuned)
+
+
 def test_the_model_bank_counts_only_under_buffer_optimisation(tune, banks, tmp_path):
     untuned = graphsink.compile(PROTO, **banks)
     tune(1, "--seconds=0")

@@ -54,9 +54,10 @@ def test_bad_models(tmp_path):
 
 
 @pytest.mark.parametrize("in_memory", [False, True])
-def test_the_caller_s_work_and_weight_memory_is_used(in_memory):
-    data = Path(layers_om()).read_bytes()
-    source = (acl.util.bytes_to_ptr(data), len(data)) if in_memory else (layers_om(),)
+@pytest.mark.parametrize("target", ["native", "x86-64-v3,aarch64,x86-64-v4"])
+def test_the_caller_s_work_and_weight_memory_is_used(in_memory, target):
+    data = Path(path := layers_om(target=target)).read_bytes()
+    source = (acl.util.bytes_to_ptr(data), len(data)) if in_memory else (path,)
     query = mdl.query_size_from_mem if in_memory else mdl.query_size
     load = mdl.load_from_mem_with_mem if in_memory else mdl.load_from_file_with_mem
     work_size, weight_size = ok(query(*source))

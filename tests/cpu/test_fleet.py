@@ -171,6 +171,14 @@ def test_equal_bytes_are_stored_once_whatever_the_packing():
     assert_close(compiled.run(feeds), {"y": feeds["x"] @ w})
 
 
+@pytest.mark.parametrize(("off", "copies"), [(None, 1), ("RemoveSameConstPass", 2)])
+def test_equal_weights_of_one_target_merge_only_if_that_is_on(off, copies):
+    nodes = [node("Add", "x a", "s"), node("CumSum", "s axis", "t"), node("Mul", "t b")]
+    proto = model(nodes, FEEDS, {"a": (a := random(20, 64)), "b": a.copy(), "axis": 0})
+    compiled = graphsink.compile(proto, target=BASES, disable_optimizations=off)
+    assert len(loaded(compiled).section("weights")) == copies * a.nbytes
+
+
 def test_a_copy_of_the_weights_leaves_out_those_of_other_targets():
     compiled = graphsink.compile(LAYER, target=BASES)
     weights = np.frombuffer(loaded(compiled).section("weights"), np.float32)
@@ -197,20 +205,19 @@ def test_the_weights_of_other_targets_are_not_resident(external, tmp_path):
     assert w.nbytes <= resident < 1.5 * w.nbytes  # a fault may map a huge page
 
 
-def run_on(runner, machine, cpu, path):
+def run_on(runner, machine, cpu, path, x=FEEDS["x"], want=EXPECTED["y"]):
     """Gives what the runner says: the target that it ran, or why there is none."""
     if not shutil.which(emulator := f"qemu-{machine}"):
         pytest.skip(f"needs {emulator}")
     *prefix, program = runner(machine)
-    x, want = FEEDS["x"], EXPECTED["y"]
     request = np.int64([x.nbytes, 2, *x.shape]).tobytes() + x.tobytes()
     command = [*(prefix or [emulator]), "-cpu", cpu, program, path, "1", "end"]
     done = subprocess.run(
         command, input=request + np.int64(want.nbytes).tobytes(), capture_output=True
     )
     if done.returncode == 0:
-        got = np.frombuffer(done.stdout, np.float32, offset=24).reshape(want.shape)
-        assert_close({"y": got}, EXPECTED, atol=1e-4)
+        got = np.frombuffer(done.stdout, want.dtype, offset=24).reshape(want.shape)
+        assert_close({"y": got}, {"y": want}, rtol=0, atol=1e-4)
     return next(line for line in done.stderr.decode().splitlines() if "warning" not in line)
 
 
@@ -252,6 +259,21 @@ def test_each_cpu_takes_the_best_that_it_runs(machine, target, outcomes, greedy,
     greedy("vnni", "dotprod", "i8mm", "bf16")
     graphsink.compile(LAYER, target=target).save(path := tmp_path / "m.om")
     assert {cpu: run_on(runner, machine, cpu, path) for cpu in outcomes} == outcomes
+
+
+@pytest.mark.long
+def test_integer_weights_are_stored_once_and_give_the_same_sums_everywhere(runner, tmp_path):
+    generator = np.random.default_rng(0)
+    x = generator.integers(0, 256, (20, 256), np.uint8)
+    w = generator.integers(-128, 128, (256, 512), np.int8)
+    proto, want = model([node("MatMulInteger", "x w")], {"x": x}, {"w": w}), x.astype("i4") @ w
+    held = ["x86-64-v4+vnni", "x86-64-v4", "x86-64-v3", "aarch64+dotprod", "aarch64"]
+    (compiled := graphsink.compile(proto, target=held)).save(path := tmp_path / "m.om")
+    assert compiled.summary()["targets"] == held
+    assert len(loaded(compiled).section("weights")) < 1.5 * w.nbytes
+    assert np.array_equal(compiled.run({"x": x})["y"], want)
+    cpus = ("x86_64", "Haswell"), ("aarch64", "neoverse-n1"), ("aarch64", "cortex-a53")
+    assert [run_on(runner, *cpu, path, x, want) for cpu in cpus] == held[2:]
 
 
 def test_a_file_for_other_cpus_can_be_inspected(greedy, tmp_path):
