@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import ml_dtypes
 import numpy as np
 
-from graphsink.ir import Array, Type, Value, dtypes
+from graphsink.ir import Array, Op, Type, Value, dtypes
 from graphsink.ir.caching import cached_property
 from graphsink.ops.elementwise import Pointwise
 from graphsink.ops.sources import Constant
@@ -36,6 +36,17 @@ class Dequantize(Pointwise):
 
     def reference(self, codes: Array, scale: Array, zero: Array) -> Array:
         return np.asarray((codes.astype(scale.dtype) - zero.astype(scale.dtype)) * scale)
+
+
+@dataclass(frozen=True)
+class Range(Op):
+    """The lowest and the highest of 0 and a float32 tensor. NaN makes at least one of them NaN."""
+
+    def infer(self, x: Value) -> Type:
+        return Type(x.dtype, (2,))
+
+    def reference(self, x: Array) -> Array:
+        return np.array([x.min(initial=0), x.max(initial=0)], x.dtype)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from graphsink.ops.compound import Normalize, Softmax
 from graphsink.ops.elementwise import Pointwise
 from graphsink.ops.indexing import Concat, Pad, Take
 from graphsink.ops.products import SHALLOW, Conv
+from graphsink.ops.quantized import Range
 from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Require
 from graphsink.ops.views import Broadcast, Reshape, Slice, Transpose, Windows, inverse
@@ -57,13 +58,15 @@ def sink_through_many(node: Node, *inputs: Value) -> Value | None:
     return None
 
 
-@rule(Pad, Slice, Windows, Broadcast, Take, Reduce, Normalize, Softmax, Require)
+@rule(Pad, Slice, Windows, Broadcast, Take, Reduce, Normalize, Softmax, Require, Range)
 def sink_through_one(node: Node, x: Value, *rest: Value) -> Value | None:
     """The op works on the untransposed value, with its axes renumbered."""
     if not isinstance(x.op, Transpose) or (isinstance(node.op, Take) and rest[0].rank != 1):
         return None
     op: Op = node.op
     perm = x.op.perm
+    if isinstance(op, Range):  # the order of the elements does not matter to it
+        return op(x.inputs[0])
     if isinstance(op, Slice | Windows | Take | Softmax):
         op = replace(op, axis=perm[op.axis])
     elif isinstance(op, Reduce | Normalize):

@@ -24,6 +24,7 @@ from graphsink.ops.sources import Size
 from graphsink.options import Options
 from graphsink.schedule import memory
 from graphsink.schedule.boundaries import Boundaries
+from graphsink.schedule.elements import ZERO
 from graphsink.schedule.fusion import Fusion, storage
 from graphsink.schedule.kernels import Map
 from graphsink.schedule.machine import Machine
@@ -40,7 +41,7 @@ from graphsink.schedule.program import (
     Share,
     Step,
 )
-from graphsink.schedule.scalars import Buffer, Load, Store, Variable
+from graphsink.schedule.scalars import Buffer, Literal, Load, Store, Variable, guard
 from graphsink.schedule.states import InPlace
 from graphsink.schedule.tasks import Tasking
 
@@ -170,6 +171,9 @@ class Block:
             marks = self.context.module.marks_of(origins)
             settled = group.traits.keys() & vars(marks).keys()
             marks = replace(marks, **{name: group.traits[name] for name in settled})
+            if group.ends:
+                self.temporaries[group.ends] = None
+                self.steps.append(Launch(_empty_range(group.ends), origins, (2,), marks))
             if group.root.size != 0:
                 self.steps += [
                     Launch(k, origins, group.root.shape, marks, None, group.root, group.unfused)
@@ -211,6 +215,11 @@ class Block:
             store = Store(copy.dtype, copy, i, Load(copy.dtype, source, i))
             self.steps.append(Launch(Map(store, (i,)), (), (source.size,)))
         return copy
+
+
+def _empty_range(ends: Buffer) -> Map:
+    i, lowest = Variable(2), Literal(ends.dtype, -ZERO.number)
+    return Map(Store(ends.dtype, ends, i, guard([-i], lowest, ZERO)), (i,))
 
 
 def _size_limits(shapes: Iterable[Shape]) -> Iterator[Requirement]:

@@ -7,7 +7,7 @@ import numpy as np
 from graphsink.ir import Dim, Node, Shape, Value, dims, dtypes
 from graphsink.ops.elementwise import Cast, Elementwise, Pointwise
 from graphsink.ops.indexing import Concat, Pad, Take
-from graphsink.ops.quantized import Dequantize
+from graphsink.ops.quantized import Dequantize, Range
 from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
 from graphsink.ops.views import View, replaced
@@ -21,6 +21,7 @@ from graphsink.schedule.scalars import (
     Scalar,
     Variable,
     guard,
+    loops_over,
 )
 
 ZERO = Literal(dtypes.FLOAT32, np.zeros((), np.float32))
@@ -72,7 +73,15 @@ def element(node: Node, index: Shape) -> Scalar:
             variables = {axis: Variable(inputs[0].shape[axis]) for axis in op.axes}
             body = read(inputs[0], tuple(variables.get(a, i) for a, i in enumerate(index)))
             return Fold(dtype, op.combine, tuple(variables.values()), body)
+        case Range():
+            return _pick(index[0], [(_end(inputs[0], name), 1) for name in ("min", "max")])
     raise AssertionError(f"{op} has no element rule")
+
+
+def _end(x: Value, combine: str) -> Scalar:
+    variables, index = loops_over(x.shape)
+    farthest = Fold(x.dtype, combine, variables, read(x, index)) if variables else read(x, index)
+    return Apply(x.dtype, Elementwise(combine), (farthest, ZERO), "")
 
 
 def _dequantized(inputs: Sequence[Value], index: Shape) -> Scalar:

@@ -13,8 +13,8 @@ from graphsink.ir import Dim, Graph, Node, Shape, Symbol, Value, dims
 from graphsink.ir.dtypes import FLOAT16
 from graphsink.ops.control import Control
 from graphsink.ops.elementwise import Cast, Pointwise
-from graphsink.ops.indexing import Concat, Pad
-from graphsink.ops.quantized import Dequantize, Quantize
+from graphsink.ops.indexing import Concat, Pad, Take
+from graphsink.ops.quantized import Dequantize, Quantize, Range
 from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Dims, Iota, Require, Size
 from graphsink.ops.views import Reshape, Transpose, View
@@ -27,6 +27,7 @@ from graphsink.schedule.scalars import (
     Buffer,
     Fold,
     Load,
+    RangeStore,
     Read,
     Result,
     Scalar,
@@ -66,6 +67,7 @@ class Group:
     renamed: dict[Symbol, Dim] = field(default_factory=dict)  # the root's loops, after a take-over
     traits: Traits = field(default_factory=dict)
     unfused: str | None = None  # why `root` is stored, unless the graph itself gives it out
+    ends: Buffer | None = None  # of the `Range` of `root`, which its kernel finds as it stores
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,7 @@ class Fusion:
         self.narrowable = halves.narrowable(graph, bounds.module) - statistics  # to float16
         self.half_copies: dict[Buffer, Buffer] = {}  # of constants
         self.groups: dict[Node, Group] = {}
+        self.ranges: dict[Value, Node] = {}  # by the value whose kernel finds each
         for node in reversed(graph.nodes):
             self._place(node)
         for group in self.groups.values():
@@ -134,6 +137,10 @@ class Fusion:
         uses = self.uses.pop(value, {})
         if value in self.in_place and not sweeps.is_sweep(node):
             return
+        if isinstance(node.op, Range):
+            if self._joins_producer(node):
+                return
+            self.stored.add(value)
         if value in self.stored:
             reason = None if value in self.external else REREAD
         elif not (reason := self._against_inlining(node, uses)):
@@ -148,7 +155,23 @@ class Fusion:
         if (uses or value in self.stored) and not isinstance(node.op, Constant):
             group = Group(value, nodes=[node], traits=self.bounds.traits(node), unfused=reason)
             self.groups[node] = group
+            if found := self.ranges.get(value):
+                group.nodes.append(found)
+                group.ends = self.buffer(found.output)
             self._open(node, group)
+
+    def _joins_producer(self, node: Node) -> bool:
+        """Has the kernel that stores a value find its `Range` too, if it can."""
+        x = storage(node.inputs[0])
+        plain = isinstance(x.op, Pointwise | View | Reduce | Take) or anchors.is_anchor(x.node)
+        taken = x in self.ranges or x in self.in_place or node.output in self.external
+        if not plain or taken or self.generic:
+            return False
+        if self.bounds.against_joining(x.node, self.bounds.traits(node)):
+            return False
+        self.stored.add(x)
+        self.ranges[x] = node
+        return True
 
     def _against_inlining(self, node: Node, uses: dict[tuple[Group, Shape], Use]) -> str | None:
         """Why the kernels that want the node's result cannot compute it themselves."""
@@ -330,6 +353,10 @@ class Fusion:
             if group.root not in self.external:
                 kernel.store.buffer.dtype = FLOAT16
             kernel = halves.with_half_result(kernel)
+        if group.ends:
+            store = kernel.store
+            ranging = RangeStore(store.dtype, store.buffer, store.offset, store.value, group.ends)
+            kernel = replace(kernel, store=ranging)
         return halves.with_converting_access(kernel)
 
 

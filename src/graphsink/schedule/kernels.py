@@ -7,7 +7,7 @@ from typing import Any, Self
 from graphsink.ir import Array, Dim, DType, Shape, dtypes
 from graphsink.ir.caching import cached_property
 from graphsink.ops.quantized import QuantizedArray
-from graphsink.schedule.scalars import Buffer, Load, Scalar, Store, Variable
+from graphsink.schedule.scalars import Buffer, Load, RangeStore, Scalar, Store, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,13 @@ class Kernel:
     @cached_property
     def buffers(self) -> list[Buffer]:
         parts = (part for scalar in (self.store, *self.operands) for part in scalar.walk())
-        return list(dict.fromkeys(p.buffer for p in parts if isinstance(p, Load | Store)))
+        touched = (part.buffer for part in parts if isinstance(part, Load | Store))
+        return list(dict.fromkeys((*touched, *self.results)))
+
+    @property
+    def results(self) -> list[Buffer]:
+        store = self.store
+        return [store.buffer, store.ends] if isinstance(store, RangeStore) else [store.buffer]
 
     def map(self, change: Callable[[Scalar], Scalar]) -> Self:
         """This kernel with `change` applied to each of its expressions."""

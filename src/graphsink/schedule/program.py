@@ -42,7 +42,7 @@ class Task(Step):
 
     @property
     def results(self) -> set[Buffer]:
-        return {launch.kernel.store.buffer.home for launch in self.launches}
+        return {buffer.home for launch in self.launches for buffer in launch.kernel.results}
 
 
 @dataclass(eq=False)

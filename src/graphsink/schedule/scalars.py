@@ -125,6 +125,13 @@ class Store(Scalar):
 
 
 @dataclass(frozen=True, eq=False)
+class RangeStore(Store):
+    """Also widens the two floats of `ends`, which start as -0 and 0, to the values' `Range`."""
+
+    ends: Buffer
+
+
+@dataclass(frozen=True, eq=False)
 class Apply(Scalar):
     op: Pointwise
     operands: tuple[Scalar, ...]

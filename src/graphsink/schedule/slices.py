@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.ir.caching import cached_property
 from graphsink.schedule.kernels import Kernel, Product, Stencil, Update, Weights
-from graphsink.schedule.scalars import Buffer, Guard, Load, Scalar, Variable, substitute
+from graphsink.schedule.scalars import Buffer, Guard, Load, RangeStore, Scalar, Variable, substitute
 
 OUTER_LOOPS = ("variables", "rows", "batch", "row")  # the fields of kernels that can be cut
 
@@ -48,6 +48,8 @@ class Cut:
 
     @classmethod
     def of(cls, kernel: Kernel, units: Dim) -> Cut | None:
+        if isinstance(kernel.store, RangeStore):  # a range is whole only when all slices are done
+            return None
         if isinstance(kernel, Update) or (
             isinstance(kernel, Stencil) and kernel.places[0] != units
         ):

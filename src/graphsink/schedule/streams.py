@@ -26,7 +26,7 @@ def dependencies(tasks: Sequence[Task]) -> list[set[int]]:
         awaited = (name for launch in task.launches for name in launch.marks.after)
         found.append({last[item] for item in (*task.buffers, *awaited) if item in last})
         for launch in task.launches:
-            last |= dict.fromkeys((launch.kernel.store.buffer, *launch.origins), position)
+            last |= dict.fromkeys((*launch.kernel.results, *launch.origins), position)
     return found
 
 

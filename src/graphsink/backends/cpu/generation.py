@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from graphsink.backends.cpu.codegen.expressions import finding_range
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.generic import generalised
 from graphsink.backends.cpu.kernels.attention import emit_attention
@@ -72,7 +73,9 @@ def generate(
         form = generalised(launch.kernel) if options.generic_kernels and task is launch else None
         fn, kernel = start(launch.marks.engine), form.kernel if form else launch.kernel
         fn.name_parts(kernel)
-        emitted = fn.finish(EMITTERS[type(kernel)](fn, kernel), aliased=bool(form))
+        with finding_range(fn, kernel.store):
+            tiling = EMITTERS[type(kernel)](fn, kernel)
+        emitted = fn.finish(tiling, aliased=bool(form))
         generic.update([launch] if form else [])
         return named(kernel, form.bound(emitted) if form else emitted, task)
 

@@ -8,7 +8,7 @@ from graphsink.ir import DType, Value, dims, dtypes
 from graphsink.ir.dtypes import BYTES, FLOAT32, INT32
 from graphsink.ops.composites import slicing
 from graphsink.ops.elementwise import aligned
-from graphsink.ops.quantized import Dequantize, Quantize, QuantizedArray, QuantizedConstant
+from graphsink.ops.quantized import Dequantize, Quantize, QuantizedArray, QuantizedConstant, Range
 from graphsink.ops.views import replaced
 
 
@@ -81,8 +81,9 @@ def centred(codes: Value, zero: Value | None) -> Value:
 
 def quantize_dynamically(x: Value) -> tuple[Value, Value, Value]:
     """The uint8 codes, scale and zero point that cover all of `x`, and 0."""
-    low = ops.minimum(ops.reduce(x, "min", range(x.rank), keep=False), 0)
-    high = ops.maximum(ops.reduce(x, "max", range(x.rank), keep=False), 0)
+    x = ops.as_value(x, FLOAT32)
+    ends = Range()(x) if x.size != 0 else ops.full((2,), 0, FLOAT32)
+    low, high = ops.select(ends, 0, 0), ops.select(ends, 0, 1)
     scale = ops.where(ops.equal(low, high), 1, (high - low) / 255)
     zero = to_codes(-low / scale, None, dtypes.UINT8)
     return to_codes(x / scale, zero, dtypes.UINT8), scale, zero

@@ -30,6 +30,7 @@ from graphsink.schedule.scalars import (
     Literal,
     Load,
     Lookup,
+    RangeStore,
     Result,
     Scalar,
     Store,
@@ -109,8 +110,20 @@ def _stem(e: Apply) -> str:
 
 
 def assign(fn: Function, store: Store, value: str) -> None:
+    if isinstance(store, RangeStore):
+        fn.line(f"range_take(&range, {value}, GS_LANES);")
     value = _cast(value, store.dtype, store.buffer.dtype)
     fn.line(f"{fn.pointer(store.buffer)}[{fn.dim(store.offset)}] = {value};")
+
+
+@contextmanager
+def finding_range(fn: Function, store: Store) -> Iterator[None]:
+    """Goes around a kernel's body. A `RangeStore` gathers in registers, and is shared out once."""
+    if isinstance(store, RangeStore):
+        fn.line("vector_range range = {0};")
+    yield
+    if isinstance(store, RangeStore):
+        fn.line(f"range_merge({fn.pointer(store.ends)}, range);")
 
 
 def _choose(fn: Function, type_: str, arms: list[tuple[str, Callable[[], str]]]) -> str:
@@ -288,6 +301,8 @@ class Lanes:
         if contiguous and store.dtype == FLOAT32:
             value = self.vector(store.value)
             self.fn.line(f"vf_store_part({self.address(store)}, {value}, {self.count});")
+            if isinstance(store, RangeStore):
+                self.fn.line(f"range_take(&range, {value}, {self.count});")
         elif contiguous and store.dtype in BYTES:
             if isinstance(e := store.value, Apply) and isinstance(e.op, Quantize):
                 value = _quantized("vbyte", e, map(self.vector, e.operands))

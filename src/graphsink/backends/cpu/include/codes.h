@@ -156,6 +156,28 @@ INLINE i32 i32_quantize(f32 steps, f32 zero, f32 lowest) {
     return code > lowest ? code < lowest + 255 ? code : lowest + 255 : lowest;
 }
 
+// The range of floats and 0, by their bits, so that it is the same in any order. As signed integers
+// the highest float comes last, and as unsigned ones the lowest. NaN lies beyond either.
+typedef struct {
+    vu lowest;
+    vi highest;
+} vector_range;
+
+INLINE void range_take(vector_range *range, vf x, i64 count) {
+    vi bits = vf_bits(x) & vi_first(count);
+    range->lowest = __builtin_elementwise_max(range->lowest, (vu)bits);
+    range->highest = __builtin_elementwise_max(range->highest, bits);
+}
+
+INLINE void range_merge(f32 ends[2], vector_range range) {
+    u32 *lowest = (u32 *)ends, low = __builtin_reduce_max(range.lowest);
+    i32 *highest = (i32 *)ends + 1, high = __builtin_reduce_max(range.highest);
+    if (low > __atomic_load_n(lowest, __ATOMIC_RELAXED))
+        __atomic_fetch_max(lowest, low, __ATOMIC_RELAXED);
+    if (high > __atomic_load_n(highest, __ATOMIC_RELAXED))
+        __atomic_fetch_max(highest, high, __ATOMIC_RELAXED);
+}
+
 // Rounds `vectors` of floats to int8 codes on one scale, which it gives. `sum` gets their sum.
 // The scale is NaN or infinite if a float is.
 INLINE f32 quantize_block(const vf *x, int vectors, i8 *codes, i32 *sum) {
