@@ -15,7 +15,7 @@ from cpu.formulas import evaluate, to_onnx
 
 import graphsink
 from graphsink.backends.cpu.plans.targets import TARGETS
-from graphsink.runtime.library import host_instruction_set
+from graphsink.runtime.library import host_instruction_set, host_runs
 
 NATIVE = Path(graphsink.__file__).parent / "runtime" / "native"
 RUNS = [(1, "end"), (2, "start"), (5, "end")]  # threads, and the side that touches a guard page
@@ -43,20 +43,30 @@ def runner(tmp_path_factory):
     return runner
 
 
-@pytest.fixture(params=["x86-64-v3", "x86-64-v4", pytest.param("aarch64", marks=pytest.mark.long)])
+def targets(*names):
+    """Those that run under an emulator make long tests."""
+    return [pytest.param(x, marks=[pytest.mark.long] * x.startswith("aarch64")) for x in names]
+
+
+@pytest.fixture(params=targets("x86-64-v3", "x86-64-v4", "aarch64"))
 def target(request, monkeypatch):
-    """An x86 target that this CPU lacks keeps its tile plans, lowered to the CPU's own vectors."""
+    """An x86 target that this CPU lacks keeps its tile plans, lowered to the CPU's own vectors.
+
+    Its features then take their portable definitions.
+    """
     name, host = request.param, host_instruction_set()
-    if name != "aarch64" and host not in (name, "x86-64-v4"):
-        lowered = replace(TARGETS[name], instruction_set=host, flags=TARGETS[host].flags)
-        monkeypatch.setitem(TARGETS, name, lowered)
+    base = name.split("+")[0]
+    if base != "aarch64" and not host_runs(name):
+        own = base if host_runs(base) else host
+        lowered = replace(TARGETS[base], instruction_set=own, flags=TARGETS[own].flags)
+        monkeypatch.setitem(TARGETS, base, replace(lowered, feature_flags={}))
     return name
 
 
 @pytest.fixture
 def check(target, runner, tmp_path):
     """Builds named expressions as one model, and compares it with NumPy at each set of sizes."""
-    command = runner("aarch64" if target == "aarch64" else platform.machine())
+    command = runner("aarch64" if target.startswith("aarch64") else platform.machine())
 
     def check(outputs, size_sets=({},), **options):
         compiled = graphsink.compile(to_onnx(outputs), target=target, **options)
@@ -74,6 +84,7 @@ def check(target, runner, tmp_path):
                 elif any(other[name].tobytes() != first[name].tobytes() for other in others):
                     faults.append(f"{name} at {sizes}: the bits depend on the number of threads")
         assert not faults, "\n".join(faults)
+        return summary
 
     return check
 

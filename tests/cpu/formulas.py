@@ -205,6 +205,36 @@ def _suppress(boxes, scores, most, overlap, lowest):
     return np.array(rows, np.int64).reshape(-1, 3)
 
 
+def _spread(parameter, x, axis, block_size=0):
+    if (parameter := np.asarray(parameter, np.float64)).ndim == 0:
+        return parameter
+    if block_size:
+        return parameter.repeat(block_size, axis).take(range(x.shape[axis]), axis)
+    return parameter.reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim))
+
+
+def _dequantize(x, scale, zero=0, axis=1, **blocks):
+    scale, zero = (_spread(each, x, axis, **blocks) for each in (scale, zero))
+    return (x.astype(np.float64) - zero) * scale
+
+
+def _quantize(x, scale, zero):
+    codes = np.iinfo(zero.dtype)
+    return (np.rint(x / scale) + zero).clip(codes.min, codes.max).astype(zero.dtype)
+
+
+def _centred(x, zero, axis):
+    return x.astype(np.int64) - _spread(zero, x, axis).astype(np.int64)
+
+
+def _matmul_integer(a, b, a_zero=0, b_zero=0):
+    return (_centred(a, a_zero, -2) @ _centred(b, b_zero, -1)).astype(np.int32)
+
+
+def _conv_integer(x, w, x_zero=0, w_zero=0, **window):
+    return _conv(_centred(x, x_zero, 0), _centred(w, w_zero, 0), **window).astype(np.int32)
+
+
 NUMPY = {
     "Add": np.add,
     "ArgMax": lambda x, axis: x.argmax(axis, keepdims=True),
@@ -213,7 +243,9 @@ NUMPY = {
     "Clip": np.clip,
     "Concat": lambda *parts, axis: np.concatenate(parts, axis),
     "Conv": _conv,
+    "ConvInteger": _conv_integer,
     "CumSum": _running_sum,
+    "DequantizeLinear": _dequantize,
     "Expand": lambda x, shape: np.broadcast_to(x, np.broadcast_shapes(x.shape, tuple(shape))),
     "Gather": lambda x, indices, axis=0: x.take(indices, axis),
     "GatherElements": np.take_along_axis,
@@ -226,11 +258,13 @@ NUMPY = {
     "LayerNormalization": lambda x, scale, bias, axis=-1: _normalized(x, axis) * scale + bias,
     "LogSoftmax": lambda x, axis=-1: np.log(_softmax(x, axis)),
     "MatMul": np.matmul,
+    "MatMulInteger": _matmul_integer,
     "MaxPool": _max_pool,
     "Mul": np.multiply,
     "NonMaxSuppression": _suppress,
     "NonZero": lambda x: np.array(np.nonzero(x)),
     "Pad": _pad,
+    "QuantizeLinear": _quantize,
     "ReduceMax": _reduction(np.max, initial=-np.inf),
     "ReduceMean": _reduction(np.mean),
     "ReduceMin": _reduction(np.min, initial=np.inf),

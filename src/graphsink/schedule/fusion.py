@@ -201,9 +201,8 @@ class Fusion:
             return None
         if value in self.epilogue_candidates and use.path is None and not self.generic:
             return "it is free in its product's epilogue, which cannot take the reader too"
-        product = self.epilogue_candidates.get(value) if isinstance(op, Quantize) else None
-        if product and product is not self.epilogue_candidates.get(group.root):
-            return "its reader follows another product, and bytes are the least to store"
+        if isinstance(op, Quantize) and self._ends_epilogue(value, group, use):
+            return "its reader cannot join its product, and bytes are the least to store"
         if isinstance(op, Reduce):
             if not use.hoists or not isinstance(group.kernels[0], Map):
                 return "its sums cannot leave the inner loops of the kernel that reads it"
@@ -212,6 +211,14 @@ class Fusion:
         if _hoisted(use, index).times > 1.25 * dims.typical(value.size):
             return "the kernel that reads it would compute it repeatedly"
         return None
+
+    def _ends_epilogue(self, value: Value, group: Group, use: Use) -> bool:
+        """Whether `value` follows a product that will not take over the kernel that wants it."""
+        if not (product := self.epilogue_candidates.get(value)):
+            return False
+        perms = (node.op.perm for node in use.path or () if isinstance(node.op, Transpose))
+        scatters = any(perm[-1] != max(perm) for perm in perms)
+        return scatters or product is not self.epilogue_candidates.get(group.root)
 
     def _inline(self, node: Node, group: Group, index: Shape, use: Use) -> None:
         if not isinstance(node.op, Constant):  # equal constants of unrelated nodes are shared
