@@ -38,7 +38,9 @@ def model(nodes, feeds, weights=None, outputs="y", *, opset=21, shapes=None):
     results = [helper.make_value_info(name, onnx.TypeProto()) for name in outputs.split()]
     tensors = [numpy_helper.from_array(np.asarray(a), n) for n, a in (weights or {}).items()]
     graph = helper.make_graph(nodes, "test", inputs, results, tensors)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+    versions = {"": opset} | {n.domain: 1 for n in nodes if n.domain == "com.microsoft"}
+    imports = [helper.make_opsetid(*pair) for pair in versions.items()]
+    return helper.make_model(graph, opset_imports=imports, ir_version=10)
 
 
 def run_onnxruntime(proto, feeds):

@@ -5,7 +5,15 @@ from statistics import median
 
 from benchmarks import report
 from benchmarks.harness import Failure
-from benchmarks.operators import control, elementwise, movement, products, reductions, sampling
+from benchmarks.operators import (
+    control,
+    elementwise,
+    microsoft,
+    movement,
+    products,
+    reductions,
+    sampling,
+)
 from benchmarks.operators.case import FIRST_SCHEMAS
 from benchmarks.operators.exceptions import EXCEPTIONS
 from benchmarks.operators.measure import measure
@@ -13,7 +21,7 @@ from benchmarks.operators.measure import measure
 LIMIT = 2  # times ONNX Runtime's time
 FAMILIES = {
     module.__name__.rpartition(".")[2]: module.CASES
-    for module in (elementwise, reductions, movement, products, sampling, control)
+    for module in (elementwise, reductions, movement, products, sampling, control, microsoft)
 }
 CASES = [case for family in FAMILIES.values() for case in family]
 OPERATORS = {case.operator for case in CASES}

@@ -109,20 +109,21 @@ class Case:
 def node(
     operator: str, *operands: Any, outputs=1, opset=None, note="", agreement="close", **attributes
 ) -> Case:
-    """A model of one node."""
+    """A model of one node. An operator that ONNX does not know is taken to be ONNX Runtime's."""
 
     def build(drawn: Sequence[Any]) -> onnx.ModelProto:
         names = ["" if x is None else f"x{i}" for i, x in enumerate(operands)]
         results = [f"y{i}" for i in range(outputs)]
-        schema = FIRST_SCHEMAS[operator]
-        only = helper.make_node(operator, names, results, domain=schema.domain, **attributes)
+        schema = FIRST_SCHEMAS.get(operator)
+        domain, since = (schema.domain, schema.since_version) if schema else ("com.microsoft", 1)
+        only = helper.make_node(operator, names, results, domain=domain, **attributes)
         graph = helper.make_graph([only], operator, [], map(_untyped, results))
         for name, operand, value in zip(names, operands, drawn, strict=True):
             if isinstance(operand, Data) and not operand.constant:
                 graph.input.append(_port(name, operand))
             elif name:
                 graph.initializer.append(numpy_helper.from_array(_literal(value), name))
-        versions = {schema.domain: 1} | {"": opset or max(OPSET, schema.since_version)}
+        versions = {domain: 1} | {"": opset or max(OPSET, since)}
         imports = [helper.make_opsetid(*pair) for pair in versions.items()]
         model = helper.make_model(graph, opset_imports=imports, ir_version=IR_VERSION)
         return onnx.shape_inference.infer_shapes(model)

@@ -9,11 +9,11 @@ HEADS = normal(1, 12, 256, 64)
 SAME = {"pads": [1, 1, 1, 1]}
 
 
-def _codes(*shape: int):
+def codes(*shape: int):
     return integers(0, 256, *shape, dtype=np.uint8)
 
 
-def _weight_codes(*shape: int):
+def weight_codes(*shape: int):
     """Of 7 bits: without VNNI, ONNX Runtime's sums of two products saturate at 16 bits."""
     return fixed(integers(-64, 64, *shape, dtype=np.int8))
 
@@ -40,12 +40,12 @@ MATRICES = [
     node("GroupedMatMul", normal(64, 256), weights(8, 256, 512), integers(0, 8, 64, 2)),
     node("Det", normal(10_000, 3, 3)),
     node("Det", normal(16, 64, 64, scale=0.2)),
-    node("MatMulInteger", _codes(128, 768), _weight_codes(768, 768), np.uint8(128)),
-    node("MatMulInteger", _codes(1, 2048), _weight_codes(2048, 2048), np.uint8(128)),
+    node("MatMulInteger", codes(128, 768), weight_codes(768, 768), np.uint8(128)),
+    node("MatMulInteger", codes(1, 2048), weight_codes(2048, 2048), np.uint8(128)),
     node(
         "QLinearMatMul",
-        *(_codes(128, 768), 0.02, np.uint8(128)),
-        *(_weight_codes(768, 768), 0.002, np.int8(0)),
+        *(codes(128, 768), 0.02, np.uint8(128)),
+        *(weight_codes(768, 768), 0.002, np.int8(0)),
         *(0.1, np.uint8(128)),
     ),
 ]
@@ -72,12 +72,12 @@ CONVOLUTIONS = [
     node("ConvTranspose", normal(1, 256, 200), weights(256, 128, 16), strides=[8], pads=[4, 4]),
     node("DeformConv", IMAGE, weights(64, 64, 3, 3), normal(1, 18, 56, 56), **SAME),
     node("CausalConvWithState", normal(1, 1536, 256), weights(1536, 1, 4), outputs=2),
-    node("ConvInteger", _codes(1, 64, 56, 56), _weight_codes(64, 64, 3, 3), np.uint8(128), **SAME),
+    node("ConvInteger", codes(1, 64, 56, 56), weight_codes(64, 64, 3, 3), np.uint8(128), **SAME),
     *(
         node(
             "QLinearConv",
-            *(_codes(1, 64, 56, 56), 0.02, np.uint8(128)),
-            *(_weight_codes(64, 64 // group, 3, 3), 0.002, np.int8(0)),
+            *(codes(1, 64, 56, 56), 0.02, np.uint8(128)),
+            *(weight_codes(64, 64 // group, 3, 3), 0.002, np.int8(0)),
             *(0.1, np.uint8(128)),
             group=group,
         )

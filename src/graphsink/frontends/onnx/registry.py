@@ -22,6 +22,11 @@ def operator(*names: str, since: int = 1, domain: str = "") -> Callable[[Transla
     return TABLES.setdefault((domain, since), Table()).register(*names)
 
 
+def microsoft(*names: str) -> Callable[[Translation], Translation]:
+    """Registers operators of ONNX Runtime's own domain."""
+    return operator(*names, domain="com.microsoft")
+
+
 def versions(domain: str, name: str) -> list[int]:
     return [since for (own, since), table in TABLES.items() if own == domain and name in table]
 

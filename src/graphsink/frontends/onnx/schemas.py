@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from inspect import Signature
-from typing import Any
+from typing import Any, get_args
 
 import onnx
 from onnx import AttributeProto, defs
@@ -44,7 +44,8 @@ def check_node(
 def check_inputs(signature: Signature, inputs: Sequence[Any]) -> None:
     """For an operator that has no schema. Its function's parameters stand in for one."""
     for formal, value in zip(signature.parameters.values(), inputs, strict=False):
-        if value is None and formal.default is formal.empty:
+        optional = formal.default is not formal.empty or type(None) in get_args(formal.annotation)
+        if value is None and not optional:
             raise ModelError(f"its input '{formal.name}' is missing")
         if hasattr(value, "tensors"):
             raise ModelError(f"its input '{formal.name}' must be a tensor")
