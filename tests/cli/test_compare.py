@@ -194,3 +194,16 @@ def test_refusals(compare, flags, message):
 )
 def test_distance(got, expected, error):
     assert distance(np.array(got), np.array(expected)) == pytest.approx(error)
+
+
+def test_it_finds_the_layer_that_quantisation_harms(compare):
+    feeds = {"x": random(3, 64)}
+    weights = {name: random(64, 64, seed=seed) / 8 for seed, name in enumerate("uvw")}
+    weights["u"][:, 0], weights["v"][0] = 0, 40  # an idle row takes up its block's range
+    layers = [("x u", "a"), ("a v", "b"), ("b w", "y")]
+    nodes = [node("MatMul", *ports, name=f"fc{n}") for n, ports in enumerate(layers)]
+    proto, flags = model(nodes, feeds, weights), "--weight_type int8 --tolerance 0.02"
+    status, text = compare(f"{flags} --write_keep_dtype keep.cfg", proto, feeds)
+    assert status == 1 and "MatMul 'fc1'" in text and "'quantize_weights'" in text
+    assert Path("keep.cfg").read_text() == "fc1\n"
+    assert compare(f"{flags} --keep_dtype keep.cfg", proto, feeds)[0] == 0

@@ -15,6 +15,7 @@ from graphsink.ir.context import BuildContext
 from graphsink.options import Options, logs
 from graphsink.passes import engines
 from graphsink.passes.rewrite import History
+from graphsink.passes.weight_types import WeightQuantizer
 from graphsink.prepare.debug_scope import DebugScope
 from graphsink.runtime.float_mode import default_float_mode
 from graphsink.runtime.model import Model
@@ -75,7 +76,8 @@ def read(source: Any, options: Options) -> tuple[Module, Options]:
         options = replace(options, op_debug_config=config._replace(scope=names))
     if options.jit_compile == 2:
         open_dims = dims.symbols(*(dim for _, shape in module.inputs.values() for dim in shape))
-        options = replace(options, jit_compile=int(open_dims <= module.gears.keys()))
+        compiles = open_dims <= module.gears.keys() or bool(options.weight_type)
+        options = replace(options, jit_compile=int(compiles))
     return module, options
 
 
@@ -96,9 +98,12 @@ def assemble(
     off = options.optimizations_off
     report("optimising", 0.15)
     context = BuildContext()  # a new one, since the tuner assembles one module many times
+    quantizer = WeightQuantizer(module, options)
+    lossy = quantizer.rules
     module = module.transformed(
-        lambda g: passes.optimize(replace(g, context=context), options, skipped, history)
+        lambda g: passes.optimize(replace(g, context=context), options, skipped, history, lossy)
     )
+    quantizer.warn_if_unused()
     module = engines.lowered(module, options, history)
     # Within a SuperKernel, one buffer's overrun into the next would pass the bounds check.
     joins = SUPER_KERNELS not in (*skipped, *off) and "oom" not in options.debug_flags

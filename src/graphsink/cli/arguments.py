@@ -88,11 +88,12 @@ def _parser() -> ArgumentParser:
 
     compare = command("compare", "find where a build departs from its source", "a source model")
     compare.add_argument("--input", metavar="IN.npz", help="one array for each input")
-    compare.add_argument("--tolerance", type=_amount, help="default: 1e-4, or 1e-2 with float16")
+    about = "default: 1e-4, or 1e-2 with 16-bit floats or weight_type"
+    compare.add_argument("--tolerance", type=_amount, help=about)
     compare.add_argument("--dump", metavar="DIR", help="write the graph after each pass")
     about = "also dump the results that match this tensor or node name; may repeat"
     compare.add_argument("--tensor", action="append", default=[], metavar="GLOB", help=about)
-    about = "write a keep_dtype file that brings a float16 build within the tolerance"
+    about = "write a keep_dtype file that brings a build of low precision within the tolerance"
     compare.add_argument("--write_keep_dtype", metavar="FILE", help=about)
 
     for runner in (run, bench, tune, compare):

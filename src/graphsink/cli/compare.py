@@ -18,7 +18,7 @@ from graphsink.tools.compare.diagnosis import Diagnosis, output_errors
 from graphsink.tools.compare.keeping import Search
 from graphsink.tools.compare.runs import Build, Reference
 
-TOLERANCE, HALF_TOLERANCE = 1e-4, 1e-2
+TOLERANCE, LOW_PRECISION_TOLERANCE = 1e-4, 1e-2
 
 
 def main(arguments: Namespace) -> int:
@@ -35,7 +35,7 @@ def main(arguments: Namespace) -> int:
             build = rebuild({})
             report("interpreting the source graph", 0.5)
             reference = Reference(source, options, feeds)
-        usual = HALF_TOLERANCE if build.is_half else TOLERANCE
+        usual = LOW_PRECISION_TOLERANCE if build.has_low_precision else TOLERANCE
         tolerance = usual if arguments.tolerance is None else arguments.tolerance
         if arguments.dump is not None:
             _dump(Path(arguments.dump), _matching(arguments.tensor, reference), reference, build)
@@ -50,8 +50,8 @@ def main(arguments: Namespace) -> int:
         if arguments.write_keep_dtype is not None:
             search = Search(reference, rebuild, tolerance, options.get("keep_dtype"))
             _write_keep_dtype(search, arguments.write_keep_dtype)
-        elif diagnosis.wrong_outputs and build.is_half:
-            show("--write_keep_dtype FILE searches for nodes to keep out of float16.")
+        elif diagnosis.wrong_outputs and build.has_low_precision:
+            show("--write_keep_dtype FILE searches for nodes to keep in their own dtype.")
     return 1 if diagnosis.wrong_outputs else 0
 
 
@@ -122,7 +122,7 @@ def _write_keep_dtype(search: Search, path: str) -> None:
         lines = search.run()
     if lines is None:
         message = f"no keep_dtype file brings the build within {search.tolerance:g}"
-        raise OptionError(message, hint="the error does not come from float16 nodes alone")
+        raise OptionError(message, hint="the error does not come from low precision alone")
     with replacing(path) as file:
         file.write(search.text(lines).encode())
     error = search.error(lines)

@@ -16,6 +16,7 @@ class Marks:
 
     half: bool = False  # its float32 tensors are kept in memory as float16
     rounds_itself: bool = False  # it is float16 in the model, so only its weights need narrowing
+    kept: bool = False  # a side file settles its dtypes, so its weights are not quantised
     engine: str | None = None  # "AiVec" or "AiCpu", where it may not have the best one
     scopes: frozenset[str | None] = frozenset()  # of SuperKernels; None forbids one
     stream: str | None = None  # the user's label
@@ -32,6 +33,7 @@ class Marks:
         return cls(
             half=all(part.half for part in parts),
             rounds_itself=any(part.rounds_itself for part in parts),
+            kept=any(part.kept for part in parts),
             engine=min((part.engine for part in parts if part.engine), default=None),
             scopes=frozenset().union(*(part.scopes for part in parts)),
             stream=next((part.stream for part in reversed(parts) if part.stream is not None), None),

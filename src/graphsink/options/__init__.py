@@ -47,6 +47,9 @@ class Options(
     def __post_init__(self) -> None:
         for topic in _TOPICS:
             topic.check(self)
+        if self.weight_type and self.generic_kernels:
+            message = "weight_type needs compiled kernels: none of jit_compile=0 reads codes"
+            raise OptionError(message, hint="leave one of the two out", code="E10001")
 
 
 _TOPICS: tuple[type[Topic], ...] = Options.__bases__[::-1]

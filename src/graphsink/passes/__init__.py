@@ -1,6 +1,6 @@
 """Graph to graph: everything that makes a model cheaper without knowing the target."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from graphsink.ir import Graph
 from graphsink.options import Options
@@ -37,11 +37,17 @@ _ORDER = (
 
 
 def optimize(
-    graph: Graph, options: Options, skipped: Collection[str] = (), history: History | None = None
+    graph: Graph,
+    options: Options,
+    skipped: Collection[str] = (),
+    history: History | None = None,
+    lossy: Sequence[Rule] = (),
 ) -> Graph:
+    """The `lossy` rules see the weights once all else has been folded into them."""
     off, fold = options.optimizations_off, folding.rules_for(options)
     if options.generic_kernels:  # none of them multiplies integers
         off = off | {integer_products.integer_products.name}
+    merges = "merge_constants" not in off
     for name in _ORDER:
         if name in custom.RULES:
             if not (rules := list(custom.RULES[name])):
@@ -50,9 +56,11 @@ def optimize(
             continue
         else:
             rules = [*fold, *(rule for rule in PASSES[name] if rule.name not in off)]
-        merges = "merge_constants" not in off
         graph = rewrite(graph, rules, share_constants=merges, note=noting(history, name))
         options.logger.debug(f"{len(graph.nodes)} nodes after the pass '{name}'")
+    if lossy:
+        note = noting(history, "precision")
+        graph = rewrite(graph, [*fold, *lossy], share_constants=merges, note=note)
     last = decomposition.INVARIANT_RULES if options.batch_invariant else decomposition.RULES
     last = decomposition.GENERIC_RULES if options.generic_kernels else last
     last = [*last, decomposition.convolve_directly] if "winograd" in off else last

@@ -142,6 +142,8 @@ class Placer:
         engine = entry.engine if best and entry.engine != best else None
         marks = Marks(half, rounds_itself=half and SINGLE not in own.values(), engine=engine)
         marks = replace(marks, loops=bool(engine) and best == "AiCore", fast=fast, exact=exact)
+        if self.overrides.keeps(node.name, types) or self.overrides.dtypes.of((node.name, types)):
+            marks = replace(marks, kept=True)
         if "AiVec" in self.excluded:  # also for the copies and pads around a product
             marks = replace(marks, engine="AiCpu")
         # A name may be built several times, and in a loose model it may belong to several nodes.

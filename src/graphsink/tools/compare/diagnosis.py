@@ -54,7 +54,8 @@ class Diagnosis:
         if got is None or expected is None or not (largest := beyond_float16(expected)):
             return None
         kept = np.abs(got[np.isfinite(got)]).max(initial=0)
-        return largest if self.build.is_half and not beyond_float16(np.asarray(kept)) else None
+        is_cut = "float16" in self.build.kernel_dtypes and not beyond_float16(np.asarray(kept))
+        return largest if is_cut else None
 
     def cause(self, value: Value, expected: Array | None) -> str:
         """Why this value of the build's source graph is not `expected`."""

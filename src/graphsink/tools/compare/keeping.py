@@ -1,4 +1,4 @@
-"""Finds a few nodes that, kept in their own dtype, bring a float16 build within tolerance."""
+"""Finds a few nodes that, in their own dtype, bring a build of low precision within tolerance."""
 
 import math
 import re

@@ -70,6 +70,7 @@ class Build:
         self.model, self.sources = pipeline.in_memory(
             lambda file: pipeline.build(names.source, options, file, history=history), threads
         )
+        self._quantizes = bool(options.weight_type)
         self._feeds, self.outputs = feeds, loaded(self.model).run(feeds)  # sequences as tensors
         self.source, self._arrays, self._sizes = _variant_for(self.sources.program.module, feeds)
         self.passes: History = []
@@ -80,9 +81,13 @@ class Build:
         self.launches = {x.value: x for x in self.sources.program.launches if x.value}
         self.kernel_errors: dict[Launch, float] = {}  # against NumPy on equal operands; see `run`
 
+    @cached_property
+    def kernel_dtypes(self) -> set[str]:
+        return {kernel["dtype"] for kernel in self.model.summary()["kernels"]}
+
     @property
-    def is_half(self) -> bool:
-        return any(kernel["dtype"] == "float16" for kernel in self.model.summary()["kernels"])
+    def has_low_precision(self) -> bool:
+        return self._quantizes or bool(self.kernel_dtypes & {"float16", "bfloat16"})
 
     def after(self, count: int) -> Stage:
         """The graph after the first `count` passes, interpreted."""
