@@ -196,6 +196,14 @@ def test_distance(got, expected, error):
     assert distance(np.array(got), np.array(expected)) == pytest.approx(error)
 
 
+def test_bfloat16_is_held_to_the_tolerance_of_low_precision(compare):
+    flags = "--precision_mode_v2 mixed_bfloat16"
+    status, text = compare(flags)
+    assert status == 0 and "within 0.01" in text
+    assert compare(f"{flags} --tolerance 1e-4 --write_keep_dtype keep.cfg")[0] == 1
+    assert compare(f"{flags} --tolerance 1e-4 --keep_dtype keep.cfg")[0] == 0
+
+
 def test_it_finds_the_layer_that_quantisation_harms(compare):
     feeds = {"x": random(3, 64)}
     weights = {name: random(64, 64, seed=seed) / 8 for seed, name in enumerate("uvw")}

@@ -74,6 +74,9 @@ def test_float16_halves_the_weights_at_a_small_error():
         (MIXED, "fc1 relu fc2"),
         ({"precision_mode_v2": "fp16"}, ALL),
         ({"precision_mode_v2": "mixed_float16"}, "fc1 relu fc2"),
+        ({"precision_mode_v2": "mixed_bfloat16"}, "fc1 relu fc2"),
+        ({"precision_mode": "allow_mix_precision_bf16"}, "fc1 relu fc2"),
+        ({"precision_mode": "allow_fp32_to_bf16"}, ""),
         ({"precision_mode_v2": "origin"}, ""),
     ],
 )
@@ -84,8 +87,7 @@ def test_each_mode_picks_its_nodes(options, expected):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"precision_mode_v2": "mixed_bfloat16"}, "no bfloat16"),
-        ({"precision_mode": "allow_fp32_to_bf16"}, "no bfloat16"),
+        ({"precision_mode_v2": "mixed_hif8"}, "no hifloat8"),
         (FP16 | {"precision_mode_v2": "fp16"}, "exclude one another"),
         (FP16 | {"modify_mixlist": "lists.json"}, "needs precision_mode"),
         ({"optypelist_for_implmode": "Gelu"}, "needs op_select_implmode"),

@@ -85,7 +85,7 @@ def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
                 "name": name,
                 "nodes": list(launch.origins),
                 "engine": emitted.tiling.engine,
-                "dtype": "float16" if launch.marks.half and dtype == dtypes.FLOAT32 else dtype.name,
+                "dtype": ((launch.marks.half or dtype) if dtype == dtypes.FLOAT32 else dtype).name,
                 "shape": _shape(launch.shape),
                 "stream": streams.index(task.stream),
                 "waits": [numbers[other.launches[-1]] for other in awaited],

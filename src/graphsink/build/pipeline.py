@@ -13,7 +13,7 @@ from graphsink.errors import BuildError
 from graphsink.ir import Module, dims
 from graphsink.ir.context import BuildContext
 from graphsink.options import Options, logs
-from graphsink.passes import engines
+from graphsink.passes import bfloat16, engines
 from graphsink.passes.rewrite import History
 from graphsink.passes.weight_types import WeightQuantizer
 from graphsink.prepare.debug_scope import DebugScope
@@ -99,7 +99,7 @@ def assemble(
     report("optimising", 0.15)
     context = BuildContext()  # a new one, since the tuner assembles one module many times
     quantizer = WeightQuantizer(module, options)
-    lossy = quantizer.rules
+    lossy = [*quantizer.rules, *bfloat16.rules_for(module)]
     module = module.transformed(
         lambda g: passes.optimize(replace(g, context=context), options, skipped, history, lossy)
     )

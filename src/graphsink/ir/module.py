@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from graphsink.ir.dims import Dim, Symbol
+from graphsink.ir.dtypes import DType
 from graphsink.ir.graph import Graph, Type
 
 
@@ -14,8 +15,8 @@ from graphsink.ir.graph import Graph, Type
 class Marks:
     """What options and attributes ask of the kernels that compute a source node."""
 
-    half: bool = False  # its float32 tensors are kept in memory as float16
-    rounds_itself: bool = False  # it is float16 in the model, so only its weights need narrowing
+    half: DType | None = None  # float16 or bfloat16, in which its float32 tensors are stored
+    rounds_itself: bool = False  # it has that type in the model, so only its weights need narrowing
     kept: bool = False  # a side file settles its dtypes, so its weights are not quantised
     engine: str | None = None  # "AiVec" or "AiCpu", where it may not have the best one
     scopes: frozenset[str | None] = frozenset()  # of SuperKernels; None forbids one
@@ -31,7 +32,7 @@ class Marks:
         if len(parts) < 2:
             return parts[0] if parts else cls()
         return cls(
-            half=all(part.half for part in parts),
+            half=parts[0].half if len({part.half for part in parts}) == 1 else None,
             rounds_itself=any(part.rounds_itself for part in parts),
             kept=any(part.kept for part in parts),
             engine=min((part.engine for part in parts if part.engine), default=None),

@@ -11,16 +11,16 @@ from graphsink.options.ports import names
 
 ENGINES = ("AiCore", "AiVec", "AiCpu")  # in order of priority
 ORIGIN, MIXED = "must_keep_origin_dtype", "allow_mix_precision"
-MODES = ("force_fp16", "force_fp32", "allow_fp32_to_fp16", ORIGIN, MIXED)
+MIXED_BF16, TO_BF16 = "allow_mix_precision_bf16", "allow_fp32_to_bf16"
+MODES = ("force_fp16", "force_fp32", "allow_fp32_to_fp16", ORIGIN, MIXED, MIXED_BF16, TO_BF16)
 SYNONYMS = {"cube_fp16in_fp32out": "force_fp32", "allow_mix_precision_fp16": MIXED}
 V2_MODES = {"fp16": "force_fp16", "origin": ORIGIN, "mixed_float16": MIXED}
-V2_MODES["cube_fp16in_fp32out"] = "force_fp32"
+V2_MODES |= {"mixed_bfloat16": MIXED_BF16, "cube_fp16in_fp32out": "force_fp32"}
 
 
 def _mode(modes: dict[str, str], value: Any) -> str:
     if value not in modes:
-        lacking = any(name in str(value) for name in ("bf16", "bfloat16", "hif8"))
-        reason = "there are no bfloat16 or hifloat8 kernels; " * lacking
+        reason = "there are no hifloat8 kernels; " * ("hif8" in str(value))
         raise ValueError(f"{reason}it must be one of {', '.join(modes)}")
     return modes[value]
 
@@ -41,7 +41,7 @@ class PrecisionOptions(Topic):
     precision_mode: str | None = option(
         partial(_mode, {mode: mode for mode in MODES} | SYNONYMS),
         "force_fp16",
-        f"Which nodes use [float16](precision.md#modes). One of {', '.join(MODES)}. "
+        f"Which nodes use [16-bit floats](precision.md#modes). One of {', '.join(MODES)}. "
         "Without it, the model's own dtypes are kept.",
         key="ge.exec.precision_mode",
         levels=EVERY_LEVEL,
@@ -127,12 +127,17 @@ class PrecisionOptions(Topic):
         """One of MODES."""
         return self.precision_mode or self.precision_mode_v2 or ORIGIN
 
+    @property
+    def half(self) -> str:
+        """The type to which the mode lowers float32."""
+        return "bfloat16" if self.precision in (MIXED_BF16, TO_BF16) else "float16"
+
     def check(self) -> None:
         if self.precision_mode and self.precision_mode_v2:
             message = "precision_mode and precision_mode_v2 exclude one another"
             raise OptionError(message, hint="leave one out", code="E10001")
-        if self.modify_mixlist and self.precision != MIXED:
-            message = f"modify_mixlist needs precision_mode={MIXED}"
+        if self.modify_mixlist and self.precision not in (MIXED, MIXED_BF16):
+            message = f"modify_mixlist needs precision_mode={MIXED} or {MIXED_BF16}"
             raise OptionError(message, hint="set that, or leave the file out", code="E10001")
         if self.activation_type and not self.weight_type:
             hint = "add weight_type=int8 or int4; a model that is already quantised needs neither"

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 
-from graphsink.ir import Dim, Graph, Node, Shape, Symbol, Value, dims
-from graphsink.ir.dtypes import FLOAT16
+from graphsink.ir import Dim, DType, Graph, Node, Shape, Symbol, Value, dims
+from graphsink.ir.dtypes import HALVES
 from graphsink.ops.control import Control
 from graphsink.ops.elementwise import Cast, Pointwise
 from graphsink.ops.indexing import Concat, Pad, Take
@@ -113,8 +113,8 @@ class Fusion:
                 self.stored.update(map(storage, (*node.inputs, node.output)))
         # The caller and control flow read these, so they keep their own dtype.
         self.external = set(self.stored)
-        self.narrowable = halves.narrowable(graph, bounds.module) - statistics  # to float16
-        self.half_copies: dict[Buffer, Buffer] = {}  # of constants
+        self.narrowable = halves.narrowable(graph, bounds.module) - statistics  # to 16 bits
+        self.half_copies: dict[tuple[Buffer, DType], Buffer] = {}  # of constants
         self.groups: dict[Node, Group] = {}
         self.ranges: dict[Value, Node] = {}  # by the value whose kernel finds each
         for node in reversed(graph.nodes):
@@ -339,7 +339,7 @@ class Fusion:
         marks = self.bounds.module.marks_of(group.root.node.origins)
         half = group.traits.setdefault("half", marks.half)
         # What is stored differs with the batch, so rounding must not depend on that.
-        rounds = self.narrowable if half and self.bounds.options.batch_invariant else set()
+        rounds = self.narrowable if self.bounds.options.batch_invariant else set()
 
         def resolve(scalar: Scalar) -> Scalar:
             if not isinstance(scalar, Read):
@@ -347,19 +347,19 @@ class Fusion:
             if (key := (scalar.value, scalar.index)) not in done:
                 computed = group.computed.get(key)
                 done[key] = resolve(computed) if computed else self._load(scalar)
-                if computed and scalar.value in rounds:
-                    done[key] = halves.rounded(done[key])
+                if half and computed and scalar.value in rounds:
+                    done[key] = halves.rounded(done[key], half)
             return done[key]
 
         kernel = kernel.map(lambda part: substitute(resolve(part), group.renamed))
         if half:
             kernel = halves.with_half_constants(
-                kernel, self.half_copies, exactly=marks.rounds_itself
+                kernel, half, self.half_copies, exactly=marks.rounds_itself
             )
         if half and group.root in self.narrowable:
             if group.root not in self.external:
-                kernel.store.buffer.dtype = FLOAT16
-            kernel = halves.with_half_result(kernel)
+                kernel.store.buffer.dtype = half
+            kernel = halves.with_half_result(kernel, half)
         if group.ends:
             store = kernel.store
             ranging = RangeStore(store.dtype, store.buffer, store.offset, store.value, group.ends)
@@ -389,7 +389,7 @@ def _is_intricate(index: Shape) -> bool:
 
 def _is_free_to_read(value: Value) -> bool:
     """Whether a load from its operand gives the value."""
-    widens = isinstance(value.op, Cast) and value.inputs[0].dtype == FLOAT16
+    widens = isinstance(value.op, Cast) and value.inputs[0].dtype in HALVES
     return widens or isinstance(value.op, View | Require)
 
 

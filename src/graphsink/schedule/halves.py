@@ -1,22 +1,22 @@
-"""Float16 as a way of storing: tensors take 16 bits in memory, and are float32 in registers.
+"""Float16 and bfloat16 as ways of storing: 16 bits in memory, and float32 in registers.
 
 The graph keeps its float32 types. A kernel's loads and stores convert, so sums are always float32.
 """
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
-from graphsink.ir import Array, Graph, Module, Value
-from graphsink.ir.dtypes import BYTES, FLOAT16, FLOAT32
+from graphsink.ir import Array, DType, Graph, Module, Value
+from graphsink.ir.dtypes import BFLOAT16, BYTES, FLOAT16, FLOAT32, HALVES
 from graphsink.ops.elementwise import Cast, Elementwise
 from graphsink.ops.sources import Require
 from graphsink.ops.views import View
 from graphsink.schedule.anchors import is_anchor
-from graphsink.schedule.kernels import Kernel, Product, Weights
+from graphsink.schedule.kernels import Kernel, Product, Stencil, Weights
 from graphsink.schedule.scalars import Apply, Buffer, Literal, Load, Scalar, Store, transform
 
-LARGEST = 65504
+LARGEST = {FLOAT16: 65504, BFLOAT16: float.fromhex("0x1.fep127")}
 SURELY_A_MASK = 1e9
 
 
@@ -33,39 +33,40 @@ def narrowable(graph: Graph, module: Module) -> set[Value]:
     return {value for value in wide if not module.marks_of(value.node.origins).rounds_itself}
 
 
-def fits(array: Array, *, exactly: bool) -> bool:
-    """Whether float16 holds the array. A mask's one large negative number may saturate."""
+def fits(array: Array, half: DType, *, exactly: bool) -> bool:
+    """Whether `half` holds the array. A mask's one large negative number may saturate."""
     if exactly:
-        return np.array_equal(narrowed(array), array)
-    if array.min(initial=0) >= -LARGEST and array.max(initial=0) <= LARGEST:
+        return np.array_equal(narrowed(array, half), array)
+    if array.min(initial=0) >= -LARGEST[half] and array.max(initial=0) <= LARGEST[half]:
         return True
-    beyond = np.unique(array[np.isfinite(array) & (np.abs(array) > LARGEST)])
+    beyond = np.unique(array[np.isfinite(array) & (np.abs(array) > LARGEST[half])])
     return len(beyond) <= 1 and bool((beyond < 0).all())
 
 
-def narrowed(array: Array) -> Array:
+def narrowed(array: Array, half: DType) -> Array:
     with np.errstate(over="ignore"):
-        result = array.astype(FLOAT16)
+        result = array.astype(half)
     if (overflowed := np.isinf(result)).any():
         overflowed &= np.isfinite(array)
-        result[overflowed] = np.copysign(LARGEST, array[overflowed])
+        result[overflowed] = np.copysign(LARGEST[half], array[overflowed])
     return result
 
 
-def saturated(value: Scalar) -> Scalar:
-    """Keeps `value` within float16's range if it is computed from a mask's constant."""
+def saturated(value: Scalar, half: DType) -> Scalar:
+    """Keeps `value` within the range of `half` if it is computed from a mask's constant."""
     numbers = (p.number for p in value.walk() if isinstance(p, Literal) and p.dtype == FLOAT32)
-    if any(np.isfinite(n) and not -LARGEST <= n < SURELY_A_MASK for n in numbers):
-        for name, bound in ("max", -LARGEST), ("min", LARGEST):
+    largest = LARGEST[half]
+    if any(np.isfinite(n) and not -largest <= n < max(largest, SURELY_A_MASK) for n in numbers):
+        for name, bound in ("max", -largest), ("min", largest):
             literal = Literal(FLOAT32, np.array(bound, FLOAT32))
             value = Apply(FLOAT32, Elementwise(name), (value, literal), "")
     return value
 
 
-def rounded(value: Scalar) -> Scalar:
-    """`value` as it would come back from a float16 buffer."""
-    half = Apply(FLOAT16, Cast(FLOAT16), (saturated(value),), "")
-    return Apply(FLOAT32, Cast(FLOAT32), (half,), "")
+def rounded(value: Scalar, half: DType) -> Scalar:
+    """`value` as it would come back from a buffer of `half`."""
+    narrow = Apply(half, Cast(half), (saturated(value, half),), "")
+    return Apply(FLOAT32, Cast(FLOAT32), (narrow,), "")
 
 
 def _is_quantized(kernel: Kernel) -> bool:
@@ -75,43 +76,47 @@ def _is_quantized(kernel: Kernel) -> bool:
     return any(buffer.dtype in BYTES for buffer in kernel.buffers)
 
 
-def with_half_constants(kernel: Kernel, copies: dict[Buffer, Buffer], *, exactly: bool) -> Kernel:
-    """`copies` remembers the float16 copy of each constant, which float32 kernels may read too."""
+def with_half_constants(
+    kernel: Kernel, half: DType, copies: dict[tuple[Buffer, DType], Buffer], *, exactly: bool
+) -> Kernel:
+    """`copies` remembers the narrow copy of each constant, which float32 kernels may read too."""
 
     def redirect(part: Scalar) -> Scalar:
         if not isinstance(part, Load) or part.buffer.array is None or part.dtype != FLOAT32:
             return part
-        if not fits(part.buffer.array, exactly=exactly):
+        if not fits(part.buffer.array, half, exactly=exactly):
             return part
-        copy = copies.setdefault(part.buffer, replace(part.buffer, dtype=FLOAT16))
+        copy = copies.setdefault((part.buffer, half), replace(part.buffer, dtype=half))
         return replace(part, buffer=copy)
 
     if _is_quantized(kernel):  # a scale is often far below float16's normal range
         return kernel
     if isinstance(kernel, Product) and isinstance(b := kernel.b, Weights):
-        dtype = FLOAT16 if fits(b.array, exactly=exactly) else FLOAT32
+        dtype = half if fits(b.array, half, exactly=exactly) else FLOAT32
+        if isinstance(kernel, Stencil) and dtype == BFLOAT16:  # too coarse for Winograd's algorithm
+            kernel = Product(**{part.name: getattr(kernel, part.name) for part in fields(Product)})
         kernel = replace(kernel, b=replace(b, dtype=dtype))
     return kernel.map(lambda scalar: transform(scalar, redirect))
 
 
-def with_half_result(kernel: Kernel) -> Kernel:
+def with_half_result(kernel: Kernel, half: DType) -> Kernel:
     """A result that must be float32 in memory, such as an output, is still rounded."""
     store = kernel.store
-    finish = saturated if store.buffer.dtype == FLOAT16 else rounded
-    return replace(kernel, store=replace(store, value=finish(store.value)))
+    finish = saturated if store.buffer.dtype == half else rounded
+    return replace(kernel, store=replace(store, value=finish(store.value, half)))
 
 
 def with_converting_access(kernel: Kernel) -> Kernel:
-    """Merges a model's own casts from and to float16 into the loads and stores beside them."""
+    """Merges a model's own casts from and to 16 bits into the loads and stores beside them."""
 
     def merge(part: Scalar) -> Scalar:
         match part:
-            case Apply(op=Cast(), operands=(Load() as load,)) if load.dtype == FLOAT16:
+            case Apply(op=Cast(), operands=(Load() as load,)) if load.dtype in HALVES:
                 return replace(load, dtype=FLOAT32)
-            case Store(value=Apply(op=Cast(), operands=(wide,))) if part.dtype == FLOAT16:
+            case Store(value=Apply(op=Cast(), operands=(wide,))) if part.dtype in HALVES:
                 return replace(part, dtype=FLOAT32, value=wide)
         return part
 
-    if all(buffer.dtype != FLOAT16 for buffer in kernel.buffers):
+    if all(buffer.dtype not in HALVES for buffer in kernel.buffers):
         return kernel
     return kernel.map(lambda scalar: transform(scalar, merge))

@@ -111,7 +111,7 @@ class Index(Scalar):
 
 @dataclass(frozen=True, eq=False)
 class Load(Scalar):
-    """Like `Store`, it converts between a float32 element and a float16 buffer."""
+    """Like `Store`, it converts between a float32 element and a buffer of 16-bit floats."""
 
     buffer: Buffer
     offset: Dim  # in elements

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphsink.ir import Array, DType, dims
+from graphsink.ir import Array, DType, dims, dtypes
 from graphsink.ops.sources import Constant
 from graphsink.schedule.halves import narrowed
 from graphsink.schedule.memory import aligned
@@ -73,6 +73,17 @@ class WordPacking:
             yield joined.transpose(2, 0, 3, 1)
 
 
+@dataclass(frozen=True)
+class PairPacking(WordPacking):
+    """The same for floats, rounded to bfloat16. A word's low half is the earlier term."""
+
+    bits: int = 16
+
+    def panels(self, matrix: Array) -> Iterator[Array]:
+        for strip in Packing(STRIP, STRIP, 2).panels(matrix):
+            yield np.ascontiguousarray(narrowed(strip, dtypes.BFLOAT16)).view(np.uint8)
+
+
 class Packed(Buffer):
     """Weights [groups, *depth, columns], with each group packed in turn to `depth` rows."""
 
@@ -135,6 +146,6 @@ class WeightSection:
             yield bytes(offset - end)
             end = offset + dims.fixed(buffer.bytes)
             for piece in _pieces(buffer):
-                piece = piece if piece.dtype == buffer.dtype else narrowed(piece)
+                piece = piece if piece.dtype == buffer.dtype else narrowed(piece, buffer.dtype)
                 yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
         yield bytes(self.bytes - end)

@@ -16,6 +16,11 @@ BLANK = "\x01"  # GS_BLANK
 
 
 def c_type(dtype: DType) -> str:
+    """Vector loads and stores tell bfloat16 from float16 by its type."""
+    return "bf16" if dtype == dtypes.BFLOAT16 else plain_c_type(dtype)
+
+
+def plain_c_type(dtype: DType) -> str:
     """Bools and narrow types are their bits."""
     native = dtype in (*dtypes.INTEGERS, *dtypes.FLOATS)
     return f"{dtype.kind if native else 'u'}{8 * dtype.itemsize}"
@@ -26,7 +31,7 @@ def c_integer(number: int) -> str:
 
 
 def c_literal(number: Array) -> str:
-    name = c_type(number.dtype)
+    name = plain_c_type(number.dtype)
     if name[0] != "f":
         bits = number.view(f"{name[0]}{number.itemsize}").item()
         return f"({name}){c_integer(bits)}{'u' if name == 'u64' else ''}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from graphsink import ops
 from graphsink.errors import UnsupportedError
 from graphsink.frontends.common.source import Apply, SourceNode, made_since, set_origins
-from graphsink.ir import Graph, Node, Value, dims, dtypes
+from graphsink.ir import DType, Graph, Node, Value, dims, dtypes
 from graphsink.ir.module import Marks
 from graphsink.ops.indexing import Scatter
 from graphsink.ops.products import Attention, Conv, MatMul
@@ -16,7 +16,7 @@ from graphsink.ops.reductions import Argsort, Cumulative
 from graphsink.ops.sources import Require, Size
 from graphsink.ops.views import View
 from graphsink.options import Options
-from graphsink.options.precision import ENGINES, MIXED, ORIGIN
+from graphsink.options.precision import ENGINES, MIXED, MIXED_BF16, ORIGIN
 from graphsink.options.precision_files import PortDtypes
 from graphsink.prepare.placement import casts
 from graphsink.prepare.placement.index_math import IndexMath
@@ -65,7 +65,7 @@ class Placer:
         self.info = OperatorInfo.load(options.op_info_dir, options.logger)
         self.overrides = Overrides(options)
         self.index_math, self.widen = IndexMath(), casts.Widening()
-        self.halves: set[Value] = set()  # the results of nodes that run in float16
+        self.halves: set[Value] = set()  # the results of nodes that run in `options.half`
         self.placed: dict[str, Marks] = {}
         self.refusals: dict[str, _Refusal] = {}
         self.calls = 0
@@ -133,14 +133,13 @@ class Placer:
         entries, own, best = self.info.entries(types), built.dtypes, built.best_engine
         choices = self._choices(node.name, types, built, entries[0])
         entry, chosen = self._choose(entries, own, choices, best)
-        floats = {chosen[port] for port in own if own[port] in (HALF, SINGLE)}
-        half, results = floats == {HALF} and entry.listed, built.results
-        if half:
+        half, results = _half_of(own, chosen) if entry.listed else None, built.results
+        if half and half.name == self.options.half:
             self.halves.update(x for x in _values(results) if x not in _values(built.inputs))
-        elif apply and chosen != own:
+        elif not half and apply and chosen != own:
             results = self._rebuilt(built, apply, chosen)
         engine = entry.engine if best and entry.engine != best else None
-        marks = Marks(half, rounds_itself=half and SINGLE not in own.values(), engine=engine)
+        marks = Marks(half, rounds_itself=bool(half) and SINGLE not in own.values(), engine=engine)
         marks = replace(marks, loops=bool(engine) and best == "AiCore", fast=fast, exact=exact)
         if self.overrides.keeps(node.name, types) or self.overrides.dtypes.of((node.name, types)):
             marks = replace(marks, kept=True)
@@ -164,21 +163,22 @@ class Placer:
     ) -> list[Dtypes]:
         """The dtypes that the node may run in, the most wanted first."""
         own, inputs = built.dtypes, _values(built.inputs)
-        lowered = {port: HALF if dtype == SINGLE else dtype for port, dtype in own.items()}
+        lowered = own | {port: self.options.half for port in own if own[port] == SINGLE}
         raised = {port: SINGLE if dtype == HALF else dtype for port, dtype in own.items()}
         is_index_math = self.index_math.note(inputs, _values(built.results), built.made)
         mix_list = self.overrides.mix_list(types, entry.mix_list)
         mode = ORIGIN if self.overrides.keeps(name, types) else self.options.precision
         if custom := self.overrides.dtypes.of((name, types)):
             return [_customized(name, own, custom, self.options.logger)]
+        is_mixed = mode in (MIXED, MIXED_BF16)
         if mode == "force_fp32":
             return [raised, own, lowered]
-        if mode == ORIGIN or is_index_math or (mode == MIXED and mix_list == "black"):
+        if mode == ORIGIN or is_index_math or (is_mixed and mix_list == "black"):
             return [own, raised]
         floats = (x for x in inputs if dtypes.is_float(x.dtype))
         data = [x for x in floats if not self.index_math.is_constant(x)]
         follows = mix_list == "white" or (bool(data) and self.halves.issuperset(data))
-        if mode == "force_fp16" or (mode == MIXED and follows):
+        if mode == "force_fp16" or (is_mixed and follows):
             return [lowered, own, raised]
         return [own, lowered, raised]
 
@@ -190,7 +190,7 @@ class Placer:
         for entry in allowed if best else allowed or entries:
             for choice in choices:
                 changes = {(own[port], choice[port]) for port in own}
-                lowers = (SINGLE, HALF) in changes and not entry.listed
+                lowers = not entry.listed and any(old == SINGLE != new for old, new in changes)
                 # Unless an option asks for it, only a Cast rule widens on AiCpu.
                 widens = (HALF, SINGLE) in changes and choice is not choices[0]
                 if entry.takes(choice) and not lowers and not (widens and entry.engine == "AiCpu"):
@@ -203,6 +203,14 @@ class Placer:
         ]
         hint = "; ".join(offers) or f"its operator info needs an entry for {best} or a later engine"
         raise _Refusal(f"no engine takes it with {wanted}", hint)
+
+
+def _half_of(own: Dtypes, chosen: Dtypes) -> DType | None:
+    """The 16-bit type that the node's float32 ports take, or that it has without any."""
+    for half in dtypes.HALVES:
+        if {chosen[port] for port in own if own[port] in (half.name, SINGLE)} == {half.name}:
+            return half
+    return None
 
 
 def _customized(name: str, own: Dtypes, custom: PortDtypes, logger: Logger) -> Dtypes:

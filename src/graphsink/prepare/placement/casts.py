@@ -23,10 +23,10 @@ def converted(side: str, items: Sequence[Any], dtypes: Dtypes) -> list[Any]:
 
 
 def rounded(side: str, items: Sequence[Any], wanted: Dtypes) -> list[Any]:
-    """Rounds the float32 items that are wanted in float16, by a cast to it and back."""
+    """Rounds the float32 items that are wanted in 16 bits, by a cast there and back."""
     own = dtypes_of(side, items)
-    ports = [port for port in own if (own[port], wanted.get(port)) == ("float32", "float16")]
-    narrow = converted(side, items, dict.fromkeys(ports, "float16"))
+    ports = [port for port in own if own[port] == "float32" != wanted.get(port, "float32")]
+    narrow = converted(side, items, {port: wanted[port] for port in ports})
     return converted(side, narrow, dict.fromkeys(ports, "float32"))
 
 

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from graphsink.ir import Array, dtypes
-from graphsink.schedule.halves import LARGEST, SURELY_A_MASK
+from graphsink.schedule import halves
+from graphsink.schedule.halves import SURELY_A_MASK
 
+LARGEST = halves.LARGEST[dtypes.FLOAT16]
 SATURATED = -0.9 * LARGEST  # a mask in float16, with whatever was added to it
 
 
@@ -17,8 +19,9 @@ def distance(got: Array, expected: Array) -> float:
     if not dtypes.is_float(expected.dtype):
         return float(np.mean(got != expected)) if got.size else 0
     a, b = got.astype(np.float64), expected.astype(np.float64)
-    # A mask's huge numbers would drown every other error.
-    masked = (b <= -SURELY_A_MASK) & ((a == b) | ((a >= -LARGEST) & (a <= SATURATED)))
+    # A mask's huge numbers would drown every other error. bfloat16 rounds them.
+    is_mask = np.isclose(a, b, rtol=2**-7) | ((a >= -LARGEST) & (a <= SATURATED))
+    masked = (b <= -SURELY_A_MASK) & is_mask
     counted = ~(masked | (np.isinf(b) & (a == b)) | (np.isnan(a) & np.isnan(b)))
     a, b = a[counted], b[counted]
     if not (np.isfinite(a).all() and np.isfinite(b).all()):

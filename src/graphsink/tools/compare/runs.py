@@ -9,7 +9,7 @@ import numpy as np
 
 from graphsink.build import pipeline
 from graphsink.frontends.common.source import Source
-from graphsink.ir import Array, Graph, Module, Value, dims, dtypes
+from graphsink.ir import Array, DType, Graph, Module, Value, dims, dtypes
 from graphsink.ir.caching import cached_property
 from graphsink.ops.interpreter import Sizes, sizes_of
 from graphsink.options import Options
@@ -109,8 +109,8 @@ class Build:
                 if launch:
                     self.kernel_errors[launch] = distance(stored[value], computed)
                 return stored[value]
-            if launch and launch.kernel.store.buffer.dtype == dtypes.FLOAT16:
-                return _as_stored_in_half(computed)
+            if launch and (half := launch.kernel.store.buffer.dtype) in dtypes.HALVES:
+                return _as_stored_in_half(computed, half)
             return computed
 
         return Stage(self.source, trails, self._arrays, self._sizes, settle)
@@ -137,7 +137,7 @@ class Build:
         return stored
 
 
-def _as_stored_in_half(array: Array) -> Array:
+def _as_stored_in_half(array: Array, half: DType) -> Array:
     with np.errstate(over="ignore"):
-        masks = np.isfinite(array) & (array <= -SURELY_A_MASK)
-        return np.where(masks, -LARGEST, array).astype(dtypes.FLOAT16).astype(array.dtype)
+        masks = np.isfinite(array) & (array <= -max(SURELY_A_MASK, LARGEST[half]))
+        return np.where(masks, -LARGEST[half], array).astype(half).astype(array.dtype)

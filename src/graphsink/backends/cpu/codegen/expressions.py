@@ -18,7 +18,7 @@ from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import Accumulators
 from graphsink.backends.host.writer import at_node, c_literal, c_type, message
 from graphsink.ir import Dim, DType, Symbol, dims, dtypes
-from graphsink.ir.dtypes import BOOL, BYTES, FLOAT16, FLOAT32, INT32
+from graphsink.ir.dtypes import BOOL, BYTES, FLOAT32, HALVES, INT32
 from graphsink.ops.elementwise import Bitcast, Cast, Elementwise
 from graphsink.ops.quantized import Quantize
 from graphsink.ops.reductions import identity_of
@@ -352,9 +352,10 @@ class Lanes:
                 return fn.let("vf", _quantized("vf", e, map(self.vector, e.operands)), "codes")
             case Apply() if _has_vector_form(e):
                 return fn.let(type_, self._call(e, [self.vector(x) for x in e.operands]), _stem(e))
-            case Apply(op=Cast(), operands=(Apply(op=Cast()) as half,)) if half.dtype == FLOAT16:
+            case Apply(op=Cast(), operands=(Apply(op=Cast()) as half,)) if half.dtype in HALVES:
                 wide = self.vector(half.operands[0])
-                return fn.let("vf", f"vf_from_half(vf_to_half({wide}))", "rounded")
+                name = "bfloat16" if half.dtype == dtypes.BFLOAT16 else "half"
+                return fn.let("vf", f"vf_from_{name}(vf_to_{name}({wide}))", "rounded")
             case Lookup() if self.lane not in e.position.free:
                 fn.declare(e.variable, scalar(fn, e.position))
                 return self.vector(e.body)

@@ -5,6 +5,7 @@
 #include "casts.h"
 #include "codes.h"
 #include "indices.h"
+#include "pairs.h"
 #include "scalar_math.h"
 #include "sweeps.h"
 #include "vector.h"

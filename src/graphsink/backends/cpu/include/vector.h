@@ -3,7 +3,7 @@
 //
 // No load or store needs alignment. The `_part` forms touch only the first `count` lanes, where
 // 0 <= count <= GS_LANES; the other lanes load as zero. Through a pointer to u16 they convert from
-// and to float16.
+// and to float16, and through one to bf16 from and to bfloat16.
 #pragma once
 
 typedef __INT8_TYPE__ i8;
@@ -14,6 +14,7 @@ typedef __UINT8_TYPE__ u8;
 typedef __UINT16_TYPE__ u16;
 typedef __UINT32_TYPE__ u32;
 typedef __UINT64_TYPE__ u64;
+typedef unsigned _BitInt(16) bf16;  // bits, in a type that overloads tell from u16
 typedef float f32;
 typedef double f64;
 
@@ -39,6 +40,7 @@ typedef VECTOR(u16) vshort;
 typedef VECTOR(f64) aligned_vd;
 typedef aligned_vd vd __attribute__((aligned(4)));  // so that it can lie anywhere in scratch
 typedef vhalf unaligned_vhalf __attribute__((aligned(1), may_alias));
+typedef vshort unaligned_vshort __attribute__((aligned(1), may_alias));
 typedef vf unaligned_vf __attribute__((aligned(1), may_alias));
 typedef vbyte unaligned_vbyte __attribute__((aligned(1), may_alias));
 
@@ -87,20 +89,30 @@ OVERLOAD void vf_store_part(f32 *p, vf x, i64 count) {
 
 INLINE vf vf_from_half(vhalf x) { return __builtin_convertvector(x, vf); }
 INLINE vhalf vf_to_half(vf x) { return __builtin_convertvector(x, vhalf); }
-OVERLOAD vf vf_load(const u16 *p) { return vf_from_half(*(const unaligned_vhalf *)p); }
-OVERLOAD void vf_store(u16 *p, vf x) { *(unaligned_vhalf *)p = vf_to_half(x); }
 
-OVERLOAD vf vf_load_part(const u16 *p, i64 count) {
-    if (count == GS_LANES) return vf_load(p);
-    vbool mask = __builtin_convertvector(vi_first(count), vbool);
-    return vf_from_half(__builtin_bit_cast(vhalf, __builtin_masked_load(mask, p, (vshort)0)));
+INLINE vf vf_from_bfloat16(vshort x) { return (vf)(__builtin_convertvector(x, vu) << 16); }
+// To the nearest, with ties to even. The CPUs' own conversions may flush denormals to zero.
+INLINE vshort vf_to_bfloat16(vf x) {
+    vu bits = (vu)x, nearest = bits + 0x7fff + (bits >> 16 & 1);
+    return __builtin_convertvector((x != x ? bits | 0x400000 : nearest) >> 16, vshort);
 }
 
-OVERLOAD void vf_store_part(u16 *p, vf x, i64 count) {
-    if (count == GS_LANES) return vf_store(p, x);
-    vbool mask = __builtin_convertvector(vi_first(count), vbool);
-    __builtin_masked_store(mask, __builtin_bit_cast(vshort, vf_to_half(x)), p);
-}
+#define CONVERTING_ACCESS(type, vector, name)                                                      \
+    OVERLOAD vf vf_load(const type *p) { return vf_from_##name(*(const unaligned_##vector *)p); }  \
+    OVERLOAD void vf_store(type *p, vf x) { *(unaligned_##vector *)p = vf_to_##name(x); }          \
+    OVERLOAD vf vf_load_part(const type *p, i64 count) {                                           \
+        if (count == GS_LANES) return vf_load(p);                                                  \
+        vbool mask = __builtin_convertvector(vi_first(count), vbool);                              \
+        vshort bits = __builtin_masked_load(mask, (const u16 *)p, (vshort)0);                      \
+        return vf_from_##name(__builtin_bit_cast(vector, bits));                                   \
+    }                                                                                              \
+    OVERLOAD void vf_store_part(type *p, vf x, i64 count) {                                        \
+        if (count == GS_LANES) return vf_store(p, x);                                              \
+        vbool mask = __builtin_convertvector(vi_first(count), vbool);                              \
+        __builtin_masked_store(mask, __builtin_bit_cast(vshort, vf_to_##name(x)), (u16 *)p);       \
+    }
+CONVERTING_ACCESS(u16, vhalf, half)
+CONVERTING_ACCESS(bf16, vshort, bfloat16)
 
 INLINE vf vf_neg(vf x) { return -x; }
 INLINE vf vf_add(vf a, vf b) { return a + b; }
@@ -174,6 +186,7 @@ INLINE void vf_transpose(vf rows[GS_LANES]) {
     }
 LOAD_SPACED(f32, vf)
 LOAD_SPACED(u16, vshort)
+LOAD_SPACED(bf16, vshort)
 
 // The bytes at `p[at(lane, argument)]`, which must rise with the lane. Two loads of `width` bytes
 // cover them from either end, so nothing beyond the last one is read.

@@ -7,6 +7,7 @@ from graphsink.backends.cpu.codegen.sums import TileSums, is_deep
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.codes import Decoder
 from graphsink.backends.cpu.kernels.microkernel import Multiplier, Panel
+from graphsink.backends.cpu.kernels.pair_product import Widener, emit_pair_product, multiplies_pairs
 from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth, tallest_tile
 from graphsink.backends.cpu.kernels.winograd import WinogradEmitter
 from graphsink.backends.cpu.plans.formats import ProductFormat
@@ -23,6 +24,7 @@ from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import Packed, Packing
 from graphsink.backends.host.writer import c_type
 from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir.dtypes import BFLOAT16
 from graphsink.schedule.kernels import Product, Stencil, Weights
 from graphsink.schedule.scalars import Guard, Variable
 
@@ -32,12 +34,14 @@ WIDENED_FROM = 24
 
 def emit_product(fn: Function, kernel: Product) -> Tiling:
     merged, format = merge_depth(kernel), ProductFormat.of(kernel.a, kernel.b)
+    if multiplies_pairs(fn, merged):
+        return emit_pair_product(fn, merged)
     rows, columns, tallest = kernel.row.extent, kernel.column.extent, tallest_tile(kernel)
     depth = tuple(variable.extent for variable in merged.depth)
     problem = f"product {rows} by {columns} over {list(depth)}, at most {tallest} rows"
-    if isinstance(kernel.b, Weights) and kernel.b.quantized:
+    if isinstance(b := kernel.b, Weights) and (b.quantized or b.dtype == BFLOAT16):
         direct = decoding_plans(rows, columns, depth, fn.target, format, tallest)
-        problem += f", {kernel.b.quantized.bits} bits"
+        problem += f", {b.quantized.bits if b.quantized else 16} bits"
     else:
         packs = not isinstance(kernel.b, Weights)
         direct = product_plans(rows, columns, depth, fn.target, format, tallest, packs)
@@ -75,9 +79,12 @@ class _Emitter:
         # After those comes a panel that is packed at run time.
         self.results = self.plan.block * tile.height * self.panel_columns
         self.sums = self.results * (3 if is_deep(self.depth) else 1) if self.plan.depth else 0
-        self.packed, self.decoder, self.strip, self.widens = None, None, 0, False
+        self.packed, self.strip, self.widens = None, 0, False
+        self.decoder: Decoder | Widener | None = None
         if isinstance(kernel.b, Weights) and kernel.b.quantized:
             self.decoder = Decoder(self.fn, kernel.b.quantized)
+        elif isinstance(kernel.b, Weights) and kernel.b.dtype == BFLOAT16:
+            self.decoder = Widener(self.fn, kernel.b)
         elif isinstance(kernel.b, Weights):
             depth = dims.fixed(self.depth)
             self.strip = depth * self.fn.lanes * self.plan.strips

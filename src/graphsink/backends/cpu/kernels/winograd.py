@@ -240,7 +240,7 @@ class WinogradEmitter:
                 self._each(self.plan.patch) as (y, x, item),
             ):
                 pixel = f"pixels[{fn.dim(y + tap // 3)}][{fn.dim(x + tap % 3)}][{fn.dim(channel)}]"
-                value = pixel if self.input_type == "f32" else f"float16_decode({pixel})"
+                value = pixel if self.input_type == "f32" else f"{self.format.left}_decode({pixel})"
                 weights = f"filter[{fn.dim(tap // 3)}][{fn.dim(tap % 3)}]"
                 fn.line(f"acc{item} = vf_fma({value}, {weights}, acc{item});")
         sums.finish()

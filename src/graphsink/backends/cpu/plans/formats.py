@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from graphsink.backends.cpu.plans.targets import Target
 from graphsink.ir import DType
-from graphsink.ir.dtypes import FLOAT32, INT8, INT32, UINT8
+from graphsink.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT32, UINT8
 from graphsink.schedule.kernels import Weights
 from graphsink.schedule.scalars import Guard, Load, Scalar
 
@@ -40,6 +40,11 @@ def byte_format(target: Target, uses: Callable[[str], bool]) -> ProductFormat:
     else:
         instruction, spare = SIGNED_DOT, 2 if uses("dotprod") else 8
     return ProductFormat(UINT8, INT8, instruction, UINT8, INT32, 4, spare)
+
+
+def pair_format(*, native: bool) -> ProductFormat:
+    """For bfloat16. The portable definition holds both terms of each operand in registers."""
+    return ProductFormat(BFLOAT16, BFLOAT16, "vf_dot", BFLOAT16, FLOAT32, 2, 1 if native else 7)
 
 
 def _stored_type(operand: Scalar | Weights) -> DType:

@@ -1,0 +1,106 @@
+"""Matrix products and convolutions of bfloat16, summed in float32.
+
+A word holds two consecutive terms. The weights lie in such words on every target, so that the
+targets of one file share them.
+"""
+
+from dataclasses import dataclass
+
+from graphsink.backends.cpu.codegen.function import Function
+from graphsink.backends.cpu.codegen.sums import TileSums
+from graphsink.backends.cpu.kernels import microkernel
+from graphsink.backends.cpu.kernels.codes import Words
+from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE, Panel
+from graphsink.backends.cpu.kernels.panels import Run, Walk, tallest_tile
+from graphsink.backends.cpu.plans.formats import ProductFormat, pair_format
+from graphsink.backends.cpu.plans.tiles import Tile, byte_plans
+from graphsink.backends.host.emitted import Tiling
+from graphsink.backends.host.weights import PairPacking
+from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir.dtypes import BFLOAT16
+from graphsink.schedule.kernels import Product, Weights
+from graphsink.schedule.scalars import Guard, Load, Variable
+
+FEW_ROWS = 16  # without the instruction, more than these repay widening a panel beforehand
+
+
+def multiplies_pairs(fn: Function, kernel: Product) -> bool:
+    """The instructions round in their own ways, so under `invariant` no layout may choose them."""
+    load, k = kernel.a.inside if isinstance(kernel.a, Guard) else kernel.a, kernel.depth[-1]
+    assert isinstance(load, Load)
+    if not isinstance(kernel.b, Weights) or not kernel.b.dtype == load.buffer.dtype == BFLOAT16:
+        return False
+    in_words = k.extent % 2 == 0 and dims.slope(load.offset, k) == 1 and not fn.invariant
+    return in_words and (fn.uses("bf16") or dims.at_most(kernel.row.extent, FEW_ROWS))
+
+
+def emit_pair_product(fn: Function, kernel: Product) -> Tiling:
+    """For a kernel whose depth is merged, and that `multiplies_pairs`."""
+    format = pair_format(native=fn.uses("bf16"))
+    rows, columns, tallest = kernel.row.extent, kernel.column.extent, tallest_tile(kernel)
+    depth = [variable.extent for variable in kernel.depth]
+    plans = byte_plans(rows, columns, 2 * dims.product(depth), fn.target, format, tallest)
+    problem = f"{format.instruction} {rows} by {columns} over {depth}, at most {tallest} rows"
+    fn.name("depth", *kernel.depth)
+    return _Emitter(fn, kernel, format, Walk(fn, kernel, fn.choose(problem, plans))).emit()
+
+
+class Widener:
+    """Turns bfloat16 weights into panels of float32, as a `Decoder` does with codes."""
+
+    def __init__(self, fn: Function, weights: Weights) -> None:
+        self.fn, self.group = fn, weights.group
+        self.words = Words.of(fn, weights.array, PairPacking())
+
+    def decode(self, panel: Panel, first: Dim, terms: Dim, destination: str) -> None:
+        fn = self.fn
+        word, v = Variable(dims.ceil_div(terms, 2), "word"), Variable(panel.width, "tile_vector")
+        self.words.point_at(panel, self.group, first // 2)
+        with fn.loop(word, pragma="ROLLED"), fn.loop(v, pragma="UNROLL"):
+            words = fn.let("vi", self.words.vector("stored", panel, v, word), "words")
+            for term in range(2):
+                offset = fn.dim(((word * 2 + term) * panel.width + v) * fn.lanes)
+                fn.line(f"vf_store({destination} + {offset}, vf_of_pair({words}, {term}));")
+
+
+@dataclass
+class _Emitter:
+    fn: Function
+    kernel: Product
+    format: ProductFormat
+    walk: Walk
+
+    def emit(self) -> Tiling:
+        fn, kernel = self.fn, self.kernel
+        assert isinstance(kernel.b, Weights)
+        self.words = Words.of(fn, kernel.b.array, PairPacking())
+        if isinstance(kernel.a, Guard):
+            fn.line(f"static const bf16 zeros[{fn.dim(kernel.depth[-1].extent)}];")
+        for run in self.walk.runs():
+            self.words.point_at(run.panel, kernel.b.group)
+            step_bytes = run.panel.width * fn.lanes * 4
+            prefetches = self.walk.aim_prefetch(run, "stored", self.words.steps, step_bytes)
+            for top, tile in self.walk.tiles(run):
+                self._multiply(run, top, tile, prefetches)
+                self.walk.store(run, top, tile)
+        return self.walk.tiling(0, self.format.depth_group)
+
+    def _multiply(self, run: Run, top: Symbol, tile: Tile, prefetches: int) -> None:
+        fn, kernel = self.fn, self.kernel
+        *outer, k = kernel.depth
+        extents = [variable.extent for variable in kernel.depth]
+        sums = TileSums.start(fn, tile, dims.product(extents))
+        fn.line("const u8 *b = stored;")
+        with (
+            fn.loops(tuple(outer), pragma="ROLLED"),
+            sums.blocks(dims.flatten((*outer, 0), extents), k.extent) as (first, count),
+        ):
+            microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, first)
+            for step in microkernel.each_step(fn, count // 2, prefetches):
+                with microkernel.each_accumulator(fn, tile) as (r, v):
+                    left = f"vi_repeat_word(a[{fn.dim(r)}] + {fn.dim(step * 2)})"
+                    right = self.words.vector("b", run.panel, v)
+                    total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
+                    fn.line(f"{total} = {self.format.instruction}({left}, {right}, {total});")
+                fn.line(f"b += {CACHE_LINE};")
+        sums.finish()
