@@ -24,6 +24,8 @@ def test_spaced_bytes(check):
     outputs |= {f"signed_{step}": floats(np.int8, "m", "n")(step) for step in (1, 3)}
     x = feed("m", "n") * 256.0
     outputs["stored"] = op("Cast", op("Clip", x, 0.0, 255.0), to=TensorProto.UINT8)
+    one_over = op("Clip", feed(3, 17) * 256.0 + feed(3, 1), 0.0, 255.0)
+    outputs["stored_one_lane"] = op("Cast", one_over, to=TensorProto.UINT8)
     outputs["stored_signed"] = op("Cast", op("Clip", x, -128.0, 127.0), to=TensorProto.INT8)
     check(outputs, [{"m": 2, "n": n} for n in (1, 15, 46, 67)])
 

@@ -97,6 +97,12 @@ INLINE vshort vf_to_bfloat16(vf x) {
     return __builtin_convertvector((x != x ? bits | 0x400000 : nearest) >> 16, vshort);
 }
 
+// For AVX-512, Clang turns a masked store of one narrowed lane into a store of all its 32 bits.
+INLINE void vshort_store_part(u16 *p, vshort x, i64 count) {
+    if (count == 1) *p = x[0];
+    else __builtin_masked_store(__builtin_convertvector(vi_first(count), vbool), x, p);
+}
+
 #define CONVERTING_ACCESS(type, vector, name)                                                      \
     OVERLOAD vf vf_load(const type *p) { return vf_from_##name(*(const unaligned_##vector *)p); }  \
     OVERLOAD void vf_store(type *p, vf x) { *(unaligned_##vector *)p = vf_to_##name(x); }          \
@@ -108,8 +114,7 @@ INLINE vshort vf_to_bfloat16(vf x) {
     }                                                                                              \
     OVERLOAD void vf_store_part(type *p, vf x, i64 count) {                                        \
         if (count == GS_LANES) return vf_store(p, x);                                              \
-        vbool mask = __builtin_convertvector(vi_first(count), vbool);                              \
-        __builtin_masked_store(mask, __builtin_bit_cast(vshort, vf_to_##name(x)), (u16 *)p);       \
+        vshort_store_part((u16 *)p, __builtin_bit_cast(vshort, vf_to_##name(x)), count);           \
     }
 CONVERTING_ACCESS(u16, vhalf, half)
 CONVERTING_ACCESS(bf16, vshort, bfloat16)
@@ -246,6 +251,7 @@ INLINE vbyte vbyte_load_at(const void *start, const i64 *offsets, i64 count) {
 
 INLINE void vbyte_store_part(void *start, vbyte x, i64 count) {
     if (count == GS_LANES) *(unaligned_vbyte *)start = x;
+    else if (count == 1) *(u8 *)start = x[0];  // see vshort_store_part
     else __builtin_masked_store(__builtin_convertvector(vi_first(count), vbool), x, (u8 *)start);
 }
 
