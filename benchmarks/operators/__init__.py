@@ -65,7 +65,7 @@ def run(scratch: Path, *, names: list[str], threads: int) -> bool:
         lines.append(f"Over {LIMIT}x: {name}, at {ratios[name]:.2f}. {reason}")
     if unmatched:
         listed = ", ".join(sorted(unmatched))
-        lines.append(f"ONNX Runtime lacks these, so ONNX's reference checked them: {listed}.")
+        lines.append(f"ONNX Runtime lacks these, so a reference checked them: {listed}.")
     if not names:
         lines.append(f"graphsink lacks {', '.join(sorted(set(FIRST_SCHEMAS) - OPERATORS))}.")
     report.notes(lines + failures)

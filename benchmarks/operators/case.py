@@ -92,6 +92,7 @@ class Case:
     operands: Sequence[Any]  # Data, None for an omitted one, or the numbers of a constant
     build: Callable[[Sequence[Any]], onnx.ModelProto]  # from the drawn operands
     agreement: Agreement = "close"
+    answer: Callable[..., np.ndarray] | None = None  # from the feeds, if no other engine has one
 
     @property
     def name(self) -> str:
@@ -110,6 +111,7 @@ def node(
     operator: str, *operands: Any, outputs=1, opset=None, note="", agreement="close", **attributes
 ) -> Case:
     """A model of one node. An operator that ONNX does not know is taken to be ONNX Runtime's."""
+    attributes |= attributes.pop("attributes", {})  # for one whose name is taken above
 
     def build(drawn: Sequence[Any]) -> onnx.ModelProto:
         names = ["" if x is None else f"x{i}" for i, x in enumerate(operands)]

@@ -31,7 +31,10 @@ def measure(case: Case, threads: int) -> tuple[float, float | None]:
     except graphsink.Error as error:
         raise Failure(error.message.splitlines()[0]) from None
     ours, theirs = partial(model.run, feeds), _onnxruntime(source, feeds, threads)
-    check(got, theirs() if theirs else _reference(source, feeds), case.agreement)
+    if case.answer:
+        check(got, [case.answer(*feeds.values())], case.agreement)
+    else:
+        check(got, theirs() if theirs else _reference(source, feeds), case.agreement)
     runs = [ours, theirs] if theirs else [ours]
     turns = [[_turn(run, threads) for run in runs] for _ in range(TURNS)]
     times = [1e3 * median(own) for own in zip(*turns, strict=True)]

@@ -1,12 +1,15 @@
 """Cases for the operators of ONNX Runtime's own domain."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from benchmarks.operators.case import each, fixed, node, normal, uniform
+from benchmarks.operators.case import each, fixed, flags, integers, node, normal, uniform
 from benchmarks.operators.products import codes, weight_codes
 
 INPUT, OUTPUT = (0.02, np.uint8(128)), (0.0317, np.uint8(120))  # a scale and a zero point
 IMAGE = (codes(1, 64, 56, 56), *INPUT)
+SOFTMAX = {"opset": 13}
 MATRIX = (weight_codes(768, 768), 0.002, np.int8(0))
 
 
@@ -14,7 +17,41 @@ def _scales(*shape: int):
     return fixed(uniform(0.001, 0.01, *shape))
 
 
+def _mean_of_planes(image: np.ndarray) -> np.ndarray:
+    steps = (image.mean((2, 3)) - INPUT[1]) * INPUT[0] / OUTPUT[0]
+    return (np.rint(steps) + OUTPUT[1]).astype(np.uint8)
+
+
 CASES = [
+    *each("QLinearSigmoid QLinearLeakyRelu QLinearGlobalAveragePool", *IMAGE, *OUTPUT),
+    node("QLinearAveragePool", *IMAGE, *OUTPUT, kernel_shape=[3, 3]),
+    node("NhwcMaxPool", codes(1, 56, 56, 64), kernel_shape=[3, 3], strides=[2, 2]),
+    node("QLinearConcat", *OUTPUT, *IMAGE, *IMAGE, axis=1),
+    node("QLinearWhere", flags(1, 64, 56, 56), *IMAGE, *IMAGE, *OUTPUT),
+    node("QLinearSoftmax", codes(1024, 128), *INPUT, 1 / 256, np.uint8(0), attributes=SOFTMAX),
+    replace(
+        node("QLinearReduceMean", *IMAGE, *OUTPUT, axes=[2, 3], keepdims=0), answer=_mean_of_planes
+    ),
+    node("DynamicQuantizeMatMul", normal(128, 768), *MATRIX),
+    node("MatMulIntegerToFloat", codes(128, 768), MATRIX[0], 0.02, 0.002, np.uint8(128)),
+    node(
+        "DynamicQuantizeLSTM",
+        *(normal(1, 16, 256), *[weight_codes(1, 256, 1024)] * 2, *[None] * 5),
+        *[[0.001], np.int8([0])] * 2,
+        hidden_size=256,
+    ),
+    node(
+        "MatMulBnb4",
+        *(normal(1, 2048), fixed(codes(2048 * 1024)), _scales(2048 * 32)),
+        K=2048,
+        N=2048,
+        block_size=64,
+        quant_type=1,
+    ),
+    node(
+        "GatherBlockQuantized",
+        *(fixed(codes(30_000, 384)), integers(0, 30_000, 512), _scales(30_000, 6)),
+    ),
     *each("QLinearAdd QLinearMul", *IMAGE, *IMAGE, *OUTPUT),
     node("QGemm", codes(128, 768), *INPUT, *MATRIX, None, *OUTPUT, transB=1),
     *(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import check, model, node, random, run_compiled, run_onnxruntime
+from support import assert_close, check, model, node, random, run_compiled, run_onnxruntime
 
 import graphsink
 
@@ -113,3 +113,86 @@ def test_matmul_n_bits_keeps_its_weights_packed(form):
 def test_a_malformed_matmul_n_bits_is_named(form, message):
     with pytest.raises(graphsink.ModelError, match=f"MatMulNBits 'n': {message}"):
         graphsink.compile(n_bits(**form)[0])
+
+
+def bnb4(depth=128, width=24, **changes):
+    operands = {
+        "a": random(3, depth if changes.get("transB", 1) else width),
+        "b": octets(-(-depth * width // 2)),
+        "absmax": abs(random(-(-depth * width // 64))),
+    } | changes.pop("operands", {})
+    attributes = {"K": depth, "N": width, "block_size": 64, "quant_type": 1} | changes
+    feeds = {"a": operands["a"]}
+    return single("MatMulBnb4", "a b absmax", feeds, operands, **attributes), feeds
+
+
+@pytest.mark.parametrize("form", [{}, {"quant_type": 0}, {"depth": 96}, {"depth": 37, "width": 5}])
+def test_matmul_bnb4(form):
+    check(*bnb4(**form))
+
+
+def test_matmul_bnb4_without_transposing():
+    """ONNX Runtime's CPU kernel always transposes, so it only supplies the weights here."""
+    turned = run_onnxruntime(*bnb4(operands={"a": np.eye(128, dtype=np.float32)}))["y"]
+    proto, feeds = bnb4(transB=0)
+    assert_close(run_compiled(proto, feeds), {"y": feeds["a"] @ turned.T})
+
+
+def gather(dtype="uint8", *, zeros=True, scale_type=np.float32, operands=None, **attributes):
+    attributes = {"block_size": 16} | attributes
+    per_byte = 8 // attributes.get("bits", 4) if dtype == "uint8" else 1
+    counts = [40, 48]
+    counts[attributes.get("quantize_axis", 1)] = 3
+
+    def codes(rows, columns):
+        numbers = octets(rows, -(-columns // per_byte))
+        nibbles = numbers % 16 - 8.0 * (dtype != "uint4")
+        return numbers if dtype == "uint8" else nibbles.astype(dtype)
+
+    weights = {"data": codes(40, 48), "scales": random(*counts, dtype=scale_type)}
+    weights |= ({"zeros": codes(*counts)} if zeros else {}) | (operands or {})
+    feeds = {"indices": np.int64([[0, 39, -1], [17, -40, 99]])}
+    names = "data indices scales" + " zeros" * zeros
+    return single("GatherBlockQuantized", names, feeds, weights, **attributes), feeds
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *({"bits": bits, "zeros": zeros} for bits in (2, 4, 8) for zeros in (False, True)),
+        *({"dtype": name, "zeros": zeros} for name in ("int4", "uint4") for zeros in (False, True)),
+        {"dtype": "int4", "gather_axis": 1, "quantize_axis": 0},
+        {"dtype": "uint4", "gather_axis": -1, "scale_type": np.float16},
+        {"dtype": "float4_e2m1fn", "zeros": False},
+        {
+            "dtype": "float8_e4m3fn",
+            "zeros": False,
+            "block_size": 0,
+            "operands": {"scales": random(1, 1)},
+        },
+    ],
+)
+def test_gather_block_quantized(form):
+    check(*gather(**form))
+
+
+@pytest.mark.parametrize(
+    ("proto", "message"),
+    [
+        (bnb4(block_size=0)[0], "block_size must be a power of two"),
+        (bnb4(block_size=32)[0], "absmax has shape"),
+        (bnb4(quant_type=2)[0], "quant_type is 0 for FP4 or 1 for NF4"),
+        (bnb4(operands={"b": octets(100)})[0], "B has shape"),
+        (gather(block_size=0)[0], "block_size must be a power of two"),
+        (gather(block_size=32)[0], "a scale or zero point for blocks of 32 has shape"),
+        (gather(bits=1)[0], "bits must be 2, 4 or 8"),
+        (gather("int4", bits=8)[0], "bits must be 4"),
+        (gather(quantize_axis=0)[0], "quantize_axis must be the last"),
+        (gather(operands={"scales": random(120)})[0], "scales has shape"),
+        (gather(operands={"zeros": octets(40, 3)})[0], "zero_points has shape"),
+        (gather("int4", operands={"zeros": octets(40, 3)})[0], "zero_points must be int4"),
+    ],
+)
+def test_other_malformed_nodes_are_named(proto, message):
+    with pytest.raises(graphsink.ModelError, match=f"{proto.graph.node[0].op_type} 'n': {message}"):
+        graphsink.compile(proto)

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from support import check, model, node, run_compiled, run_onnxruntime
+from support import check, model, node, random, run_compiled, run_onnxruntime
+
+import graphsink
 
 SIGNS = pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 
@@ -50,3 +52,88 @@ def test_gemm(dtype, turn_a, turn_b):
     form = {"transA": turn_a, "transB": turn_b, "alpha": 0.75}
     check_codes(single("QGemm", "a s p b t q c u r", feeds, dtype, weights, **form), feeds)
     check(single("QGemm", "a s p b t q c", feeds, dtype, weights, **form), feeds)
+
+
+FINE = {"u": np.float32(1 / 256)}
+WINDOW = {"kernel_shape": [3, 3], "strides": [2, 1], "pads": [1, 1, 1, 1]}
+
+
+@SIGNS
+@pytest.mark.parametrize(
+    ("op_type", "attributes"),
+    [
+        ("QLinearSigmoid", {}),
+        ("QLinearLeakyRelu", {"alpha": 0.3}),
+        ("QLinearSoftmax", {"opset": 13, "axis": 1}),
+        ("QLinearSoftmax", {"opset": 11, "axis": 2}),
+        ("QLinearGlobalAveragePool", {}),
+        ("QLinearGlobalAveragePool", {"channels_last": 1}),
+        ("QLinearAveragePool", WINDOW),
+        ("QLinearAveragePool", WINDOW | {"channels_last": 1, "count_include_pad": 1}),
+        ("QLinearAveragePool", {"kernel_shape": [2, 2], "strides": [2, 2], "ceil_mode": 1}),
+    ],
+)
+def test_unary_operators(op_type, attributes, dtype):
+    feeds = {"x": codes(2, 9, 5, 7, dtype=dtype)}
+    weights = FINE | {"r": dtype(np.iinfo(dtype).min)} if "S" in op_type else {}
+    check_codes(single(op_type, "x s p u r", feeds, dtype, weights, **attributes), feeds)
+
+
+def test_reduce_mean():
+    x = codes(4, 5, 6)
+    proto = single("QLinearReduceMean", "x s _ u", {"x": x}, axes=[-1, 0], keepdims=0)
+    expected = np.rint(x.mean((0, 2)) * 0.0213 / 0.0337)
+    np.testing.assert_array_equal(run_compiled(proto, {"x": x})["y"], expected)
+
+
+@SIGNS
+def test_concat_and_where(dtype):
+    feeds = {"a": codes(3, 5, 7, dtype=dtype), "b": codes(3, 1, 7, dtype=dtype)}
+    check_codes(single("QLinearConcat", "u r a s p b t q a u r", feeds, dtype, axis=-2), feeds)
+    feeds["c"] = random(5, 7) > 0
+    check_codes(single("QLinearWhere", "c a s p b t q u r", feeds, dtype), feeds)
+
+
+def test_channels_last_convolution_and_pooling():
+    feeds = {"x": codes(1, 9, 8, 6)}
+    weights = {"w": codes(10, 3, 3, 3, dtype=np.int8) // 2, "q": np.int8(0), "u": np.float32(0.2)}
+    form = WINDOW | {"channels_last": 1, "group": 2}
+    check_codes(single("QLinearConv", "x s p w t q u r", feeds, weights=weights, **form), feeds)
+    check(single("NhwcMaxPool", "x", feeds, **WINDOW), feeds)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16])
+def test_quantize_and_dequantize(dtype):
+    weights = {"s": np.float32([0.1, 0.02, 0.003]), "p": dtype([3, 100, 7])}
+    for op_type, x in (
+        ("QuantizeLinear", random(4, 3)),
+        ("DequantizeLinear", codes(4, 3, dtype=dtype)),
+    ):
+        check(single(op_type, "x s p", {"x": x}, weights=weights, axis=1), {"x": x})
+
+
+@pytest.mark.parametrize(
+    ("op_type", "names"),
+    [
+        ("QLinearAdd", "x s p x t q u r"),
+        ("QLinearSigmoid", "x s p u r"),
+        ("QLinearConcat", "u r x s p"),
+        ("QGemm", "x s p x t q _ u r"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ({"s": np.float32([1, 2])}, r"a scale or zero point has shape \[2\]"),
+        ({"r": np.uint8([1, 2])}, r"a scale or zero point has shape \[2\]"),
+        ({"u": np.float32(np.inf)}, "a scale must be finite, but holds inf"),
+        ({"s": np.int32(1)}, "a scale must be floating-point, not int32"),
+        ({"p": np.float32(1)}, "a zero point must be uint8, not float32"),
+        ({"r": np.int8(1)}, "a zero point must be uint8, not int8"),
+    ],
+)
+def test_a_malformed_parameter_is_named(op_type, names, weights, message):
+    attributes = {"axis": 0} if op_type == "QLinearConcat" else {}
+    proto = single(op_type, names, {"x": codes(3, 3)}, weights=weights, **attributes)
+    with pytest.raises(graphsink.ModelError, match=f"{op_type} 'n': {message}"):
+        graphsink.compile(proto)

@@ -513,7 +513,7 @@ def test_a_truncated_file(kept, tmp_path):
 def test_the_guide(tmp_path, monkeypatch):
     page = (ROOT / "docs" / "pytorch.md").read_text()
     listed = page.partition("<!-- operators -->")[2].partition("<!-- end -->")[0]
-    names = {name.partition(".")[0] for name in registry.OPERATORS} - {"prims"}
+    names = {name.partition(".")[0] for name in registry.OPERATORS} - set(registry.NAMESPACES)
     assert re.findall(r"`(\w+)`", listed) == sorted(names)
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)

@@ -190,4 +190,6 @@ def test_every_listed_operator_matches_eager(monkeypatch, caplog):
     )
     assert scalars(torch.tensor([3.0, 4.0]), 3.0, 1.5).tolist() == [7, 10]
     assert [r.getMessage() for r in caplog.records if r.name == "graphsink"] == []
-    assert {name.partition(".")[0] for name in registry.OPERATORS} - built <= {"prims"}
+    assert {name.partition(".")[0] for name in registry.OPERATORS} - built <= set(
+        registry.NAMESPACES
+    )

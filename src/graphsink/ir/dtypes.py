@@ -26,6 +26,7 @@ NARROW_INTEGERS = tuple(np.dtype(name) for name in ("int4", "uint4", "int2", "ui
 INTEGERS = tuple(np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64))
 FLOATS = (FLOAT32, FLOAT64)
 BYTES = (UINT8, INT8)
+HALVES = (FLOAT16, BFLOAT16)
 ALL = (BOOL, *INTEGERS, *FLOATS, *NARROW_FLOATS, *NARROW_INTEGERS)
 
 

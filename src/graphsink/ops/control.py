@@ -11,6 +11,7 @@ from graphsink.ir import Dim, Graph, Node, Op, Operand, Parameter, Symbol, Type,
 from graphsink.ir.graph import Requirement, ancestors, definers_of, traced_ancestors
 from graphsink.ops.elementwise import as_value, cast, full, maximum, where
 from graphsink.ops.indexing import Concat, Take, concat, expect_shape
+from graphsink.ops.quantized import is_quantized
 from graphsink.ops.sources import Size, require
 from graphsink.ops.static import known_or_none, to_dim
 from graphsink.ops.views import Slice, move_axis, reshape
@@ -83,7 +84,8 @@ class _Trace(NamedTuple):
 def _trace(start: int, inputs: Sequence[Value], outputs: Sequence[Value]) -> _Trace:
     trace = _Trace(inputs, outputs, traced_ancestors(outputs, start))
     # Outer constants are copied in, so that a weight can still be folded and packed there.
-    constants = ancestors(value for value in trace.outer if known_or_none(value) is not None)
+    weights = [x for x in trace.outer if is_quantized(x) or known_or_none(x) is not None]
+    constants = ancestors(weights)
     return trace._replace(nodes=constants + trace.nodes)
 
 

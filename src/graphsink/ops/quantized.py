@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import ml_dtypes
 import numpy as np
 
-from graphsink.ir import Array, Op, Type, Value, dtypes
+from graphsink.ir import Array, DType, Op, Type, Value, dtypes
 from graphsink.ir.caching import cached_property
-from graphsink.ops.elementwise import Pointwise
+from graphsink.ops.elementwise import Cast, Pointwise
 from graphsink.ops.sources import Constant
-from graphsink.ops.views import broadcast_shapes, replaced
+from graphsink.ops.views import View, broadcast_shapes, replaced
+
+FEWEST_SHARING = 4  # codes to a scale; with fewer, the numbers themselves take less room
 
 
 @dataclass(frozen=True)
@@ -149,22 +152,40 @@ class QuantizedArray:
         fitting = self.scale[part], self.zero[part]
         return None if start % size else QuantizedArray(codes, *fitting, self.blocks, self.levels)
 
+    def rearranged(self, view: Callable[[Array], Array]) -> QuantizedArray | None:
+        """Any view. None if it scatters the scales, so that few codes would share each."""
+        codes = view(self.codes)
+        spread = (np.broadcast_to(self._spread(x), self.shape) for x in (self.scale, self.zero))
+        scale, zero = map(view, spread)
+        for axis in range(codes.ndim):
+            firsts = scale.take([0], axis), zero.take([0], axis)
+            if (scale == firsts[0]).all() and (zero == firsts[1]).all():
+                scale, zero = firsts
+        blocks = tuple(n // count for n, count in zip(codes.shape, scale.shape, strict=True))
+        shared = math.prod(blocks) >= FEWEST_SHARING
+        return QuantizedArray(codes, scale, zero, blocks, self.levels) if shared else None
+
 
 class QuantizedConstant(Constant):
-    """A constant that products and lookups read as its codes. Others get the numbers, `array`."""
+    """A constant that products and lookups read as its codes. Others get the numbers, `array`.
 
-    def __init__(self, quantized: QuantizedArray) -> None:
+    With a narrow `dtype` those are rounded to it, but widening them gives the exact ones back.
+    """
+
+    def __init__(self, quantized: QuantizedArray, dtype: DType | None = None) -> None:
         self.quantized = quantized
+        self.dtype = quantized.scale.dtype if dtype is None else dtype
 
     @cached_property
     def array(self) -> Array:
-        return self.quantized.dequantized()
+        with np.errstate(over="ignore"):
+            return self.quantized.dequantized().astype(self.dtype, copy=False)
 
     def infer(self) -> Type:
-        return Type(self.quantized.scale.dtype, self.quantized.shape)
+        return Type(self.dtype, self.quantized.shape)
 
     def _key(self) -> tuple[object, ...]:
-        parts = vars(self.quantized).values()
+        parts = self.dtype.name, *vars(self.quantized).values()
         return tuple(Constant(part) if isinstance(part, np.ndarray) else part for part in parts)
 
     def __eq__(self, other: object) -> bool:
@@ -186,3 +207,10 @@ def narrowest(numbers: Array) -> Array:
 
 def quantized_of(value: Value) -> QuantizedArray | None:
     return value.op.quantized if isinstance(value.op, QuantizedConstant) else None
+
+
+def is_quantized(value: Value) -> bool:
+    """Whether it is a quantised constant, seen through any views and casts."""
+    while isinstance(value.op, View | Cast):
+        value = value.inputs[0]
+    return isinstance(value.op, QuantizedConstant)

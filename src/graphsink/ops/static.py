@@ -17,6 +17,7 @@ from graphsink.ir.graph import ancestors, bodies
 from graphsink.ops.compound import Compound
 from graphsink.ops.elementwise import Cast, Elementwise, cast
 from graphsink.ops.indexing import Concat, Pad, Take
+from graphsink.ops.quantized import is_quantized
 from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Dims, Require, Size, constant
 from graphsink.ops.views import View, reshape, select
@@ -61,6 +62,8 @@ def fold(node: Node, arrays: Sequence[Array], budget: FoldBudget) -> Array | Non
     An array of dtype object holds symbolic dims.
     """
     op = node.op
+    if isinstance(op, Constant):
+        budget.spend(0, [op.array])  # a weight also pays for scales that are spread to its size
     if isinstance(op, Constant | Dims):
         return op.reference()
     if isinstance(op, Parameter) or op.defines or bodies(op) or node.symbols:
@@ -149,7 +152,8 @@ def known_or_none(value: Value) -> Array | None:
         if any(array is None for array in arrays):
             _known[pending.pop()] = None
         elif len(arrays) < len(node.inputs):
-            pending.append(next(x for x in node.inputs if x not in _known))
+            # Quantised weights come last: if another input is unknown, they need no expanding.
+            pending.append(min((x for x in node.inputs if x not in _known), key=is_quantized))
         elif (top := pending.pop()) not in _known:
             _known[top] = fold(node, arrays, budget)  # type: ignore[arg-type]
     return _known[value]

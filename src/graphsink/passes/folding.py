@@ -3,7 +3,7 @@
 from graphsink import ops
 from graphsink.ir import Node, Op, Value, dims, dtypes
 from graphsink.ops.compound import Compound
-from graphsink.ops.elementwise import Elementwise
+from graphsink.ops.elementwise import Cast, Elementwise
 from graphsink.ops.quantized import QuantizedArray, QuantizedConstant, quantized_of
 from graphsink.ops.reductions import Cumulative, Reduce
 from graphsink.ops.sources import Constant, Dims
@@ -16,14 +16,18 @@ CORRECTLY_ROUNDED_COST = 10  # of division and square root; the costlier functio
 
 
 def _viewed(weights: QuantizedArray, op: Op) -> QuantizedArray | None:
-    """A view of quantised weights, if it is quantised too."""
+    """A view or a widening of quantised weights, if it is quantised too."""
     match op:
         case Transpose():
             return weights.transposed(op.perm)
         case Reshape() if not op.symbols:
-            return weights.reshaped(op.shape)
+            return weights.reshaped(op.shape) or weights.rearranged(op.reference)
         case Slice(start=int(), count=int(), step=1) if op.count:
             return weights.sliced(op.axis, op.start, op.count)
+        case Slice() if op.count and not op.symbols:
+            return weights.rearranged(op.reference)
+        case Cast(dtypes.FLOAT32) if weights.scale.dtype == dtypes.FLOAT32:
+            return weights
     return None
 
 
@@ -35,7 +39,7 @@ def fold_constants(node: Node, *inputs: Value) -> Value | None:
     if not all(isinstance(value.op, Constant | Dims) for value in inputs):
         return None
     if inputs and (whole := quantized_of(inputs[0])) and (moved := _viewed(whole, node.op)):
-        return QuantizedConstant(moved)()
+        return QuantizedConstant(moved, node.output.dtype)()
     if isinstance(node.op, Broadcast) and not dims.at_most(node.output.size, FREELY_FOLDED):
         return None
     array = fold(node, [value.op.reference() for value in inputs], budget_of(node))

@@ -11,8 +11,9 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.ir import Array, Node, Value, dims
-from graphsink.ir.dtypes import FLOAT32, INT8, INT32, UINT8
+from graphsink.ir.dtypes import FLOAT32, HALVES, INT8, INT32, UINT8
 from graphsink.ops.composites import slicing
+from graphsink.ops.elementwise import Cast
 from graphsink.ops.indexing import Pad
 from graphsink.ops.products import Conv, MatMul
 from graphsink.ops.quantized import Dequantize, Quantize, QuantizedArray, quantized_of
@@ -37,6 +38,9 @@ def _codes_of(x: Value) -> Codes | None:
     """Looks through views and padding, if one scale serves the whole tensor."""
     if isinstance(x.op, Dequantize):
         return Codes(*x.inputs) if x.inputs[0].shape == x.shape else None
+    if isinstance(x.op, Cast) and x.inputs[0].dtype in HALVES and x.dtype == FLOAT32:
+        half = x.inputs[0]  # a float16 model rounds what it dequantises, and the product need not
+        return _codes_of(half.inputs[0]) if isinstance(half.op, Cast) else None
     pads = isinstance(x.op, Pad) and scalar_of(x.inputs[1]) == 0
     if not (pads or isinstance(x.op, View | Require)) or not (inner := _codes_of(x.inputs[0])):
         return None

@@ -50,8 +50,8 @@ def _parameter(table: QuantizedArray, array: Array, axis: int, positions: Value)
 def look_up_codes(node: Node, x: Value, positions: Value) -> Value | None:
     """Takes the codes first, and dequantises only those. Exact."""
     assert isinstance(node.op, Take)
-    if not (table := quantized_of(x)) or x.dtype != FLOAT32:
+    if not (table := quantized_of(x)) or table.scale.dtype != FLOAT32:
         return None
     axis = node.op.axis
     scale, zero = (_parameter(table, each, axis, positions) for each in (table.scale, table.zero))
-    return (_codes(table, axis, positions) - zero) * scale
+    return ops.cast((_codes(table, axis, positions) - zero) * scale, x.dtype)

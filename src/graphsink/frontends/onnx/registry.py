@@ -2,9 +2,9 @@
 
 An omitted input is None. An omitted attribute takes the default of the schema at the model's opset,
 or the function's own where ONNX has no schema, as in the domain com.microsoft. More keywords are
-filled on request: `opset`; `outputs`, the number of the node's outputs up to its last named one;
-`slots`, their number with all omitted ones; `ranks`, the rank that the graph declares for each, or
-None; and `output_name`, which is unique to the node.
+filled on request: `opset`, where ONNX has a schema; `outputs`, the number of the node's outputs up
+to its last named one; `slots`, their number with all omitted ones; `ranks`, the rank that the graph
+declares for each, or None; and `output_name`, which is unique to the node.
 """
 
 from collections.abc import Callable

@@ -189,6 +189,8 @@ class Scope:
             outputs = self._call(body, inputs, defaults | attributes, None, name)
         else:
             offered = self._decoded(defaults) | self._context(node)
+            if not schema:  # QLinearSoftmax has an attribute of this name
+                del offered["opset"]
             keywords = entry.bind(self._decoded(attributes), offered)
             outputs = entry.apply(inputs, keywords, _MISFIT if schema else Misfit())
         if any(node.output[len(outputs) :]):

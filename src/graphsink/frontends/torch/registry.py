@@ -9,12 +9,15 @@ from typing import Any
 
 from graphsink.frontends.common.operators import Operator, Table
 
+# The modules that define the operators of quantised models, by namespace.
+LIBRARIES = {"quantized_decomposed": "torch.ao.quantization.fx._decomposed", "torchao": "torchao"}
+NAMESPACES = ("aten", "prims", *LIBRARIES)
 OPERATORS = Table()
 operator = OPERATORS.register  # a name is an overload, as "max.dim", or all overloads, as "add"
 
 
 def find(target: Any) -> Operator | None:
-    if getattr(target, "namespace", None) not in ("aten", "prims") or target._schema.is_mutable:
+    if getattr(target, "namespace", None) not in NAMESPACES or target._schema.is_mutable:
         return None
     name = str(target).removeprefix("aten.")
     return OPERATORS.get(name) or OPERATORS.get(name.rpartition(".")[0])

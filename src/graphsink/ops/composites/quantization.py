@@ -10,7 +10,14 @@ from graphsink.ir import Array, DType, Value, dims, dtypes
 from graphsink.ir.dtypes import BYTES, FLOAT32, INT32
 from graphsink.ops.composites import slicing
 from graphsink.ops.elementwise import aligned
-from graphsink.ops.quantized import Dequantize, Quantize, QuantizedArray, QuantizedConstant, Range
+from graphsink.ops.quantized import (
+    Dequantize,
+    Quantize,
+    QuantizedArray,
+    QuantizedConstant,
+    Range,
+    quantized_of,
+)
 from graphsink.ops.views import replaced
 
 
@@ -107,6 +114,13 @@ def dequantize(
     elif not fractional:
         return from_codes(codes, scale, zero)
     return (ops.cast(codes, FLOAT32) - ops.cast(zero, FLOAT32)) * scale
+
+
+def stored_as(values: Value, dtype: DType) -> Value:
+    """A cast of what `dequantize` gave. A weight stays quantised."""
+    if (weight := quantized_of(values)) and dtype in dtypes.HALVES:
+        return QuantizedConstant(weight, dtype)()
+    return ops.cast(values, dtype)
 
 
 def from_codes(codes: Value, scale: Value, zero: Value | None) -> Value:

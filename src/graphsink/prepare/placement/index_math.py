@@ -7,6 +7,7 @@ import numpy as np
 from graphsink.ir import Node, Value, dtypes
 from graphsink.ops.elementwise import Cast
 from graphsink.ops.products import Conv, MatMul
+from graphsink.ops.quantized import is_quantized
 from graphsink.ops.sources import Constant, Require
 from graphsink.ops.static import known_or_none
 from graphsink.ops.views import View
@@ -61,6 +62,6 @@ def _is_layer(constants: list[Value], made: Sequence[Node]) -> bool:
 
 def _is_mask(x: Value) -> bool:
     """A mask must saturate where it is made, or a later float16 sum would be infinite."""
-    if x.dtype != dtypes.FLOAT32 or (array := known_or_none(_viewed(x))) is None:
+    if x.dtype != dtypes.FLOAT32 or is_quantized(x) or (array := known_or_none(_viewed(x))) is None:
         return False
     return bool((np.isfinite(array) & (array < -LARGEST_HALF)).any())

@@ -1,5 +1,6 @@
 """Linear quantization, and products of quantized tensors."""
 
+from functools import partial
 from typing import Any
 
 from graphsink import ops
@@ -7,25 +8,42 @@ from graphsink.errors import ModelError
 from graphsink.frontends.common.operators import forwarding_to
 from graphsink.frontends.onnx.operators.casts import convert
 from graphsink.frontends.onnx.operators.convolution import per_channel, window_geometry
-from graphsink.frontends.onnx.registry import operator
+from graphsink.frontends.onnx.registry import microsoft, operator
 from graphsink.frontends.onnx.tensors import dtype_of
-from graphsink.ir import DType, Value, dtypes
+from graphsink.ir import DType, Value, dims, dtypes
 from graphsink.ir.dtypes import FLOAT32
 from graphsink.ops.composites.convolution import convolve
 from graphsink.ops.composites.quantization import (
     centred,
     dequantize,
+    expect_scale,
     from_codes,
+    per_tensor,
     quantize_dynamically,
     spread,
+    stored_as,
     to_codes,
+    zero_point,
 )
+
+
+def _check_code_type(dtype: DType) -> None:
+    if not (dtypes.is_integer(dtype) or (dtypes.is_float(dtype) and dtype.itemsize == 1)):
+        raise ModelError(f"codes and zero points must be integers or small floats, not {dtype}")
+
+
+def _check_pair(scale: Value, zero: Value | None) -> None:
+    """Either may be a scalar or a vector of one element, but not beside many of the other."""
+    if zero and 1 in (scale.size, zero.size) and dims.at_most(2, scale.size * zero.size):
+        shapes = f"{list(zero.shape)}, but the scale has {list(scale.shape)}"
+        raise ModelError(f"the zero point has shape {shapes}")
 
 
 def _to_codes(
     steps: Value, zero: Value | None, dtype: DType, opset: int, saturate: int = 1
 ) -> Value:
     """Quantizes: `steps` is the real value divided by the scale."""
+    _check_code_type(dtype)
     if dtypes.is_integer(dtype):
         return to_codes(steps, zero, dtype)
     steps = ops.widen(steps)
@@ -48,6 +66,9 @@ def quantize_linear(
     dtype = dtype_of(output_dtype) if output_dtype else zero.dtype if zero else dtypes.UINT8
     if zero and zero.dtype != dtype:
         raise ModelError(f"output_dtype is {dtype}, but the zero point is {zero.dtype}")
+    _check_pair(scale, zero)
+    if scale.dtype != dtypes.INT32:
+        expect_scale(scale)
     division = dtype_of(precision) if precision else scale.dtype
     if dtypes.is_integer(division) or division.itemsize == 1:  # these cannot hold a quotient
         division = dtypes.FLOAT64 if dtypes.is_integer(division) else FLOAT32
@@ -55,6 +76,10 @@ def quantize_linear(
     return _to_codes(steps, zero and spread(zero, x, axis, block_size), dtype, opset, saturate)
 
 
+microsoft("QuantizeLinear")(partial(quantize_linear, opset=13))
+
+
+@microsoft("DequantizeLinear")
 @operator("DequantizeLinear")
 def dequantize_linear(
     x: Value,
@@ -65,8 +90,10 @@ def dequantize_linear(
     block_size: int = 0,
     output_dtype: int = 0,
 ) -> Value:
-    values = dequantize(x, scale, zero, axis, block_size)
-    return ops.cast(values, dtype_of(output_dtype) if output_dtype else scale.dtype)
+    _check_code_type(x.dtype)
+    _check_pair(scale, zero)
+    values = dequantize(x, scale, zero_point(zero, x.dtype), axis, block_size)
+    return stored_as(values, dtype_of(output_dtype) if output_dtype else scale.dtype)
 
 
 @operator("DynamicQuantizeLinear")
@@ -98,6 +125,7 @@ def quantized_matmul(
     *,
     opset: int,
 ) -> Value:
+    a_scale, b_scale, y_scale = map(expect_scale, (a_scale, b_scale, y_scale))
     if dtypes.is_integer(a.dtype) and dtypes.is_integer(b.dtype):
         sums = ops.cast(matmul_integer(a, b, a_zero, b_zero), FLOAT32)
     else:
@@ -122,7 +150,7 @@ def conv_integer(
     **geometry: Any,
 ) -> Value:
     window = window_geometry(x, weights, **geometry)
-    image = centred(x, x_zero and ops.reshape(x_zero, ()))
+    image = centred(x, x_zero and per_tensor(x_zero))
     filters = centred(weights, weights_zero and spread(weights_zero, weights, 0))
     return convolve(image, filters, window, group)
 
@@ -147,5 +175,6 @@ def quantized_conv(
     sums = conv_integer(x, weights, x_zero, weights_zero, group=group, **geometry)
     if bias:
         sums += per_channel(bias, sums, "the bias")
-    ratio = ops.reshape(x_scale, ()) * spread(weights_scale, sums, 1) / ops.reshape(y_scale, ())
-    return _to_codes(ops.cast(sums, FLOAT32) * ratio, ops.reshape(y_zero, ()), y_zero.dtype, opset)
+    x_scale, weights_scale, y_scale = map(expect_scale, (x_scale, weights_scale, y_scale))
+    ratio = per_tensor(x_scale) * spread(weights_scale, sums, 1) / per_tensor(y_scale)
+    return _to_codes(ops.cast(sums, FLOAT32) * ratio, per_tensor(y_zero), y_zero.dtype, opset)

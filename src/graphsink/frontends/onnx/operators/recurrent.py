@@ -15,6 +15,7 @@ from graphsink.ops import control
 from graphsink.ops.composites.functions import softplus
 
 Activation = Callable[[Value], Value]
+Product = Callable[[Value, Value], Value]  # of rows and weights
 
 # Each function, with the defaults of the parameters that it takes. None: there is no default.
 ACTIVATIONS: dict[str, tuple[Callable[..., Value], dict[str, float | None]]] = {
@@ -75,15 +76,21 @@ class Direction(NamedTuple):
 Cell = Callable[[Direction, Value, Sequence[Value]], Sequence[Value]]
 
 
+def _both_biases(way: Direction) -> Value:
+    return way.input_bias + way.hidden_bias
+
+
 def _layer(
     cell: Cell,
     gates: int,
     defaults: list[str],
     operands: tuple[Value, Value, Value, Value | None, Value | None],
     initial: Sequence[Value | None],
-    bias_of: Callable[[Direction], Value] = lambda d: d.input_bias + d.hidden_bias,
+    bias_of: Callable[[Direction], Value] = _both_biases,
+    product: Product = ops.matmul,
+    /,
     *,
-    direction: str,
+    direction: str = "forward",
     hidden_size: int | None = None,
     layout: int = 0,
     clip: float | None = None,
@@ -124,7 +131,7 @@ def _layer(
         way = Direction(
             number, r_t, input_bias, hidden_bias, functions[number * len(defaults) :], clip
         )
-        projected = ops.reshape(ops.matmul(rows, w_t) + bias_of(way), (*x.shape[:2], width))
+        projected = ops.reshape(product(rows, w_t) + bias_of(way), (*x.shape[:2], width))
         states = [ops.select(state, layout, number) for state in starts]
         steps = ops.move_axis(projected, layout, 0)
         results.append(_run(partial(cell, way), steps, states, live, backward=backward))
@@ -200,7 +207,7 @@ def gru(
     **common: Any,
 ) -> list[Value]:
     def bias_of(way: Direction) -> Value:
-        return way.input_bias if linear_before_reset else way.input_bias + way.hidden_bias
+        return way.input_bias if linear_before_reset else _both_biases(way)
 
     def cell(way: Direction, projected: Value, states: Sequence[Value]) -> list[Value]:
         [h] = states
@@ -221,9 +228,9 @@ def gru(
     return _layer(cell, 3, ["Sigmoid", "Tanh"], operands, [initial_h], bias_of, **common)
 
 
-@operator("LSTM", since=7)
 @forwarding_to(_layer)
 def lstm(
+    product: Product,
     x: Value,
     w: Value,
     r: Value,
@@ -233,7 +240,7 @@ def lstm(
     initial_c: Value | None = None,
     peepholes: Value | None = None,
     *,
-    input_forget: int,
+    input_forget: int = 0,
     **common: Any,
 ) -> list[Value]:
     if peepholes is not None:
@@ -241,7 +248,7 @@ def lstm(
 
     def cell(way: Direction, projected: Value, states: Sequence[Value]) -> list[Value]:
         h, c = states
-        total = ops.matmul(h, way.weights) + projected
+        total = product(h, way.weights) + projected
 
         def gate(which: int, seen: Value) -> Value:
             level = way.gates(total, which)
@@ -255,4 +262,8 @@ def lstm(
         return [gate(1, c) * way.activations[2](c), c]  # `clip` bounds only the gates
 
     defaults, operands = ["Sigmoid", "Tanh", "Tanh"], (x, w, r, bias, lengths)
-    return _layer(cell, 4, defaults, operands, [initial_h, initial_c], **common)
+    states = [initial_h, initial_c]
+    return _layer(cell, 4, defaults, operands, states, _both_biases, product, **common)
+
+
+operator("LSTM", since=7)(partial(lstm, ops.matmul))

@@ -5,6 +5,7 @@ from graphsink.frontends.torch.operators import (  # noqa: F401
     indexing,
     layers,
     pointwise,
+    quantization,
     reductions,
     shapes,
 )  # fmt: skip

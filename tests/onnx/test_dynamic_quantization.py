@@ -1,0 +1,68 @@
+"""ONNX Runtime's fusions of integer products with the scaling around them."""
+
+import numpy as np
+import pytest
+from support import check, model, node, random
+
+import graphsink
+
+
+def codes(*shape, dtype=np.int8):
+    """Of 7 bits: without VNNI, ONNX Runtime's sums of two products saturate."""
+    numbers = np.random.default_rng(shape).integers(-64, 64, shape)
+    return (numbers + 128 * (dtype == np.uint8)).astype(dtype)
+
+
+def single(op_type, names, feeds, weights, outputs="y", **attributes):
+    only = node(op_type, names, outputs, name="n", domain="com.microsoft", **attributes)
+    return model([only], feeds, weights, outputs)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+@pytest.mark.parametrize("columns", [(), (21,)])
+def test_products(dtype, columns):
+    weights = {
+        "b": codes(50, 21, dtype=dtype),
+        "t": abs(random(*columns)) / 64,
+        "q": codes(*columns, dtype=dtype),
+        "bias": random(21),
+    }
+    feeds = {"a": random(2, 3, 50)}
+    check(single("DynamicQuantizeMatMul", "a b t q bias", feeds, weights), feeds)
+    feeds = {"a": codes(2, 3, 50, dtype=np.uint8), "s": np.float32([0.02]), "p": np.uint8([120])}
+    check(single("MatMulIntegerToFloat", "a b s t p q bias", feeds, weights), feeds)
+
+
+def lstm(ways=1, by_column=False, dtype=np.int8, **changes):
+    shape = (ways, 64) if by_column else (ways,)
+    weights = {
+        "w": codes(ways, 10, 64, dtype=dtype),
+        "r": codes(ways, 16, 64, dtype=dtype),
+        "b": random(ways, 128),
+        "h": random(ways, 2, 16),
+        "s": abs(random(*shape)) / 200,
+        "z": np.full(shape, 125 * (dtype == np.uint8), dtype),
+    } | changes
+    feeds, direction = {"x": random(5, 2, 10)}, "bidirectional" if ways == 2 else "forward"
+    names, form = "x w r b _ h _ _ s z s z", {"hidden_size": 16, "direction": direction}
+    return single("DynamicQuantizeLSTM", names, feeds, weights, "y yh yc", **form), feeds
+
+
+@pytest.mark.parametrize("form", [(1, False), (2, True), (2, False, np.uint8)])
+def test_lstm(form):
+    check(*lstm(*form))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"s": random(1, 63)}, "W_scale has shape"),
+        ({"s": np.float32([np.nan])}, "a scale must be finite"),
+        ({"z": np.int8([0, 0])}, "W_zero_point has shape"),
+        ({"z": np.uint8([0])}, "a zero point must be int8"),
+        ({"r": codes(16, 64)}, "R has shape"),
+    ],
+)
+def test_a_malformed_lstm_is_named(changes, message):
+    with pytest.raises(graphsink.ModelError, match=f"DynamicQuantizeLSTM 'n': {message}"):
+        graphsink.compile(lstm(**changes)[0])
