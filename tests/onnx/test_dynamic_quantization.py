@@ -33,6 +33,21 @@ def test_products(dtype, columns):
     check(single("MatMulIntegerToFloat", "a b s t p q bias", feeds, weights), feeds)
 
 
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"t": random(50)}, "cannot broadcast a dim of 50 to 21"),
+        ({"t": np.float32(np.inf)}, "a scale must be finite"),
+        ({"q": codes(50, 1)}, r"a zero point of shape \[50, 1\] varies along the sums"),
+    ],
+)
+def test_a_malformed_product_is_named(changes, message):
+    weights = {"b": codes(50, 21), "t": random(), "q": codes()} | changes
+    proto = single("DynamicQuantizeMatMul", "a b t q", {"a": random(3, 50)}, weights)
+    with pytest.raises(graphsink.ModelError, match=f"DynamicQuantizeMatMul 'n': {message}"):
+        graphsink.compile(proto)
+
+
 def lstm(ways=1, by_column=False, dtype=np.int8, **changes):
     shape = (ways, 64) if by_column else (ways,)
     weights = {

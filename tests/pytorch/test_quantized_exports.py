@@ -83,6 +83,22 @@ def test_groups_of_4_bits_are_packed(configuration):
     assert summary["weight_bytes"] < 0.65 * 256 * 384
 
 
+def test_a_scale_for_each_token_reaches_an_integer_kernel():
+    codes, scales = torch.randint(-128, 128, (24, 32), dtype=torch.int8), torch.rand(24)
+    full = -128, 127, torch.int8
+
+    def forward(x):
+        chosen = decomposed.choose_qparams_per_token_asymmetric(x, torch.int8)
+        x = decomposed.quantize_per_token(x, *chosen, *full)
+        x = decomposed.dequantize_per_token(x, *chosen, *full, torch.float32)
+        weights = decomposed.dequantize_per_channel(codes, scales, None, 0, *full)
+        return nn.functional.linear(x, weights)
+
+    shapes = ({1: torch.export.Dim("n", max=64)},)
+    summary = checked(Function(forward), torch.randn(2, 3, 32), dynamic_shapes=shapes)
+    assert integer_kernels(summary) == 1
+
+
 def test_each_granularity():
     scales, zeros = torch.rand(6, 4) / 20 + 0.01, torch.randint(-5, 5, (6, 4))
     full, narrow = (-128, 127, torch.int8), (-8, 7, torch.int8)

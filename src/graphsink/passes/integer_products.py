@@ -18,7 +18,7 @@ from graphsink.ops.indexing import Pad
 from graphsink.ops.products import Conv, MatMul
 from graphsink.ops.quantized import Dequantize, Quantize, QuantizedArray, quantized_of
 from graphsink.ops.sources import Require
-from graphsink.ops.views import View
+from graphsink.ops.views import Reshape, View
 from graphsink.passes.matching import array_of, scalar_of
 from graphsink.passes.rewrite import rule
 
@@ -34,6 +34,16 @@ class Codes(NamedTuple):
     zero: Value
 
 
+def _with_rows_regrouped(old: Codes, x: Value) -> Codes | None:
+    """`old` in the shape of `x`, if each row stays whole and has one scale and zero point."""
+    parameters = old.scale, old.zero
+    by_row = all(each.shape[-1:] in ((), (1,)) for each in parameters)
+    if not by_row or old.codes.shape[-1:] != x.shape[-1:]:
+        return None
+    columns = (ops.broadcast(each, (*old.codes.shape[:-1], 1)) for each in parameters)
+    return Codes(x.op(old.codes), *(ops.reshape(each, (*x.shape[:-1], 1)) for each in columns))
+
+
 def _codes_of(x: Value) -> Codes | None:
     """Looks through views and padding, if one scale serves the whole tensor."""
     if isinstance(x.op, Dequantize):
@@ -45,7 +55,7 @@ def _codes_of(x: Value) -> Codes | None:
     if not (pads or isinstance(x.op, View | Require)) or not (inner := _codes_of(x.inputs[0])):
         return None
     if inner.scale.size != 1 or inner.zero.size != 1:
-        return None
+        return _with_rows_regrouped(inner, x) if isinstance(x.op, Reshape) else None
     scale, zero = ops.reshape(inner.scale, ()), ops.reshape(inner.zero, ())
     return Codes(x.op(inner.codes, *[zero] * pads), scale, zero)
 

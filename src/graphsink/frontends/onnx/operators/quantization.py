@@ -109,6 +109,9 @@ def _by_row(parameter: Value, a: Value) -> Value:
 def matmul_integer(
     a: Value, b: Value, a_zero: Value | None = None, b_zero: Value | None = None
 ) -> Value:
+    for zero, axis in (a_zero, -1), (b_zero, -2):
+        if zero and zero.rank > 1 and dims.at_most(2, zero.shape[axis]):
+            raise ModelError(f"a zero point of shape {list(zero.shape)} varies along the sums")
     return ops.matmul(centred(a, a_zero and _by_row(a_zero, a)), centred(b, b_zero))
 
 
