@@ -204,13 +204,14 @@ def test_bfloat16_is_held_to_the_tolerance_of_low_precision(compare):
     assert compare(f"{flags} --tolerance 1e-4 --keep_dtype keep.cfg")[0] == 0
 
 
-def test_it_finds_the_layer_that_quantisation_harms(compare):
+@pytest.mark.parametrize("more", ["", "--activation_type int8"])
+def test_it_finds_the_layer_that_quantisation_harms(compare, more):
     feeds = {"x": random(3, 64)}
     weights = {name: random(64, 64, seed=seed) / 8 for seed, name in enumerate("uvw")}
     weights["u"][:, 0], weights["v"][0] = 0, 40  # an idle row takes up its block's range
     layers = [("x u", "a"), ("a v", "b"), ("b w", "y")]
     nodes = [node("MatMul", *ports, name=f"fc{n}") for n, ports in enumerate(layers)]
-    proto, flags = model(nodes, feeds, weights), "--weight_type int8 --tolerance 0.02"
+    proto, flags = model(nodes, feeds, weights), f"--weight_type int8 --tolerance 0.02 {more}"
     status, text = compare(f"{flags} --write_keep_dtype keep.cfg", proto, feeds)
     assert status == 1 and "MatMul 'fc1'" in text and "'quantize_weights'" in text
     assert Path("keep.cfg").read_text() == "fc1\n"

@@ -36,3 +36,20 @@ def test_force_fp32_hands_on_float32():
     x = torch.tensor([[300, 3]], dtype=torch.float16)
     assert run(Length(), x)[0].tolist() == [[np.inf], [3]]
     assert run(Length(), x, precision_mode="force_fp32")[0].tolist() == [[300], [3]]
+
+
+@pytest.mark.parametrize(
+    ("options", "bytes_each"),
+    [({"weight_type": "int8"}, 1.2), ({"precision_mode_v2": "mixed_bfloat16"}, 2.2)],
+)
+def test_weights_that_torch_expands_for_bmm_are_stored_once(options, bytes_each):
+    class Net(nn.Linear):
+        def forward(self, x):
+            return torch.bmm(x, self.weight.T.expand(len(x), -1, -1))
+
+    torch.manual_seed(0)
+    net, x = Net(64, 128, bias=False), torch.randn(5, 3, 64)
+    compiled = graphsink.compile(torch.export.export(net, (x,)), **options)
+    assert compiled.summary()["weight_bytes"] < net.weight.numel() * bytes_each
+    [got] = compiled.run({"x": x.numpy()}).values()
+    np.testing.assert_allclose(got, net(x).detach(), atol=0.02)

@@ -1,5 +1,7 @@
 """Folds per-channel scales and shifts, such as batch normalisation, into weights and biases."""
 
+import math
+
 import numpy as np
 
 from graphsink import ops
@@ -60,4 +62,18 @@ def merge_biases(node: Node, *inputs: Value) -> Value | None:
     return None
 
 
-RULES = [scale_weights, merge_biases]
+@rule(MatMul)
+def unstack_weights(node: Node, x: Value, weights: Value, *zero: Value) -> Value | None:
+    """One matrix serves for a stack of copies, which torch makes to suit `bmm`. Exact."""
+    if type(weights.op) is not Constant or x.shape[:-2] != node.output.shape[:-2] or zero:
+        return None
+    stack = weights.op.array
+    if (count := math.prod(stack.shape[:-2])) < 2:
+        return None
+    first, *others = stack.reshape(count, *stack.shape[-2:])
+    if any(other.tobytes() != first.tobytes() for other in others):
+        return None
+    return node.op(x, ops.with_rank(ops.constant(first), x.rank))
+
+
+RULES = [unstack_weights, scale_weights, merge_biases]
