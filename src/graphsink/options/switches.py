@@ -32,6 +32,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "place_padding": ("PadConv2dFusionPass",),
         "scale_weights": ("ConvBatchnormFusionPass",),
         "merge_biases": (),
+        "unstack_weights": (),
         "merge_scales": (),
         "keep_codes": (),
         "winograd": (),
