@@ -84,6 +84,10 @@ def test_convolutions(check):
             "grouped": conv((1, 10, 4, 4), (6, 5, 1, 1), group=2),
             "depthwise": conv((1, 19, 6, 11), (19, 1, 3, 3), pads=ones, group=19),
             "depthwise_at_0": conv((1, 16, 9, 9), (32, 1, 5, 5), 0, strides=[2, 2], group=16),
+            "depthwise_7x7": conv((2, 17, 3, "n"), (17, 1, 7, 7), pads=[3] * 4, group=17),
+            "depthwise_1d": conv((1, 18, 30), (18, 1, 4), pads=[5, 0], dilations=[2], group=18),
+            "depthwise_3d": conv((1, 3, 4, 4, 4), (3, 1, 2, 3, 1), pads=[2] * 6, group=3),
+            "depthwise_9_bits": op("ConvInteger", fed(1, 6, 4, 4), unsigned[:, :1], fed(), group=6),
             "one_axis": conv((1, 8, "n"), (4, 8, 3), pads=[1, 1]),
             "zero_points": op(
                 "ConvInteger", fed(1, 8, 5, 5), unsigned, fed(), unsigned[:, 0, 0, 0],

@@ -85,6 +85,7 @@ FUNCTIONS = {
     "add": Function(NUMBERS, np.add),
     "sub": Function(NUMBERS, np.subtract),
     "mul": Function(NUMBERS, np.multiply),
+    "fma": Function((FLOAT32,), lambda a, b, c: a.astype(FLOAT64) * b + c),  # rounds once
     "div": Function(NUMBERS, _divide, 10, faults=True),  # integers truncate
     "rem": Function(NUMBERS, lambda a, b: np.fmod(a, _nonzero(b)), 20, faults=True),  # as in C
     "pow": Function(NUMBERS, _power, 60),

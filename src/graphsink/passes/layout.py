@@ -17,6 +17,7 @@ from graphsink.ops.quantized import Range
 from graphsink.ops.reductions import Reduce
 from graphsink.ops.sources import Constant, Require
 from graphsink.ops.views import Broadcast, Reshape, Slice, Transpose, Windows, inverse
+from graphsink.passes.integer_products import fill_words
 from graphsink.passes.matching import scalar_of
 from graphsink.passes.rewrite import rule
 
@@ -120,7 +121,9 @@ def place_padding(node: Node, x: Value, weights: Value, *zero: Value) -> Value |
     if dims.at_most(x.shape[-1], SHALLOW) and op.groups == 1:
         bare = replace(op, pads=((0, 0),) * len(op.pads))
         padded = ops.pad(x, [(0, 0), *op.pads, (0, 0)], *zero)
-        return bare(padded, weights, *zero) if op != bare else None
+        if op != bare:
+            return bare(padded, weights, *zero)
+        return fill_words.replace(node, x, weights, *zero)  # here its padding still sinks too
     if isinstance(x.op, Pad) and (x.inputs[1] is zero[0] if zero else scalar_of(x.inputs[1]) == 0):
         batch, *space, channels = x.op.widths
         if batch == channels == (0, 0):

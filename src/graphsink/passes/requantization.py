@@ -4,7 +4,8 @@ import numpy as np
 
 from graphsink import ops
 from graphsink.ir import Array, Node, Value, dtypes
-from graphsink.ops.elementwise import Cast
+from graphsink.ir.dtypes import FLOAT32, INT32
+from graphsink.ops.elementwise import Cast, elementwise
 from graphsink.ops.quantized import Dequantize, Quantize
 from graphsink.passes.matching import array_of, either_order, operands, scalar_of
 from graphsink.passes.rewrite import rule
@@ -22,6 +23,14 @@ def _constant_over(value: Value, divisor: Array) -> Value | None:
     return ops.constant(quotient) if normal.all() else None
 
 
+def _fused(product: Value, term: Value) -> Value | None:
+    """`product + term` in one instruction."""
+    if isinstance(product.op, Dequantize):
+        codes, scale, zero = product.inputs
+        return elementwise("fma", Dequantize()(codes, ops.constant(1, FLOAT32), zero), scale, term)
+    return elementwise("fma", *factors, term) if (factors := operands(product, "mul")) else None
+
+
 def _divided(x: Value, divisor: Array, depth: int = DEEPEST) -> Value | None:
     """`x / divisor`, if the constants that make `x` from integers can take the division."""
     if isinstance(x.op, Dequantize):
@@ -30,13 +39,14 @@ def _divided(x: Value, divisor: Array, depth: int = DEEPEST) -> Value | None:
     if x.uses > 1 or not depth or not x.inputs:
         return _constant_over(x, divisor)
     for sums, scale in either_order(x, "mul"):
-        whole = isinstance(sums.op, Cast) and sums.inputs[0].dtype == dtypes.INT32
+        whole = isinstance(sums.op, Cast) and sums.inputs[0].dtype == INT32
         if whole and (ratio := _constant_over(scale, divisor)):
             return sums * ratio
     for name in "add", "sub", "max", "min":
         parts = [_divided(part, divisor, depth - 1) for part in operands(x, name)]
         if parts and all(parts):
-            return x.op(*filter(None, parts))
+            a, b = filter(None, parts)
+            return (name == "add" and (_fused(a, b) or _fused(b, a))) or x.op(a, b)
     return None
 
 
@@ -45,7 +55,7 @@ def _quotient(steps: Value) -> tuple[Value, Array] | None:
     for name in "div", "mul":
         match operands(steps, name):
             case (x, number) if 0 < (scalar_of(number) or 0) < np.inf and x.shape == steps.shape:
-                divisor = np.array(scalar_of(number), dtypes.FLOAT32)
+                divisor = np.array(scalar_of(number), FLOAT32)
                 return x, divisor if name == "div" else 1 / divisor
     return None
 

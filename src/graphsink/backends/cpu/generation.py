@@ -9,9 +9,10 @@ from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.generic import generalised
 from graphsink.backends.cpu.kernels.attention import emit_attention
 from graphsink.backends.cpu.kernels.block_product import emit_block_product
+from graphsink.backends.cpu.kernels.byte_depthwise import emit_byte_depthwise
 from graphsink.backends.cpu.kernels.byte_product import emit_byte_product
 from graphsink.backends.cpu.kernels.concat import emit_concat
-from graphsink.backends.cpu.kernels.depthwise import emit_byte_depthwise, emit_depthwise
+from graphsink.backends.cpu.kernels.depthwise import emit_depthwise
 from graphsink.backends.cpu.kernels.foreign import emit_foreign
 from graphsink.backends.cpu.kernels.loops import emit_map
 from graphsink.backends.cpu.kernels.product import emit_product

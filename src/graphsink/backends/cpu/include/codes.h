@@ -93,6 +93,29 @@ INLINE vi vi_dot_signed(vi a, vi b, vi sums) {
 #endif
 }
 
+// Each lane's word gets its byte of each of up to four rows. Any further bytes hold anything.
+INLINE vi vi_interleave(const u8 *const rows[], int height, i64 offset, i64 count) {
+    vi words = 0;
+#if defined X86 && GS_LANES == 16
+    if (count == GS_LANES) {  // a load can repeat 16 bytes for free, which leaves one shuffle a row
+        vi row, order = vi_lanes() * 0x01010101;
+        UNROLL for (int r = 0; r < height; r++) {
+            const unaligned_vbyte *bytes = (const void *)(rows[r] + offset);
+            __asm__("vbroadcasti32x4 %1, %0" : "=v"(row) : "m"(*bytes));
+            if (r == 0) __asm__("vpshufb %2, %1, %0" : "=v"(words) : "v"(row), "v"(order));
+            else __asm__("vpshufb %2, %1, %0%{%3%}"
+                         : "+v"(words) : "v"(row), "v"(order), "Yk"(0x1111111111111111ull << r));
+        }
+        return words;
+    }
+#endif
+    UNROLL for (int r = 0; r < height; r++) {
+        vbyte bytes = vbyte_load_spaced(rows[r] + offset, 1, count);
+        words |= __builtin_convertvector(bytes, vi) << 8 * r;
+    }
+    return words;
+}
+
 // A word holds 32 / bits consecutive codes. Code `term` lies in byte `term % 4`, so that one shift
 // and one mask leave four consecutive codes as bytes.
 INLINE vi vi_four_codes(vi words, int bits, int quad) {
@@ -148,6 +171,12 @@ INLINE vf vf_quantize(vf steps, vf zero, f32 lowest) {
     return vf_round(vf_clamp_steps(steps, zero, lowest)) + zero;
 }
 INLINE vbyte vbyte_quantize(vf steps, vf zero, f32 lowest) {
+#if defined X86 && GS_LANES == 16  // narrowing saturates, also what the conversion could not hold
+    if (lowest == 0) {
+        vi codes = vi_nearest(steps > -zero ? steps : -zero) + vi_from_whole(zero);
+        return __builtin_convertvector(__builtin_elementwise_min((vu)codes, (vu)255), vbyte);
+    }
+#endif
     vi codes = vi_nearest(vf_clamp_steps(steps, zero, lowest)) + vi_from_whole(zero);
     return __builtin_convertvector(codes, vbyte);
 }

@@ -85,6 +85,7 @@ FROM_VECTOR(fast_tanh)
 FROM_VECTOR(fast_erf)
 FROM_VECTOR(fast_sigmoid)
 FROM_VECTOR(fast_gelu)
+INLINE f32 f32_fma(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 BINARY(f32, pow, vf_pow(a, b)[0])
 BINARY(f32, rem, f64_rem(a, b))
 

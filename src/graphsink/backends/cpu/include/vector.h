@@ -215,6 +215,10 @@ INLINE vbyte vbyte_load_spaced(const void *start, i64 step, i64 count) {
         if (step == 3) return PICK_BYTES(2 * GS_LANES, SPACED, 3);
         if (step == 4) return PICK_BYTES(2 * GS_LANES, SPACED, 4);
     }
+#ifdef __AVX512BW__
+    vbool mask = __builtin_convertvector(vi_first(count), vbool);
+    if (step == 1) return __builtin_masked_load(mask, p, (vbyte)0);
+#endif
     u8 lanes[GS_LANES] = {0};
     ROLLED for (i64 lane = 0; lane < count; lane++) lanes[lane] = p[lane * step];
     return *(const unaligned_vbyte *)lanes;

@@ -4,8 +4,9 @@ The taps along the strip are unrolled, so that a pixel that several of them read
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,59 +17,65 @@ from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.microkernel import Panel
 from graphsink.backends.cpu.plans.tiles import Tile
 from graphsink.backends.host.emitted import Tiling
-from graphsink.ir import Dim, Shape, dims
-from graphsink.ir.dtypes import FLOAT32, INT32
-from graphsink.ops.elementwise import Cast, Elementwise
+from graphsink.ir import Dim, Shape, Symbol, dims
 from graphsink.schedule.elements import ZERO
-from graphsink.schedule.kernels import ByteDepthwise, Depthwise
-from graphsink.schedule.scalars import (
-    Apply,
-    Buffer,
-    Guard,
-    Literal,
-    Load,
-    Result,
-    Scalar,
-    Store,
-    Variable,
-    substitute,
-    transform,
-)
+from graphsink.schedule.kernels import Depthwise
+from graphsink.schedule.scalars import Guard, Load, Scalar, Variable, substitute
 
 MOST_UNROLLED_TAPS = 11
 
 
-def emit_byte_depthwise(fn: Function, kernel: ByteDepthwise) -> Tiling:
-    """Float32 sums these whole numbers exactly, with one instruction for each term on any CPU."""
+@dataclass(frozen=True)
+class Strip:
+    """`length` pixels from column `left` on."""
 
-    def as_float(x: Scalar) -> Scalar:
-        return Apply(FLOAT32, Cast(FLOAT32), (x,), "")
+    fn: Function
+    kernel: Depthwise
+    left: Dim
+    length: int
+    edges: Shape  # the margins along the strip that may fail; the last is that of the output
 
-    def centred(part: Scalar) -> Scalar:
-        if isinstance(part, Guard):
-            return replace(part, dtype=FLOAT32, inside=centred(part.inside))
-        if isinstance(kernel.zero, Literal) and kernel.zero.number == 0:
-            return as_float(part)
-        return Apply(FLOAT32, Elementwise("sub"), (as_float(part), as_float(kernel.zero)), "")
+    @property
+    def load(self) -> Load:
+        return next(part for part in self.kernel.x.walk() if isinstance(part, Load))
 
-    def from_floats(part: Scalar) -> Scalar:
-        match part:
-            case Result():
-                return Apply(INT32, Cast(INT32), (replace(part, dtype=FLOAT32),), "")
-            case Apply(op=Cast(), operands=(Apply(operands=(Result() as sums,)),)):
-                return sums if part.dtype == FLOAT32 and part.operands[0].dtype == INT32 else part
-        return part
+    @property
+    def upright(self) -> Shape:
+        """The margins that decide whether a whole row of the window is padding."""
+        margins = self.kernel.x.margins if isinstance(self.kernel.x, Guard) else ()
+        return tuple(x for x in margins if self.kernel.column not in dims.symbols(x))
 
-    load = kernel.weight
-    assert isinstance(load, Load) and load.buffer.array is not None
-    floats = Buffer(FLOAT32, load.buffer.size, load.buffer.array.astype(FLOAT32))
-    store = transform(kernel.store, from_floats)
-    assert isinstance(store, Store)
-    weight = Load(FLOAT32, floats, load.offset)
-    return emit_depthwise(fn, replace(kernel, store=store, x=centred(kernel.x), weight=weight))
+    def readers(
+        self, taps: Sequence[Dim]
+    ) -> Iterator[tuple[dict[Symbol, Dim], list[tuple[int, int]]]]:
+        """Each place in a row of the input, with the pixels and the taps that read it."""
+
+        def place(pixel: int, tap: int) -> dict[Symbol, Dim]:
+            return {self.kernel.column: self.left + pixel, self.kernel.taps[-1]: taps[tap]}
+
+        readers: dict[Shape, list[tuple[int, int]]] = defaultdict(list)
+        for pixel, tap in np.ndindex(self.length, len(taps)):
+            parts = self.load.offset, *self.edges[:-1]
+            readers[tuple(dims.substitute(x, place(pixel, tap)) for x in parts)].append(
+                (pixel, tap)
+            )
+        # The first is the leftmost, so the last to pass the end of the output.
+        return ((place(*uses[0]), uses) for uses in readers.values())
+
+    def store(self, lanes: Lanes) -> None:
+        fn, store, tile = self.fn, lanes.of(self.kernel.store), Tile(self.length, 1)
+        panel = Panel(fn.index("vector", lanes.block), 1, ragged=False)
+        pixels = self.kernel.column, self.left
+        for _, result in microkernel.each_result(fn, tile, panel, lanes, *pixels, store):
+            with fn.block(f"if ({fn.holds(self.edges[-1:])})"):
+                result.store(store)
 
 
 def emit_depthwise(fn: Function, kernel: Depthwise) -> Tiling:
+    return emit_strips(fn, kernel, _sum_floats)
+
+
+def emit_strips(fn: Function, kernel: Depthwise, compute: Callable[[Strip], None]) -> Tiling:
     columns, longest = kernel.column.extent, fn.target.registers // 4
     length = longest
     if isinstance(columns, int):
@@ -88,10 +95,10 @@ def emit_depthwise(fn: Function, kernel: Depthwise) -> Tiling:
         clear = [m for m in (*clear, columns - left - length) if not dims.at_most(0, m)]
         if not any(dims.at_most(margin, -1) for margin in clear):
             with fn.block(f"if ({fn.holds(tuple(clear))})"):
-                _strip(fn, kernel, left, length, [])
+                compute(Strip(fn, kernel, left, length, ()))
                 fn.line("continue;")
         if clear:
-            _strip(fn, kernel, left, length, [*sideways, columns - 1 - kernel.column])
+            compute(Strip(fn, kernel, left, length, (*sideways, columns - 1 - kernel.column)))
     taps = dims.product(variable.extent for variable in kernel.taps)
     work = tile.extent * length * (taps + 4) * dims.ceil_div(kernel.channel.extent, fn.lanes)
     flops = 2 * dims.product(v.extent for v in (*kernel.rows, kernel.column, kernel.channel)) * taps
@@ -103,31 +110,20 @@ def _is_finite(weight: Scalar) -> bool:
     return array is not None and bool(np.isfinite(array).all())
 
 
-def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[Dim]) -> None:
-    """`edges` are the margins along the strip that may fail; the last is that of the output."""
-    x = kernel.x
-    load = x.inside if isinstance(x, Guard) else x
-    margins = x.margins if isinstance(x, Guard) else ()
-    upright = tuple(margin for margin in margins if kernel.column not in dims.symbols(margin))
+def _sum_floats(strip: Strip) -> None:
+    fn, kernel, guards, upright = strip.fn, strip.kernel, strip.edges, strip.upright
     *outer, last = kernel.taps
     window = [variable.extent for variable in kernel.taps]
     taps = dims.product(window)
     looped = last.extent == 1 or is_deep(taps) or not dims.at_most(last.extent, MOST_UNROLLED_TAPS)
     offsets: list[Dim] = [last] if looped else list(range(dims.fixed(last.extent)))
-    readers: dict[Shape, list[tuple[int, int]]] = defaultdict(list)
-    read = next(part for part in load.walk() if isinstance(part, Load))
-    for pixel in range(length):
-        for tap, offset in enumerate(offsets):
-            place = {kernel.column: left + pixel, last: offset}
-            same = tuple(dims.substitute(dim, place) for dim in (read.offset, *edges[:-1]))
-            readers[same].append((pixel, tap))
-    guards = tuple(edges)
     if not _is_finite(kernel.weight):  # then a padded row cannot be skipped: 0 * inf is NaN
         guards, upright = guards + upright, ()
-    source = Guard(x.dtype, guards, load, ZERO) if guards else load
-    tile, lanes = Tile(length, 1), Lanes.along(fn, kernel.channel)
+    source = kernel.x.inside if isinstance(kernel.x, Guard) else kernel.x
+    source = Guard(source.dtype, guards, source, ZERO) if guards else source
+    lanes = Lanes.along(fn, kernel.channel)
     for block in lanes.each_block():
-        sums = TileSums.start(fn, tile, taps)
+        sums = TileSums.start(fn, Tile(strip.length, 1), taps)
         with fn.loops(tuple(outer)), ExitStack() as inner:
             if looped:
                 blocks = sums.blocks(dims.flatten((*outer, 0), window), last.extent)
@@ -138,17 +134,9 @@ def _strip(fn: Function, kernel: Depthwise, left: Dim, length: int, edges: list[
             weights = [
                 block.vector(lanes.of(substitute(kernel.weight, {last: o}))) for o in offsets
             ]
-            for uses in readers.values():
-                pixel, tap = uses[0]  # the leftmost, so the last to pass the end of the output
-                place = {kernel.column: left + pixel, last: offsets[tap]}
+            for place, uses in strip.readers(offsets):
                 value = block.vector(lanes.of(substitute(source, place)))
                 for pixel, tap in uses:
                     fn.line(f"acc[{pixel}][0] = vf_fma({value}, {weights[tap]}, acc[{pixel}][0]);")
         sums.finish()
-        store = lanes.of(kernel.store)
-        panel = Panel(fn.index("vector", lanes.block), 1, ragged=False)
-        for _, result in microkernel.each_result(
-            fn, tile, panel, block, kernel.column, left, store
-        ):
-            with fn.block(f"if ({fn.holds(tuple(edges[-1:]))})"):
-                result.store(store)
+        strip.store(block)

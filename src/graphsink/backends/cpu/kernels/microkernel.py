@@ -59,10 +59,10 @@ def each_height(
 
 @contextmanager
 def each_accumulator(
-    fn: Function, tile: Tile, pragma: str = "UNROLL"
+    fn: Function, tile: Tile, pragma: str = "UNROLL", inner: str = ""
 ) -> Iterator[tuple[Variable, Variable]]:
     r, v = Variable(tile.height, "tile_row"), Variable(tile.width, "tile_vector")
-    with fn.loop(r, pragma=pragma), fn.loop(v, pragma=pragma):
+    with fn.loop(r, pragma=pragma), fn.loop(v, pragma=inner or pragma):
         yield r, v
 
 
@@ -167,15 +167,16 @@ def each_result(
     fn: Function, tile: Tile, panel: Panel, lanes: Lanes, row: Variable, top: Dim, work: Scalar
 ) -> Iterator[tuple[Variable, Lanes]]:
     """The epilogue hook: yields with `row` and the lanes set to each accumulator in turn."""
-    source, pragma = "acc", "UNROLL"
+    source, pragma, inner = "acc", "UNROLL", ""
     if cost(work) > CHEAP_EPILOGUE or any(isinstance(part, Guard) for part in work.walk()):
         # A copy takes the run-time subscripts, so that `acc` itself stays in registers.
         source, pragma = fn.fresh("results"), "ROLLED"
         whole = any(isinstance(x, Result) and x.dtype == INT32 for x in work.walk())
+        inner = "UNROLL" if whole else ""
         fn.line(f"{'vi' if whole else 'vf'} {source}[{tile.height}][{tile.width}];")
         with each_accumulator(fn, tile) as (r, v):
             fn.line(f"{source}[{fn.dim(r)}][{fn.dim(v)}] = acc[{fn.dim(r)}][{fn.dim(v)}];")
-    with each_accumulator(fn, tile, pragma) as (r, v):
+    with each_accumulator(fn, tile, pragma, inner) as (r, v):
         fn.declare(row, top + r)
         fn.declare(lanes.block, panel.first + v)
         holding = lanes.holding(f"{source}[{fn.dim(r)}][{fn.dim(v)}]")

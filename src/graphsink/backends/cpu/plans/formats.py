@@ -12,6 +12,7 @@ from graphsink.schedule.kernels import Weights
 from graphsink.schedule.scalars import Guard, Load, Scalar
 
 DOT, PAIRS, SIGNED_DOT = "vi_dot", "vi_dot_pairs", "vi_dot_signed"
+DOT_FEATURES = frozenset(("vnni", "i8mm", "dotprod"))  # each sums four products in one instruction
 
 
 @dataclass(frozen=True)
