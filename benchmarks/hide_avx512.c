@@ -20,7 +20,7 @@ static void answer(int number, siginfo_t *info, void *context) {
     __cpuid_count(leaf, part, a, b, c, d);
     syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0);
     if (leaf == 7 && part == 0) b &= ~0xdc230000u, c &= ~0x5842u, d &= ~0x3c0010cu;  // with AMX
-    if (leaf == 7 && part == 1) a &= ~(1u << 5), d &= ~(1u << 19);  // AVX-512 BF16, AVX10
+    if (leaf == 7 && part == 1) a &= ~0x30u, d &= ~(1u << 19);  // AVX-VNNI, AVX-512 BF16, AVX10
     registers[REG_RAX] = a, registers[REG_RBX] = b, registers[REG_RCX] = c, registers[REG_RDX] = d;
     registers[REG_RIP] += 2;
 }

@@ -361,7 +361,7 @@ class Lanes:
                 return self.vector(e.body)
             case Guard():
                 return self._guarded(e, type_)
-            case Fold() if e.dtype == FLOAT32 and not self._is_better_across(e):
+            case Fold() if _folds_as_floats(e) and not self._is_better_across(e):
                 self._hoist(e.body)
                 if _has_fixed_order(fn, e):
                     return self._fold_in_fixed_order(e)
@@ -518,6 +518,10 @@ class Lanes:
         with self.fn.block(f"for (i64 {name} = 0; {name} < {self.count}; {name}++)"):
             self.fn.known[self.lane] = name
             yield name
+
+
+def _folds_as_floats(e: Fold) -> bool:
+    return e.dtype == FLOAT32 or (e.dtype in BYTES and e.combine in ("max", "min"))
 
 
 def _vector_type(dtype: DType) -> str:

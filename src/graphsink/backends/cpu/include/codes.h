@@ -23,6 +23,15 @@ typedef i32 unaligned_i32 __attribute__((aligned(1), may_alias));
     ({ __asm__(instruction " %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b)); sums; })
 #endif
 
+// Clang would regroup a tile's integer additions, until their terms no longer fit in registers.
+#ifdef X86
+#define IN_ORDER(sums) __asm__ volatile("" : "+v"(sums))
+#elif defined NEON
+#define IN_ORDER(sums) __asm__ volatile("" : "+w"(sums))
+#else
+#define IN_ORDER(sums)
+#endif
+
 INLINE vi vi_load_words(const void *p) { return *(const unaligned_vi *)p; }
 INLINE vi vi_repeat_word(const void *p) { return *(const unaligned_i32 *)p; }
 INLINE vf vf_from_i32(vi x) { return __builtin_convertvector(x, vf); }
@@ -66,15 +75,21 @@ INLINE vpair vpair_dot(vi u, vi s) {
 // These add to each lane the products of the four bytes of its words.
 
 // Unsigned by signed, provided that no pair saturates.
-INLINE vi vi_dot_pairs(vi u, vi s, vi sums) { return sums + vi_add_halves(vpair_dot(u, s)); }
+INLINE vi vi_dot_pairs(vi u, vi s, vi sums) {
+    sums += vi_add_halves(vpair_dot(u, s));
+    IN_ORDER(sums);
+    return sums;
+}
 
 // Unsigned by signed.
 INLINE vi vi_dot(vi u, vi s, vi sums) {
 #if defined X86 && (GS_LANES == 16 ? defined __AVX512VNNI__ : defined __AVXVNNI__)
     return X86(vpdpbusd)(sums, u, s);
 #elif defined X86
-    return sums + X86(pmaddwd)(even_unsigned(u), even_signed(s)) +
-           X86(pmaddwd)(odd_unsigned(u), odd_signed(s));
+    sums += X86(pmaddwd)(even_unsigned(u), even_signed(s));
+    sums += X86(pmaddwd)(odd_unsigned(u), odd_signed(s));
+    IN_ORDER(sums);
+    return sums;
 #elif defined NEON && defined __ARM_FEATURE_MATMUL_INT8
     return NEON("usdot", sums, u, s);
 #else
@@ -83,13 +98,28 @@ INLINE vi vi_dot(vi u, vi s, vi sums) {
 #endif
 }
 
+// Two ways to the exact sums where a pair can saturate: afterwards, or by one half at a time.
+INLINE vi vi_undo_saturation(vi u, vi s, vi sums) {
+    return vi_dot(u, s, sums) - vi_add_halves(vpair_dot(u, s));
+}
+INLINE vi vi_even_bytes_if(vi s, u8 flag) {
+    static const i32 masks[] = {-1, 0x00ff00ff};
+    return s & masks[flag];
+}
+INLINE vi vi_dot_odd_bytes(vi u, vi s, vi sums) { return vi_dot_pairs(u, s & ~0x00ff00ff, sums); }
+
+// Unsigned bytes less 128.
+INLINE vi vi_signed_bytes(vi u) { return u ^ (i32)0x80808080; }
+
 // Signed by signed.
 INLINE vi vi_dot_signed(vi a, vi b, vi sums) {
 #if defined NEON && defined __ARM_FEATURE_DOTPROD
     return NEON("sdot", sums, a, b);
 #else
-    return sums + vi_add_halves(even_signed(a) * even_signed(b)) +
-           vi_add_halves(odd_signed(a) * odd_signed(b));
+    sums += vi_add_halves(even_signed(a) * even_signed(b));
+    sums += vi_add_halves(odd_signed(a) * odd_signed(b));
+    IN_ORDER(sums);
+    return sums;
 #endif
 }
 

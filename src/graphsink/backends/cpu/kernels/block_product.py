@@ -131,5 +131,6 @@ class _Emitter:
             total = f"sums[{fn.dim(r)}][{fn.dim(v)}]"
             if instruction == PAIRS:
                 fn.line(f"{total} += vpair_dot({right}, {left});")
+                fn.line(f"IN_ORDER({total});")
             else:
-                fn.line(f"{total} = {instruction}({right}, {left}, {total});")
+                fn.line(self.format.adding(right, left, total))

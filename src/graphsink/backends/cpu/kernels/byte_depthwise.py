@@ -16,7 +16,12 @@ from graphsink.backends.cpu.kernels.depthwise import (
     emit_depthwise,
     emit_strips,
 )
-from graphsink.backends.cpu.plans.formats import DOT_FEATURES, SIGNED_DOT, byte_format
+from graphsink.backends.cpu.plans.formats import (
+    DOT_FEATURES,
+    SIGNED_DOT,
+    ProductFormat,
+    byte_format,
+)
 from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import STRIP
 from graphsink.ir import Array, Dim, Symbol, dims
@@ -39,11 +44,10 @@ def emit_byte_depthwise(fn: Function, kernel: ByteDepthwise) -> Tiling:
     assert isinstance(kernel.weight, Load) and kernel.weight.buffer.array is not None
     weights = kernel.weight.buffer.array
     if _suits_dots(kernel, weights) and fn.target.features & DOT_FEATURES:
-        instruction = byte_format(fn.target, fn.uses).instruction
-        return emit_strips(fn, kernel, _Dots(fn, kernel, instruction, _as_words(weights)).strip)
-    weight = Load(
-        FLOAT32, Buffer(FLOAT32, weights.size, weights.astype(FLOAT32)), kernel.weight.offset
-    )
+        dots = _Dots(fn, kernel, byte_format(fn.target, fn.uses), _as_words(weights))
+        return emit_strips(fn, kernel, dots.strip)
+    copy = Buffer(FLOAT32, weights.size, weights.astype(FLOAT32))
+    weight = Load(FLOAT32, copy, kernel.weight.offset)
     floats = kernel.map(lambda part: transform(part, _on_float_sums))
     return emit_depthwise(fn, replace(floats, x=_centred(kernel.x, kernel.zero), weight=weight))
 
@@ -95,7 +99,7 @@ def _as_words(weights: Array) -> Buffer:
 class _Dots:
     fn: Function
     kernel: ByteDepthwise
-    instruction: str
+    format: ProductFormat
     weights: Buffer
 
     def strip(self, strip: Strip) -> None:
@@ -124,28 +128,29 @@ class _Dots:
             rows = (f"{t} ? {a} : spare" for t, a in zip(tests, addresses, strict=True))
             fn.line(f"const u8 *rows[] = {{{', '.join(rows)}}};")
             kept = " | ".join(f"({t} ? 255u << {8 * i} : 0)" for i, t in enumerate(tests))
-            weights = [
-                self._weights(lanes, group, tap, kept) for tap in range(dims.fixed(last.extent))
-            ]
-            flip = " ^ (i32)0x80808080" * (self.instruction == SIGNED_DOT)
-            padding = fn.let(
-                "vi", f"(i32)(0x01010101u * {scalar(fn, kernel.zero)}){flip}", "padding"
-            )
-            if flip or not _is_zero(kernel.zero):
-                fn.line("vi of_zeros = 0;")
-                for weight in weights:
-                    fn.line(f"of_zeros = {self.instruction}({padding}, {weight}, of_zeros);")
-                fn.line(f"UNROLL for (int r = 0; r < {strip.length}; r++) acc[r][0] -= of_zeros;")
-            for place, uses in strip.readers(range(len(weights))):
+            taps = range(dims.fixed(last.extent))
+            weights = [self._weights(lanes, group, tap, kept) for tap in taps]
+            padding = self._take_off_zero(strip, weights)
+            for place, uses in strip.readers(taps):
                 moved = dims.substitute(strip.load.offset, {**start, **places[0], **place})
                 arguments = f"rows, {len(places)}, {fn.dim(moved - offsets[0])}, {lanes.count}"
                 inside = fn.holds(tuple(dims.substitute(edge, place) for edge in strip.edges))
-                word = fn.let(
-                    "vi", f"{inside} ? vi_interleave({arguments}){flip} : {padding}", "word"
-                )
+                codes = self.format.left_operand(f"vi_interleave({arguments})")
+                word = fn.let("vi", f"{inside} ? {codes} : {padding}", "word")
                 for pixel, tap in uses:
-                    total = f"acc[{pixel}][0]"
-                    fn.line(f"{total} = {self.instruction}({word}, {weights[tap]}, {total});")
+                    fn.line(self.format.adding(word, weights[tap], f"acc[{pixel}][0]"))
+
+    def _take_off_zero(self, strip: Strip, weights: list[str]) -> str:
+        """Takes from each sum what a window of padding would give. Gives a word of that padding."""
+        fn, zero = self.fn, self.kernel.zero
+        word = self.format.left_operand(f"(vi)(i32)(0x01010101u * {scalar(fn, zero)})")
+        padding = fn.let("vi", word, "padding")
+        if self.format.instruction == SIGNED_DOT or not _is_zero(zero):
+            fn.line("vi of_padding = 0;")
+            for weight in weights:
+                fn.line(self.format.adding(padding, weight, "of_padding"))
+            fn.line(f"UNROLL for (int r = 0; r < {strip.length}; r++) acc[r][0] -= of_padding;")
+        return padding
 
     def _weights(self, lanes: Lanes, group: int, tap: int, kept: str) -> str:
         assert self.weights.array is not None

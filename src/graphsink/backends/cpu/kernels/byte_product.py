@@ -1,6 +1,10 @@
 """Matrix products and convolutions of bytes, summed exactly in int32.
 
 The sums start at what the zero point takes off them, which follows from each column's total.
+
+Without VNNI, a few vectors of weights could make x86's instruction saturate. A second loop visits
+just those. If they are rare, it corrects what the first loop got wrong. If not, the first loop
+takes only their even bytes, and the second the odd ones.
 """
 
 from dataclasses import dataclass
@@ -13,16 +17,17 @@ from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
 from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth, tallest_tile
-from graphsink.backends.cpu.plans.formats import DOT, PAIRS, SIGNED_DOT, ProductFormat, byte_format
+from graphsink.backends.cpu.plans.formats import PAIRS, SIGNED_DOT, ProductFormat, byte_format
+from graphsink.backends.cpu.plans.saturation import Saturation
 from graphsink.backends.cpu.plans.tiles import Tile, byte_plans
 from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import STRIP, WordPacking
-from graphsink.ir import Array, Dim, Symbol, dims
-from graphsink.ir.dtypes import INT32, UINT8
+from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir.dtypes import INT32
 from graphsink.schedule.kernels import ByteProduct, Weights
 from graphsink.schedule.scalars import Buffer, Guard, Literal, Variable
 
-LARGEST_SAFE_PAIR = 32767 // 255  # the sum of two weights of one sign
+SPLIT_FROM = 0.01  # the share of such vectors from which a mask costs less than corrections
 
 
 def emit_byte_product(fn: Function, kernel: ByteProduct) -> Tiling:
@@ -33,15 +38,6 @@ def emit_byte_product(fn: Function, kernel: ByteProduct) -> Tiling:
     problem = f"{format.instruction} {rows} by {columns} over {depth}, at most {tallest} rows"
     fn.name("depth", *kernel.depth)
     return _Emitter(fn, kernel, format, Walk(fn, kernel, fn.choose(problem, plans))).emit()
-
-
-def saturating_steps(weights: Array, panel_columns: int) -> Array:
-    """For [groups, depth, columns]: where in [groups, panel, step] a pair of terms can saturate."""
-    pairs = weights[:, ::2].astype(np.int16) + weights[:, 1::2]  # opposite signs never reach it
-    beyond = np.abs(pairs, out=pairs) > LARGEST_SAFE_PAIR
-    starts = np.arange(0, weights.shape[-1], panel_columns)
-    by_panel = np.logical_or.reduceat(beyond[:, ::2] | beyond[:, 1::2], starts, axis=-1)
-    return by_panel.swapaxes(1, 2)
 
 
 @dataclass
@@ -58,10 +54,12 @@ class _Emitter:
         matrices = weights.array.reshape(len(weights.array), -1, weights.array.shape[-1])
         totals = np.pad(matrices.sum(1, INT32), [(0, 0), (0, -matrices.shape[-1] % STRIP)])
         self.totals, self.totals_step = Buffer(INT32, totals.size, totals), totals.shape[1]
-        self.flags: Buffer | None = None
+        self.saturation, self.splits = None, False
         if self.format.instruction == PAIRS:
-            flags = saturating_steps(matrices, self.walk.plan.tile.width * fn.lanes)
-            self.flags = Buffer(UINT8, flags.size, flags.astype(UINT8)) if flags.any() else None
+            found = Saturation.of(matrices, fn.lanes, dims.fixed(self.kernel.depth[-1].extent) // 4)
+            self.saturation = found if len(found.steps) else None
+            self.splits = found.flags.mean() >= SPLIT_FROM
+            self.flags, self.starts, self.steps = (Buffer(x.dtype, x.size, x) for x in found)
 
     def emit(self) -> Tiling:
         fn, kernel = self.fn, self.kernel
@@ -97,25 +95,50 @@ class _Emitter:
         with microkernel.each_accumulator(fn, tile) as (r, v):
             fn.line(f"acc[{fn.dim(r)}][{fn.dim(v)}] = starts[{fn.dim(v)}];")
         fn.line("const u8 *b = stored;")
-        if self.flags:
-            number = self.group * self.walk.panels + run.panel.first // self.walk.plan.tile.width
-            fn.line(f"const u8 *saturates = {fn.address(self.flags, number * self.words.steps)};")
         with fn.loops(tuple(outer), pragma="ROLLED"):
             microkernel.point_at_rows(fn, tile, kernel.a, kernel.row, top, k, 0)
             for step in microkernel.each_step(fn, k.extent // 4, prefetches):
-                if self.flags:
-                    with fn.block("if (UNLIKELY(*saturates++))"):
-                        self._step(run, tile, step, DOT)
-                with fn.block("else" if self.flags else ""):
-                    self._step(run, tile, step, self.format.instruction)
+                self._step(run, tile, step)
                 fn.line(f"b += {CACHE_LINE};")
+            if self.saturation:
+                self._make_exact(run, tile)
 
-    def _step(self, run: Run, tile: Tile, step: Dim, instruction: str) -> None:
-        fn, flip = self.fn, " ^ (i32)0x80808080" * (instruction == SIGNED_DOT)
+    def _step(self, run: Run, tile: Tile, step: Dim) -> None:
+        fn = self.fn
+        fn.line(f"vi rights[{tile.width}];")
+        with fn.loop(v := Variable(tile.width, "tile_vector"), pragma="UNROLL"):
+            right = self.words.vector("b", run.panel, v)
+            if self.splits:
+                flag = self._run_number(run, v) * (self.kernel.depth[-1].extent // 4) + step
+                right = f"vi_even_bytes_if({right}, *({fn.address(self.flags, flag)}))"
+            fn.line(f"rights[{fn.dim(v)}] = {right};")
         with fn.loop(r := Variable(tile.height, "tile_row"), pragma="UNROLL"):
-            word = f"vi_repeat_word(a[{fn.dim(r)}] + {fn.dim(step * 4)})"
-            left = fn.let("vi", word + flip, "left")
-            with fn.loop(v := Variable(tile.width, "tile_vector"), pragma="UNROLL"):
+            left = fn.let("vi", self._left(r, step), "left")
+            with fn.loop(v, pragma="UNROLL"):
                 total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
-                right = self.words.vector("b", run.panel, v)
-                fn.line(f"{total} = {instruction}({left}, {right}, {total});")
+                fn.line(self.format.adding(left, f"rights[{fn.dim(v)}]", total))
+
+    def _left(self, r: Symbol, step: Dim) -> str:
+        word = f"vi_repeat_word(a[{self.fn.dim(r)}] + {self.fn.dim(step * 4)})"
+        return self.format.left_operand(word)
+
+    def _run_number(self, run: Run, v: Dim) -> Dim:
+        """Of the current run of the depth, among those of all vectors of columns."""
+        assert self.saturation
+        outer = self.kernel.depth[:-1]
+        extents = (*self.saturation.flags.shape[:2], *(variable.extent for variable in outer))
+        return dims.flatten((self.group, run.panel.first + v, *outer), extents)
+
+    def _make_exact(self, run: Run, tile: Tile) -> None:
+        """Follows a run of the depth, which `b` has just passed."""
+        fn, length = self.fn, self.kernel.depth[-1].extent // 4
+        with fn.loop(v := Variable(tile.width, "tile_vector"), pragma="UNROLL"):
+            starts = fn.address(self.starts, self._run_number(run, v))
+            first, end = fn.index("first", f"({starts})[0]"), fn.index("stop", f"({starts})[1]")
+            with fn.loop(entry := Variable(end, "entry"), first, end, pragma="ROLLED"):
+                step = fn.index("step", f"*({fn.address(self.steps, entry)})", length)
+                right = fn.let("vi", self.words.vector("b", run.panel, v, step - length), "right")
+                finish = "vi_dot_odd_bytes" if self.splits else "vi_undo_saturation"
+                with fn.loop(r := Variable(tile.height, "tile_row"), pragma="UNROLL"):
+                    total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
+                    fn.line(f"{total} = {finish}({self._left(r, step)}, {right}, {total});")

@@ -145,7 +145,7 @@ class Multiplier:
                 with fn.loop(v := Variable(tile.width, "tile_vector"), pragma="UNROLL"):
                     total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
                     right = f"vf_load(b + {fn.dim(v * (self.strip or fn.lanes))})"
-                    fn.line(f"{total} = {self.format.instruction}({left}, {right}, {total});")
+                    fn.line(self.format.adding(left, right, total))
             fn.line(f"b += {fn.lanes if self.strip else tile.width * fn.lanes};")
 
 

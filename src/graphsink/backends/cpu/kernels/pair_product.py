@@ -100,7 +100,6 @@ class _Emitter:
                 with microkernel.each_accumulator(fn, tile) as (r, v):
                     left = f"vi_repeat_word(a[{fn.dim(r)}] + {fn.dim(step * 2)})"
                     right = self.words.vector("b", run.panel, v)
-                    total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
-                    fn.line(f"{total} = {self.format.instruction}({left}, {right}, {total});")
+                    fn.line(self.format.adding(left, right, f"acc[{fn.dim(r)}][{fn.dim(v)}]"))
                 fn.line(f"b += {CACHE_LINE};")
         sums.finish()

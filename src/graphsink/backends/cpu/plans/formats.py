@@ -31,6 +31,13 @@ class ProductFormat:
     def of(cls, left: Scalar, right: Scalar | Weights) -> ProductFormat:
         return cls(_stored_type(left), _stored_type(right))
 
+    def left_operand(self, words: str) -> str:
+        """Arm's signed instruction takes unsigned bytes less 128."""
+        return f"vi_signed_bytes({words})" if self.instruction == SIGNED_DOT else words
+
+    def adding(self, left: str, right: str, total: str) -> str:
+        return f"{total} = {self.instruction}({left}, {right}, {total});"
+
 
 def byte_format(target: Target, uses: Callable[[str], bool]) -> ProductFormat:
     """For uint8 by int8, with the best instruction of codes.h among the features that it `uses`."""
