@@ -154,10 +154,14 @@ INLINE vi vi_four_codes(vi words, int bits, int quad) {
 INLINE vi vi_signed_code(vi words, int bits, int term) {
     return words << (32 - bits - term % 4 * 8 - term / 4 * bits) >> (32 - bits);
 }
+INLINE vi vi_code_lowest(vi words, int bits, int term) {
+    return (vi)((vu)words >> (term % 4 * 8 + term / 4 * bits));
+}
 INLINE vi vi_unsigned_code(vi words, int bits, int term) {
-    return (vi)((vu)words >> (term % 4 * 8 + term / 4 * bits)) & ((1 << bits) - 1);
+    return vi_code_lowest(words, bits, term) & ((1 << bits) - 1);
 }
 
+// By the lowest four bits of each lane.
 INLINE vf vf_look_up(const f32 table[16], vi codes) {
 #if defined X86 && GS_LANES == 16
     return X86(permvarsf)(vf_load(table), codes);
@@ -166,7 +170,7 @@ INLINE vf vf_look_up(const f32 table[16], vi codes) {
     return vf_where(codes << 28, high, low);
 #else
     vf values;
-    UNROLL for (int lane = 0; lane < GS_LANES; lane++) values[lane] = table[codes[lane]];
+    UNROLL for (int lane = 0; lane < GS_LANES; lane++) values[lane] = table[codes[lane] & 15];
     return values;
 #endif
 }

@@ -6,6 +6,8 @@ integers, and joins the float32 result with the two scales.
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from graphsink.backends.cpu.codegen.expressions import Lanes
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels import microkernel
@@ -122,6 +124,8 @@ class _Emitter:
     def _sum_block(self, run: Run, top: Dim, tile: Tile, block: Symbol) -> None:
         fn, bits, instruction = self.fn, self.weights.bits, self.format.instruction
         quads, words = 8 // bits, self.kernel.block * bits // 32
+        for vector, word in np.ndindex(tile.width, words):
+            self.words.prefetch(run.panel, vector, block * words + word)
         quad = Variable(words * quads, "quad")
         with fn.loop(quad, pragma="UNROLL"), microkernel.each_accumulator(fn, tile) as (r, v):
             stored = self.words.vector("stored", run.panel, v, block * words + quad // quads)

@@ -8,9 +8,11 @@ from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE, Panel
 from graphsink.backends.host.weights import STRIP, Packed, WordPacking
 from graphsink.backends.host.writer import c_literal
-from graphsink.ir import Array, Dim, dims, dtypes
+from graphsink.ir import Array, Dim, dtypes
 from graphsink.ops.quantized import QuantizedArray, narrowest
-from graphsink.schedule.scalars import Buffer, Variable
+from graphsink.schedule.scalars import Buffer
+
+STEPS_AHEAD = 16
 
 
 def in_strips(column: Dim, strip_size: Dim, each: int = 1) -> Dim:
@@ -63,56 +65,24 @@ class Words:
         depth = codes[0].size // codes.shape[-1]
         return cls(fn, Packed(codes, dtypes.UINT8, packing, depth), packing.words(depth))
 
-    def point_at(self, panel: Panel, group: Dim = 0, step: Dim = 0) -> None:
-        """Sets `stored` to the panel's first word at `step`."""
+    def point_at(self, panel: Panel, group: Dim = 0) -> None:
+        """Sets `stored` to the panel's first word."""
         assert self.packed.array is not None
-        offset = group * (self.packed.size // len(self.packed.array)) + step * CACHE_LINE
+        offset = group * (self.packed.size // len(self.packed.array))
         address = self.fn.address(self.packed, offset + self._start(panel.first))
         self.fn.line(f"const u8 *stored = {address};")
 
     def vector(self, base: str, panel: Panel, v: Dim, step: Dim = 0) -> str:
         """The words of the panel's vector `v`, `step` steps after `base`."""
-        offset = self._start(panel.first + v) - self._start(panel.first) + step * CACHE_LINE
-        return f"vi_load_words({base} + ({self.fn.dim(offset)}))"
+        return f"vi_load_words({base} + ({self._offset(panel, v, step)}))"
+
+    def prefetch(self, panel: Panel, v: Dim, step: Dim) -> None:
+        """For a loop with so much work to a step that the CPU does not run far ahead by itself."""
+        self.fn.line(f"PREFETCH_TO_L2(stored + ({self._offset(panel, v, step + STEPS_AHEAD)}));")
+
+    def _offset(self, panel: Panel, v: Dim, step: Dim) -> str:
+        across = self._start(panel.first + v) - self._start(panel.first)
+        return self.fn.dim(across + step * CACHE_LINE)
 
     def _start(self, vector: Dim) -> Dim:
         return in_strips(vector * self.fn.lanes, self.steps * CACHE_LINE, 4)
-
-
-class Decoder:
-    """Turns quantised weights into panels of float32."""
-
-    def __init__(self, fn: Function, weights: QuantizedArray) -> None:
-        self.fn, self.weights, self.per_word = fn, weights, 32 // weights.bits
-        self.words = Words.of(fn, weights.codes[None], WordPacking(weights.bits))
-        self.scale, self.zero = (Table.of(fn, weights, x) for x in (weights.scale, weights.zero))
-
-    def decode(self, panel: Panel, first: Dim, terms: Dim, destination: str) -> None:
-        """Decodes whole words, from the one that starts with term `first`."""
-        fn, weights = self.fn, self.weights
-        if (values := weights.field_values) is not None:
-            numbers = ", ".join(c_literal(np.array(value)) for value in values)
-            fn.line(f"static const f32 levels[] = {{{numbers}}};")
-        word = Variable(dims.ceil_div(terms, self.per_word), "word")
-        v, term = Variable(panel.width, "tile_vector"), Variable(self.per_word, "term")
-        self.words.point_at(panel, step=first // self.per_word)
-        with fn.loop(word, pragma="ROLLED"), fn.loop(v, pragma="UNROLL"):
-            block = (first + word * self.per_word) // weights.blocks[0]
-            place = block, (panel.first + v) * fn.lanes
-            words = fn.let("vi", self.words.vector("stored", panel, v, word), "words")
-            scale = fn.let("vf", self.scale.at(*place), "scale")
-            zero = fn.let("vf", self.zero.at(*place), "zero")
-            with fn.loop(term, pragma="UNROLL"):
-                offset = ((word * self.per_word + term) * panel.width + v) * fn.lanes
-                value = f"({self._number(words, term)} - {zero}) * {scale}"
-                fn.line(f"vf_store({destination} + {fn.dim(offset)}, {value});")
-
-    def _number(self, words: str, term: Dim) -> str:
-        weights = self.weights
-        kind = "signed" if weights.is_signed else "unsigned"
-        code = f"vi_{kind}_code({words}, {weights.bits}, {self.fn.dim(term)})"
-        if weights.field_values is not None:
-            return f"vf_look_up(levels, {code})"
-        if dtypes.is_float(weights.codes.dtype):
-            return f"VF_DECODE({weights.codes.dtype.name}_decode, {code})"
-        return f"vf_from_i32({code})"

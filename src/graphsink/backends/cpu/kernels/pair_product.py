@@ -10,16 +10,16 @@ from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.codes import Words
-from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE, Panel
+from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
 from graphsink.backends.cpu.kernels.panels import Run, Walk, tallest_tile
 from graphsink.backends.cpu.plans.formats import ProductFormat, pair_format
 from graphsink.backends.cpu.plans.tiles import Tile, byte_plans
 from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import PairPacking
-from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir import Symbol, dims
 from graphsink.ir.dtypes import BFLOAT16
 from graphsink.schedule.kernels import Product, Weights
-from graphsink.schedule.scalars import Guard, Load, Variable
+from graphsink.schedule.scalars import Guard, Load
 
 FEW_ROWS = 16  # without the instruction, more than these repay widening a panel beforehand
 
@@ -43,24 +43,6 @@ def emit_pair_product(fn: Function, kernel: Product) -> Tiling:
     problem = f"{format.instruction} {rows} by {columns} over {depth}, at most {tallest} rows"
     fn.name("depth", *kernel.depth)
     return _Emitter(fn, kernel, format, Walk(fn, kernel, fn.choose(problem, plans))).emit()
-
-
-class Widener:
-    """Turns bfloat16 weights into panels of float32, as a `Decoder` does with codes."""
-
-    def __init__(self, fn: Function, weights: Weights) -> None:
-        self.fn, self.group = fn, weights.group
-        self.words = Words.of(fn, weights.array, PairPacking())
-
-    def decode(self, panel: Panel, first: Dim, terms: Dim, destination: str) -> None:
-        fn = self.fn
-        word, v = Variable(dims.ceil_div(terms, 2), "word"), Variable(panel.width, "tile_vector")
-        self.words.point_at(panel, self.group, first // 2)
-        with fn.loop(word, pragma="ROLLED"), fn.loop(v, pragma="UNROLL"):
-            words = fn.let("vi", self.words.vector("stored", panel, v, word), "words")
-            for term in range(2):
-                offset = fn.dim(((word * 2 + term) * panel.width + v) * fn.lanes)
-                fn.line(f"vf_store({destination} + {offset}, vf_of_pair({words}, {term}));")
 
 
 @dataclass

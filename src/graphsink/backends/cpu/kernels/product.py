@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums, is_deep
 from graphsink.backends.cpu.kernels import microkernel
-from graphsink.backends.cpu.kernels.codes import Decoder
+from graphsink.backends.cpu.kernels.decoders import decoder_for, needs_decoder
 from graphsink.backends.cpu.kernels.microkernel import Multiplier, Panel
-from graphsink.backends.cpu.kernels.pair_product import Widener, emit_pair_product, multiplies_pairs
+from graphsink.backends.cpu.kernels.pair_product import emit_pair_product, multiplies_pairs
 from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth, tallest_tile
 from graphsink.backends.cpu.kernels.winograd import WinogradEmitter
 from graphsink.backends.cpu.plans.formats import ProductFormat
 from graphsink.backends.cpu.plans.tiles import (
+    STREAMED_ROWS,
     WORD_TERMS,
     ProductPlan,
     Tile,
@@ -24,9 +25,8 @@ from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import Packed, Packing
 from graphsink.backends.host.writer import c_type
 from graphsink.ir import Dim, Symbol, dims
-from graphsink.ir.dtypes import BFLOAT16
 from graphsink.schedule.kernels import Product, Stencil, Weights
-from graphsink.schedule.scalars import Guard, Variable
+from graphsink.schedule.scalars import Guard, Load, Variable
 
 # Converting float16 can take an FMA port. A panel with this many passes is converted just once.
 WIDENED_FROM = 24
@@ -39,7 +39,7 @@ def emit_product(fn: Function, kernel: Product) -> Tiling:
     rows, columns, tallest = kernel.row.extent, kernel.column.extent, tallest_tile(kernel)
     depth = tuple(variable.extent for variable in merged.depth)
     problem = f"product {rows} by {columns} over {list(depth)}, at most {tallest} rows"
-    if isinstance(b := kernel.b, Weights) and (b.quantized or b.dtype == BFLOAT16):
+    if isinstance(b := kernel.b, Weights) and needs_decoder(b):
         direct = decoding_plans(rows, columns, depth, fn.target, format, tallest)
         problem += f", {b.quantized.bits if b.quantized else 16} bits"
     else:
@@ -79,12 +79,9 @@ class _Emitter:
         # After those comes a panel that is packed at run time.
         self.results = self.plan.block * tile.height * self.panel_columns
         self.sums = self.results * (3 if is_deep(self.depth) else 1) if self.plan.depth else 0
-        self.packed, self.strip, self.widens = None, 0, False
-        self.decoder: Decoder | Widener | None = None
-        if isinstance(kernel.b, Weights) and kernel.b.quantized:
-            self.decoder = Decoder(self.fn, kernel.b.quantized)
-        elif isinstance(kernel.b, Weights) and kernel.b.dtype == BFLOAT16:
-            self.decoder = Widener(self.fn, kernel.b)
+        self.packed, self.decoder, self.strip, self.widens = None, None, 0, False
+        if isinstance(kernel.b, Weights) and needs_decoder(kernel.b):
+            self.decoder = decoder_for(self.fn, kernel.b)
         elif isinstance(kernel.b, Weights):
             depth = dims.fixed(self.depth)
             self.strip = depth * self.fn.lanes * self.plan.strips
@@ -99,12 +96,21 @@ class _Emitter:
         if isinstance(kernel.a, Guard):
             fn.line(f"static const {c_type(format.left)} zeros[{fn.dim(kernel.depth[-1].extent)}];")
         for run in self.walk.runs():
+            if self.decoder and self._may_stream():
+                with fn.block(f"if ({fn.dim(kernel.row.extent)} <= {STREAMED_ROWS})"):
+                    self.decoder.stream(self.walk, run)
+                    fn.line("continue;")
             self._panel(run)
         steps = (self.plan.depth or kernel.depth[0].extent) * self.inner_depth
         steps += -steps % WORD_TERMS if self.decoder else 0
         copied = 0 if self.packed and not self.widens else steps * self.panel_columns
         scratch = self.sums * format.accumulator.itemsize + copied * format.operand.itemsize
         return self.walk.tiling(scratch)
+
+    def _may_stream(self) -> bool:
+        plain = isinstance(self.kernel.a, Load) and len(self.kernel.depth) == 1
+        plain = plain and self.format.left == self.format.operand
+        return plain and dims.bounds(self.kernel.row.extent)[0] <= STREAMED_ROWS
 
     def _panel(self, run: Run) -> None:
         fn, outermost, panel, start = self.fn, self.kernel.depth[0].extent, run.panel, run.start

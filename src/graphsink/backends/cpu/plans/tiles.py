@@ -16,6 +16,7 @@ L2_BYTES_PER_CYCLE = 24  # what reading a panel sustains beside the other loads
 MEMORY_BYTES_PER_CYCLE = 5
 ROW_POINTERS = 8  # more would spill from the integer registers
 WORD_TERMS = 16  # the most codes in a word; a piece of the depth must start with a word
+STREAMED_ROWS = 4  # up to these, weights are decoded in registers
 TALLEST, USUAL_WIDTH = 14, 4  # of a register tile
 
 
@@ -128,6 +129,8 @@ def decoding_plans(
     sizes = target.l1_bytes // 2, target.l2_bytes // 4
     sizes = sizes[::-1] if dims.bounds(rows)[0] >= 32 else sizes
     tiles = register_tiles(rows, columns, target, format, tallest)[:3]
+    if dims.at_most(rows, STREAMED_ROWS):  # each vector also holds its words and their scales
+        tiles = [replace(tile, width=min(tile.width, target.registers // 8)) for tile in tiles]
     return list(dict.fromkeys(plan(tile, size) for tile in tiles for size in sizes))
 
 
