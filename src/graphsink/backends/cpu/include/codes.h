@@ -72,6 +72,21 @@ INLINE vpair vpair_dot(vi u, vi s) {
 #endif
 }
 
+INLINE vpair vpair_add_dot(vi u, vi s, vpair sums) {
+    sums += vpair_dot(u, s);
+    IN_ORDER(sums);
+    return sums;
+}
+
+// A byte times a number that fits in 16 bits.
+INLINE vi vi_times_short(vi bytes, vi shorts) {
+#ifdef X86
+    return X86(pmaddwd)(AS(vpair, bytes), AS(vpair, shorts));
+#else
+    return bytes * shorts;
+#endif
+}
+
 // These add to each lane the products of the four bytes of its words.
 
 // Unsigned by signed, provided that no pair saturates.
@@ -209,6 +224,12 @@ INLINE vbyte vbyte_quantize(vf steps, vf zero, f32 lowest) {
     if (lowest == 0) {
         vi codes = vi_nearest(steps > -zero ? steps : -zero) + vi_from_whole(zero);
         return __builtin_convertvector(__builtin_elementwise_min((vu)codes, (vu)255), vbyte);
+    }
+#elif defined X86  // so does packing, which Clang finds; such a number then counts as negative
+    if (lowest == 0) {
+        vi codes = vi_nearest(vf_at_most(steps, 256)) + vi_from_whole(zero);
+        codes = __builtin_elementwise_min(__builtin_elementwise_max(codes, (vi)0), (vi)255);
+        return __builtin_convertvector(codes, vbyte);
     }
 #endif
     vi codes = vi_nearest(vf_clamp_steps(steps, zero, lowest)) + vi_from_whole(zero);

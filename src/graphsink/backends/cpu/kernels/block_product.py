@@ -6,8 +6,6 @@ integers, and joins the float32 result with the two scales.
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from graphsink.backends.cpu.codegen.expressions import Lanes
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels import microkernel
@@ -22,12 +20,16 @@ from graphsink.ops.quantized import QuantizedArray
 from graphsink.schedule.kernels import BlockProduct, Weights
 from graphsink.schedule.scalars import Variable
 
+SHORT_PAIRS = "vpair_add_dot"
+
 
 def emit_block_product(fn: Function, kernel: BlockProduct) -> Tiling:
     assert isinstance(kernel.b, Weights) and kernel.b.quantized
     weights, format = kernel.b.quantized, byte_format(fn.target, fn.uses)
     if weights.bits == 8:  # such codes use the top bit, and can saturate
         format = replace(format, instruction=DOT)
+    elif format.instruction == PAIRS:  # a whole block's sums fit in 16 bits
+        format = replace(format, instruction=SHORT_PAIRS)
     rows, columns = kernel.row.extent, kernel.column.extent
     plans = block_plans(rows, columns, kernel.b.bytes, fn.target, format)
     problem = f"{format.instruction} {rows} by {weights.shape} of {weights.bits} bits"
@@ -93,7 +95,7 @@ class _Emitter:
         fn = self.fn
         fn.line(f"vf acc[{tile.height}][{tile.width}] = {{0}};")
         with fn.loop(block := Variable(self.blocks, "block"), pragma="ROLLED"):
-            in_pairs = self.format.instruction == PAIRS  # a block's sums then fit in 16 bits
+            in_pairs = self.format.instruction == SHORT_PAIRS
             fn.line(f"{'vpair' if in_pairs else 'vi'} sums[{tile.height}][{tile.width}] = {{0}};")
             if not in_pairs:
                 with microkernel.each_accumulator(fn, tile) as (r, v):
@@ -119,22 +121,25 @@ class _Emitter:
         offset = f"offsets[{self.fn.dim(row)}][{self.fn.dim(block)}]"
         if self.zero.number is not None:
             return offset
-        return f"vi_from_whole({self.zero.at(*self._place(run, block, v))}) * {offset}"
+        zeros = self.zero.at(*self._place(run, block, v))
+        return f"vi_times_short(vi_from_whole({zeros}), {offset})"
 
     def _sum_block(self, run: Run, top: Dim, tile: Tile, block: Symbol) -> None:
-        fn, bits, instruction = self.fn, self.weights.bits, self.format.instruction
+        fn, bits = self.fn, self.weights.bits
         quads, words = 8 // bits, self.kernel.block * bits // 32
-        for vector, word in np.ndindex(tile.width, words):
-            self.words.prefetch(run.panel, vector, block * words + word)
-        quad = Variable(words * quads, "quad")
-        with fn.loop(quad, pragma="UNROLL"), microkernel.each_accumulator(fn, tile) as (r, v):
-            stored = self.words.vector("stored", run.panel, v, block * words + quad // quads)
-            right = f"vi_four_codes({stored}, {bits}, {fn.dim(quad % quads)})"
-            codes = f"codes[{fn.dim(top + r)}][{fn.dim(block)}]"
-            left = f"vi_repeat_word({codes} + {fn.dim(quad * 4)})"
-            total = f"sums[{fn.dim(r)}][{fn.dim(v)}]"
-            if instruction == PAIRS:
-                fn.line(f"{total} += vpair_dot({right}, {left});")
-                fn.line(f"IN_ORDER({total});")
-            else:
-                fn.line(self.format.adding(right, left, total))
+        r, v = Variable(tile.height, "tile_row"), Variable(tile.width, "tile_vector")
+        with fn.loop(word := Variable(words, "word"), pragma="UNROLL"):
+            self.words.prefetch(run.panel, block * words + word)
+            with fn.loop(quad := Variable(quads, "quad"), pragma="UNROLL"):
+                fn.line(f"vi rights[{tile.width}];")
+                with fn.loop(v, pragma="UNROLL"):
+                    stored = self.words.vector("stored", run.panel, v, block * words + word)
+                    codes = f"vi_four_codes({stored}, {bits}, {fn.dim(quad)})"
+                    fn.line(f"rights[{fn.dim(v)}] = {codes};")
+                with fn.loop(r, pragma="UNROLL"):
+                    row = f"codes[{fn.dim(top + r)}][{fn.dim(block)}]"
+                    place = fn.dim((word * quads + quad) * 4)
+                    left = fn.let("vi", f"vi_repeat_word({row} + {place})", "left")
+                    with fn.loop(v, pragma="UNROLL"):
+                        total = f"sums[{fn.dim(r)}][{fn.dim(v)}]"
+                        fn.line(self.format.adding(f"rights[{fn.dim(v)}]", left, total))

@@ -76,9 +76,11 @@ class Words:
         """The words of the panel's vector `v`, `step` steps after `base`."""
         return f"vi_load_words({base} + ({self._offset(panel, v, step)}))"
 
-    def prefetch(self, panel: Panel, v: Dim, step: Dim) -> None:
+    def prefetch(self, panel: Panel, step: Dim) -> None:
         """For a loop with so much work to a step that the CPU does not run far ahead by itself."""
-        self.fn.line(f"PREFETCH_TO_L2(stored + ({self._offset(panel, v, step + STEPS_AHEAD)}));")
+        for v in range(0, panel.width, STRIP // self.fn.lanes):
+            offset = self._offset(panel, v, step + STEPS_AHEAD)
+            self.fn.line(f"PREFETCH_TO_L2(stored + ({offset}));")
 
     def _offset(self, panel: Panel, v: Dim, step: Dim) -> str:
         across = self._start(panel.first + v) - self._start(panel.first)

@@ -40,12 +40,13 @@ class Decoder:
         fn, word = self.fn, Variable(dims.ceil_div(terms, self.per_word), "word")
         v, term = Variable(panel.width, "tile_vector"), Variable(self.per_word, "term")
         self.words.point_at(panel, self.group)
-        with fn.loop(word, pragma="ROLLED"), fn.loop(v, pragma="UNROLL"):
-            self.words.prefetch(panel, v, first // self.per_word + word)
-            vector = self._load(panel, v, first // self.per_word + word)
-            with fn.loop(term, pragma="UNROLL"):
-                offset = ((word * self.per_word + term) * panel.width + v) * fn.lanes
-                fn.line(f"vf_store({destination} + {fn.dim(offset)}, {vector(term)});")
+        with fn.loop(word, pragma="ROLLED"):
+            self.words.prefetch(panel, first // self.per_word + word)
+            with fn.loop(v, pragma="UNROLL"):
+                vector = self._load(panel, v, first // self.per_word + word)
+                with fn.loop(term, pragma="UNROLL"):
+                    offset = ((word * self.per_word + term) * panel.width + v) * fn.lanes
+                    fn.line(f"vf_store({destination} + {fn.dim(offset)}, {vector(term)});")
 
     def stream(self, walk: Walk, run: Run) -> None:
         """The whole of a run, for a matrix product of float32 rows."""
@@ -69,8 +70,7 @@ class Decoder:
 
     def _multiply(self, panel: Panel, tile: Tile, word: Symbol, terms: int, step: Dim) -> None:
         fn, term, r = self.fn, Variable(terms, "term"), Variable(tile.height, "tile_row")
-        for v in range(tile.width):
-            self.words.prefetch(panel, v, word)
+        self.words.prefetch(panel, word)
         vectors = [self._load(panel, v, word) for v in range(tile.width)]
         with fn.loop(term, pragma="UNROLL"):
             for v, vector in enumerate(vectors):

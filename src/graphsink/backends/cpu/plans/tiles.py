@@ -154,7 +154,7 @@ def block_plans(
     rows: Dim, columns: Dim, weight_bytes: int, target: Target, format: ProductFormat
 ) -> list[ProductPlan]:
     """Each result takes two registers. Tall tiles share the unpacking of a vector of codes."""
-    results = (target.registers - format.spare_registers - 5) // 2
+    results = (target.registers - format.spare_registers - 1) // 2
     vectors = -(-dims.fixed(columns) // target.lanes)
     block_rows = 12 if weight_bytes <= target.l2_bytes // 2 else 48
 
@@ -163,7 +163,7 @@ def block_plans(
         block = _evenly(dims.ceil_div(rows, height), max(1, block_rows // height))
         return ProductPlan(Tile(height, min(width, vectors)), block, None, False)
 
-    widths = (4, 2, 1) if dims.at_most(rows, results // 4) else (2, 1, 4)
+    widths = (4, 2, 1) if results >= 12 or dims.at_most(rows, 1) else (2, 1, 4)
     return list(dict.fromkeys(map(plan, widths)))
 
 
