@@ -1,6 +1,5 @@
 """The cases that may take over twice ONNX Runtime's time, by name, each with the reason."""
 
-NO_INTEGER_KERNELS = "It runs on float32 kernels, and ONNX Runtime uses VNNI where a CPU has it."
 PACKED_SEQUENCES = (
     "A sequence crosses the model's boundary as one tensor, so its items are copied on the way in "
     "and out. ONNX Runtime passes pointers."
@@ -12,15 +11,6 @@ EXCEPTIONS = {
     "EyeLike [1024,768]": "It tests each element. ONNX Runtime clears memory and sets a diagonal.",
     "Det [16,64,64]": "Each step of its elimination copies what is left of the matrices.",
     "SequenceEmpty": "It computes nothing. Python takes a few microseconds to unpack the list.",
-    **dict.fromkeys(
-        (
-            "MatMulInteger uint8[128,768] fixed int8[768,768] 128",
-            "MatMulInteger uint8[1,2048] fixed int8[2048,2048] 128",
-            "QLinearMatMul uint8[128,768] 0.02 128 fixed int8[768,768] 0.002 0 0.1 128",
-            "QLinearConv uint8[1,64,56,56] 0.02 128 fixed int8[64,64,3,3] 0.002 0 0.1 128 group=1",
-        ),
-        NO_INTEGER_KERNELS,
-    ),
     **dict.fromkeys(
         (
             "SequenceAt 16 of [64,768] int64[]",

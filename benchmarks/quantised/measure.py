@@ -84,7 +84,11 @@ def measure(
             times = race(right, 3, seconds / 3) if len(right) > 1 else dict.fromkeys(right, 0)
         return min(times, key=times.get, default=None)
 
-    with start(ONNXRUNTIME, setting=UNSATURATED) as worker:
+    try:
+        yardstick = start(ONNXRUNTIME, setting=UNSATURATED)
+    except Failure:  # that setting cannot load some QDQ files; without integers nothing saturates
+        yardstick = start(ONNXRUNTIME, setting="disable_quant_qdq")
+    with yardstick as worker:
         result.distances[ONNXRUNTIME] = floats.distance(worker)
     with ExitStack() as stack:
         for peer in PEERS:

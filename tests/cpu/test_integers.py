@@ -37,6 +37,14 @@ def scales(*shape):
     return np.random.default_rng([3, *shape]).uniform(0.01, 0.1, shape).astype(np.float32)
 
 
+def matrix(depth, columns, dtype, block=0, zero=False):
+    shape = (-(-depth // block), columns) if block else (columns,)
+    zeros = [codes(*shape, dtype=dtype)] if zero else []
+    numbers = codes(depth, columns, dtype=dtype)
+    axis = {"axis": 0, "block_size": block} if block else {"axis": 1}
+    return op("DequantizeLinear", numbers, scales(*shape), *zeros, **axis)
+
+
 def kinds(summary):
     return {kernel["name"].split("_")[0] for kernel in summary["kernels"]}
 
@@ -120,13 +128,6 @@ def test_requantised_layers(check):
 
 
 def test_packed_weights(check):
-    def matrix(depth, columns, dtype, block=0, zero=False):
-        shape = (-(-depth // block), columns) if block else (columns,)
-        zeros = [codes(*shape, dtype=dtype)] if zero else []
-        numbers = codes(depth, columns, dtype=dtype)
-        axis = {"axis": 0, "block_size": block} if block else {"axis": 1}
-        return op("DequantizeLinear", numbers, scales(*shape), *zeros, **axis)
-
     every_float8 = np.arange(-400, 400).reshape(40, 20).astype(ml_dtypes.float8_e4m3fn)
     filters = op("DequantizeLinear", codes(18, 9, 3, 3), scales(18), axis=0)
     positions = feed(2, 3, fill=lambda generator, shape: generator.integers(-9, 9, shape))
@@ -144,3 +145,35 @@ def test_packed_weights(check):
         },
         [{"n": 1}, {"n": 50}],
     )
+
+
+def test_rows_rounded_in_blocks(check):
+    """Rounding loses nothing of these rows: a block holds multiples of its peak over 127."""
+
+    def rows(*shape):
+        def fill(generator, sizes):
+            numbers = drawn(generator, sizes, I8).clip(-127).astype(np.float32)
+            numbers[..., ::16] = 127
+            return numbers * 2.0 ** (np.arange(sizes[-1], dtype=np.float32) // 32 % 3)
+
+        return feed(*shape, fill=fill)
+
+    summary = check(
+        {
+            "int8": rows(3, 13) @ matrix(13, 70, I8),
+            "uint8": rows(14, 100) @ matrix(100, 17, U8, 64, zero=True),
+            "int4": rows("n", 520) @ matrix(520, 67, ml_dtypes.int4, 32),
+            "uint4": rows(2, 1, 2100) @ matrix(2100, 33, ml_dtypes.uint4, 16, zero=True),
+        },
+        [{"n": 0}, {"n": 1}, {"n": 110}],
+        activation_type="int8",
+    )
+    assert kinds(summary) == {"blockproduct"}
+
+
+def test_saturation_that_is_corrected_afterwards(check):
+    """So few pairs are large that the kernel takes its other way to the exact sums."""
+    filters = (codes(40, 64, 3, 3) // 4).astype(I8)
+    filters[37, 62:, 2, 2], filters[0, :2, 0, 1] = (127, 127), (-128, -1)
+    image = feed(1, 64, 4, 5, fill=lambda generator, shape: np.full(shape, 255, U8))
+    check({"y": op("ConvInteger", image, filters, U8(3), pads=[1] * 4)})

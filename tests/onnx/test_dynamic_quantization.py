@@ -81,3 +81,44 @@ def test_lstm(form):
 def test_a_malformed_lstm_is_named(changes, message):
     with pytest.raises(graphsink.ModelError, match=f"DynamicQuantizeLSTM 'n': {message}"):
         graphsink.compile(lstm(**changes)[0])
+
+
+PRODUCERS = {
+    "elementwise": [node("Neg", "x", "t")],
+    "only positive": [node("Abs", "x", "t")],
+    "product": [node("MatMul", "x w", "t")],
+    "winograd": [node("Conv", "x f", "t", pads=[1] * 4)],
+    "depthwise": [node("Conv", "x d", "t", group=32)],
+    "softmax": [node("Softmax", "x", "t")],
+    "attention": [node("Attention", "x x x", "t")],
+    "pooled": [node("MaxPool", "x", "t", kernel_shape=[2, 2])],
+}
+
+
+def quantizing(producer, x):
+    weights = {"w": random(19, 21), "f": random(32, 32, 3, 3), "d": random(32, 1, 3, 3)}
+    nodes = [*PRODUCERS[producer], node("DynamicQuantizeLinear", "t", "y scale zero", name="q")]
+    shapes = {"x": ("n", *x.shape[1:])}
+    return graphsink.compile(
+        model(nodes, {"x": x}, weights, "t y scale zero", opset=23, shapes=shapes)
+    )
+
+
+@pytest.mark.parametrize("producer", PRODUCERS)
+def test_the_kernel_that_stores_a_tensor_finds_its_range(producer):
+    compiled = quantizing(producer, x := random(3, 32, 18, 19))
+    for given in x * 9, x[:1], x[:0]:  # a later run starts afresh
+        t, y, scale, zero = compiled.run({"x": given}).values()
+        low, high = t.min(initial=0), t.max(initial=0)
+        assert scale == ((high - low) / np.float32(255) if t.size else 1)
+        assert zero == np.rint(-low / scale)
+        np.testing.assert_array_equal(y, (np.rint(t / scale) + zero).clip(0, 255))
+    own = [kernel for kernel in compiled.summary()["kernels"] if "q" in kernel["nodes"]]
+    assert any(len(kernel["shape"]) == 4 and kernel["dtype"] == "float32" for kernel in own)
+
+
+@pytest.mark.parametrize("special", [np.nan, -np.nan, np.inf, -np.inf])
+def test_a_range_keeps_what_is_not_finite(special):
+    x = random(1, 32, 18, 19)
+    x[0, 31, 17, 18] = special
+    assert not np.isfinite(quantizing("elementwise", x).run({"x": x})["scale"])

@@ -124,12 +124,15 @@ def test_what_stays_float_gives_a_warning(reason, tmp_path, caplog):
 def test_activation_type_without_a_product_gives_a_warning(caplog):
     graphsink.compile(lookup(W), weight_type="int8", activation_type="int8")
     assert "activation_type has no effect" in caplog.text and "weight_type has" not in caplog.text
+    caplog.clear()
+    graphsink.compile(layer(), activation_type="int8")
+    assert "activation_type has no effect" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"activation_type": "int8"}, "activation_type needs weight_type"),
+        ({"activation_type": "int8", "jit_compile": 0}, "jit_compile=0"),
         ({"weight_type": "int8", "jit_compile": 0}, "jit_compile=0"),
         ({"weight_type": "int3"}, "one of int4, int8"),
     ],

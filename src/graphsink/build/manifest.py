@@ -80,7 +80,7 @@ def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
             awaited = waits.get(task, []) if position == 0 else []
             result = launch.kernel.store.buffer
             reads = sorted({writers[b] for b in launch.buffers if b in writers})
-            writers[result] = numbers[launch]
+            writers |= dict.fromkeys(launch.kernel.results, numbers[launch])
             yield {
                 "name": name,
                 "nodes": list(launch.origins),
@@ -96,6 +96,7 @@ def _kernels(program: Program, sources: Sources) -> Iterator[dict[str, Any]]:
                 "result_bytes": _fixed(result.bytes),
                 "offset": offsets.get(result.home),
                 "flops": _fixed(flops),
+                "terms_at_once": emitted.tiling.terms_at_once,
                 "bytes": _fixed(_traffic(launch, emitted.buffers)),
                 "weight_bytes": _fixed(_traffic(launch, weights)),
                 "generic": launch in sources.generic,

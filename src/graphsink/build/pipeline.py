@@ -12,6 +12,7 @@ from graphsink.build import banks, variants
 from graphsink.errors import BuildError
 from graphsink.ir import Module, dims
 from graphsink.ir.context import BuildContext
+from graphsink.ops.quantized import QuantizedConstant
 from graphsink.options import Options, logs
 from graphsink.passes import bfloat16, engines
 from graphsink.passes.rewrite import History
@@ -76,9 +77,16 @@ def read(source: Any, options: Options) -> tuple[Module, Options]:
         options = replace(options, op_debug_config=config._replace(scope=names))
     if options.jit_compile == 2:
         open_dims = dims.symbols(*(dim for _, shape in module.inputs.values() for dim in shape))
-        compiles = open_dims <= module.gears.keys() or bool(options.weight_type)
+        compiles = open_dims <= module.gears.keys() or _is_quantized(module, options)
         options = replace(options, jit_compile=int(compiles))
     return module, options
+
+
+def _is_quantized(module: Module, options: Options) -> bool:
+    """Generic kernels would need such weights expanded to floats."""
+    nodes = (node for variant in module.variants for node in variant.graph.walk())
+    asked = bool(options.weight_type or options.activation_type)
+    return asked or any(isinstance(node.op, QuantizedConstant) for node in nodes)
 
 
 @default_float_mode()

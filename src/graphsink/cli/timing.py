@@ -38,6 +38,8 @@ def _as_one(members: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Only a SuperKernel as a whole can be timed."""
     amounts = {key: [m[key] for m in members] for key in ("flops", "bytes", "weight_bytes")}
     totals = {key: None if None in values else sum(values) for key, values in amounts.items()}
+    as_fmas = (m["flops"] // m.get("terms_at_once", 1) for m in members)  # old files lack the key
+    totals["fma_flops"] = totals["flops"] and sum(as_fmas)
     nodes = [name for member in members for name in member["nodes"]]
     return {"name": members[0]["super_kernel"] or members[0]["name"], "nodes": nodes, **totals}
 

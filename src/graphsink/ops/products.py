@@ -88,13 +88,18 @@ class Conv(Compound):
     def requirements(self, x: Value, weights: Value, *zero: Value) -> list[Requirement]:
         return [views.window_fits(extent, span) for extent, span, _ in self._axes(x, weights)]
 
+    def patches(self, x: Value, window: Sequence[Dim]) -> Value:
+        """A view [n, *places, c, *window] of the padded input."""
+        x = pad(x, [(0, 0), *self.pads, (0, 0)])
+        for axis, length in enumerate(window):
+            steps = self.strides[axis], self.dilations[axis]
+            x = views.windows(x, axis + 1, dims.fixed(length), *steps)
+        return x
+
     def decompose(self, *inputs: Value) -> Value:
         x, weights = without_zero(*inputs)
         *window, depth, filters = weights.shape
-        patches = pad(x, [(0, 0), *self.pads, (0, 0)])
-        for axis, length in enumerate(window):
-            steps = self.strides[axis], self.dilations[axis]
-            patches = views.windows(patches, axis + 1, dims.fixed(length), *steps)
+        patches = self.patches(x, window)
         places, taps = patches.shape[: x.rank - 1], dims.product(window)
         rows = reshape(patches, (dims.product(places), self.groups, depth * taps))
         columns = reshape(weights, (taps, depth, self.groups, filters // self.groups))

@@ -47,8 +47,9 @@ class Options(
     def __post_init__(self) -> None:
         for topic in _TOPICS:
             topic.check(self)
-        if self.weight_type and self.generic_kernels:
-            message = "weight_type needs compiled kernels: none of jit_compile=0 reads codes"
+        if self.generic_kernels and (self.weight_type or self.activation_type):
+            name = "weight_type" if self.weight_type else "activation_type"
+            message = f"{name} needs compiled kernels: none of jit_compile=0 reads codes"
             raise OptionError(message, hint="leave one of the two out", code="E10001")
 
 

@@ -61,7 +61,7 @@ class PrecisionOptions(Topic):
     )
     activation_type: str | None = choice(
         "int8",
-        about="With weight_type, also rounds what those matrices multiply, for integer products.",
+        about="Also rounds the floats that quantised matrices multiply, for integer products.",
         required=False,
     )
     modify_mixlist: str | None = option(
@@ -139,9 +139,6 @@ class PrecisionOptions(Topic):
         if self.modify_mixlist and self.precision not in (MIXED, MIXED_BF16):
             message = f"modify_mixlist needs precision_mode={MIXED} or {MIXED_BF16}"
             raise OptionError(message, hint="set that, or leave the file out", code="E10001")
-        if self.activation_type and not self.weight_type:
-            hint = "add weight_type=int8 or int4; a model that is already quantised needs neither"
-            raise OptionError("activation_type needs weight_type", hint=hint, code="E10003")
         if self.optypelist_for_implmode and not (self.op_select_implmode or self.op_precision_mode):
             raise OptionError(
                 "optypelist_for_implmode needs op_select_implmode",

@@ -93,14 +93,22 @@ def _as_int8(weights: QuantizedArray) -> tuple[Array, Array]:
     return (codes - shift.astype(codes.dtype) if shift.any() else codes).view(INT8), zero - shift
 
 
-def _window_sums(op: MatMul | Conv, x: Value, zero: Value, weights: Array) -> Value:
-    """What the product gives if every weight is 1."""
-    if isinstance(op, MatMul):
-        totals = ops.reduce(ops.cast(x, INT32), "add", [-1])
-        return totals - ops.cast(zero, INT32) * x.shape[-1]
-    sums = op(x, ops.constant(np.ones((*weights.shape[:-1], op.groups), INT8)), zero)
-    filters = weights.shape[-1] // op.groups
-    return sums if op.groups == 1 else slicing.repeat(sums, sums.rank - 1, filters, each=True)
+def _totals(x: Value, zero: Value) -> Value:
+    """Of `x - zero`, along the last axis."""
+    return ops.reduce(ops.cast(x, INT32), "add", [-1]) - ops.cast(zero, INT32) * x.shape[-1]
+
+
+def _window_sums(op: Conv, x: Value, zero: Value, weights: Array) -> Value:
+    """What the convolution gives if every weight is 1. No such sum reaches 2**24."""
+    *window, channels, filters = weights.shape
+    if op.groups > 1:
+        x = ops.reshape(x, (*x.shape[:-1], op.groups, channels))
+    pixels = ops.cast(_totals(x, zero), FLOAT32)
+    taps = op.patches(ops.squeeze(pixels, -1) if op.groups > 1 else pixels, window)
+    sums = ops.cast(ops.reduce(taps, "add", range(-len(window), 0), keep=False), INT32)
+    if op.groups == 1:
+        return sums
+    return slicing.repeat(sums, sums.rank - 1, filters // op.groups, each=True)
 
 
 def _sums(op: MatMul | Conv, x: Value, zero: Value, weights: QuantizedArray) -> Value:
@@ -114,7 +122,8 @@ def _sums(op: MatMul | Conv, x: Value, zero: Value, weights: QuantizedArray) -> 
     if zero.size != 1:  # one for each row
         sums -= ops.cast(zero, INT32) * ops.constant(codes.sum(-2, INT32, keepdims=True))
     if weight_zero.any():
-        totals = _window_sums(op, x, shared if zero.size == 1 else zero, codes)
+        zero = shared if zero.size == 1 else zero
+        totals = _window_sums(op, x, zero, codes) if isinstance(op, Conv) else _totals(x, zero)
         sums -= totals * ops.constant(weight_zero)
     return sums
 

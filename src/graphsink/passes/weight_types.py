@@ -9,7 +9,7 @@ from graphsink.ir import Array, Module, Node, Value
 from graphsink.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
 from graphsink.ops.indexing import Take
 from graphsink.ops.products import Conv, MatMul, QuantizingMatMul
-from graphsink.ops.quantized import QuantizedArray, QuantizedConstant
+from graphsink.ops.quantized import QuantizedArray, QuantizedConstant, quantized_of
 from graphsink.ops.rounding import quantized_rows
 from graphsink.ops.sources import Constant
 from graphsink.options import Options
@@ -31,8 +31,9 @@ class WeightQuantizer:
 
     @property
     def rules(self) -> list[Rule]:
+        rows = [Rule((MatMul, Conv), self.quantize_rows)]
         both = [Rule((MatMul, Conv), self.quantize_weights), Rule((Take,), self.quantize_table)]
-        return both if self.options.weight_type else []
+        return rows * bool(self.options.activation_type) + both * bool(self.options.weight_type)
 
     def warn_if_unused(self) -> None:
         if self.options.weight_type and not self.done:
@@ -41,17 +42,26 @@ class WeightQuantizer:
                 f"matrix of {FEWEST_WEIGHTS} weights or more"
             )
         elif self.options.activation_type and not self.multiplies_integers:
-            self.options.logger.warning("activation_type has no effect: no product can take it")
+            self.options.logger.warning(
+                "activation_type has no effect: no float product has quantised weights, "
+                "which weight_type would give it"
+            )
 
     def quantize_weights(self, node: Node, x: Value, weights: Value, *zero: Value) -> Value | None:
         op = node.op
         if (isinstance(op, Conv) and op.groups > 1) or not self._is_wanted(node, weights):
             return None
-        quantized = self._quantized(weights, by_column=True)
-        if not self.options.activation_type or not _is_matrix_product(node):
-            return op(x, quantized)
+        return op(x, self._quantized(weights, by_column=True))
+
+    def quantize_rows(self, node: Node, x: Value, weights: Value, *zero: Value) -> Value | None:
+        """The weights may be the model's own, or those that `quantize_weights` has just made."""
+        marks, codes = self.module.marks_of(node.origins), quantized_of(weights)
+        if marks.kept or marks.loops or x.dtype != FLOAT32 or not _is_matrix_product(node):
+            return None
+        if not codes or not codes.is_linear:
+            return None
         self.multiplies_integers = True
-        return QuantizingMatMul()(x, quantized)
+        return None if isinstance(node.op, QuantizingMatMul) else QuantizingMatMul()(x, weights)
 
     def quantize_table(self, node: Node, table: Value, positions: Value) -> Value | None:
         if node.op != Take(0) or table.rank != 2 or not self._is_wanted(node, table):
@@ -87,7 +97,10 @@ class WeightQuantizer:
 def _is_matrix_product(node: Node) -> bool:
     """Channels last, so is a 1x1 convolution with no strides and no padding."""
     op = node.op
-    return not isinstance(op, Conv) or (set(op.strides), set(op.pads)) == ({1}, {(0, 0)})
+    if not isinstance(op, Conv):
+        return True
+    plain = {op.groups, *op.strides, *node.inputs[1].shape[:-2]} == {1}
+    return plain and set(op.pads) == {(0, 0)}
 
 
 def _holds_waves(table: Array) -> bool:

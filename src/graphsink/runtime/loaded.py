@@ -14,7 +14,7 @@ from graphsink.errors import Error, FileError, InputError, RunError
 from graphsink.runtime.containers import pack_feeds
 from graphsink.runtime.library import BAD_FILE, BAD_INPUT, ERROR_BYTES, bytes_at, execute, native
 from graphsink.runtime.probe import Probe
-from graphsink.runtime.tensors import TENSOR_BYTES, Port
+from graphsink.runtime.tensors import TENSOR_BYTES, Port, keep_in_heap
 
 Section = Literal["file_bytes", "manifest", "code", "weights"]
 
@@ -37,6 +37,7 @@ class LoadedModel:
         outputs = enumerate(manifest["outputs"], len(self._inputs))
         self._outputs = [Port(entry, i) for i, entry in outputs]
         self._open_outputs = [port for port in self._outputs if not port.fixed]
+        keep_in_heap(sum(port.fixed_bytes for port in self._outputs))
         self._names = {port.name for port in self._inputs}
         self.containers = manifest["containers"]
         self._error_at = (len(self._inputs) + len(self._outputs)) * TENSOR_BYTES
@@ -90,6 +91,8 @@ class LoadedModel:
             if status == BAD_FILE:  # with no message if another thread has just closed it
                 raise self._file_error("run", message) if message else self._refused()
             raise InputError(message) if status == BAD_INPUT else RunError(message)
+        if len(self._open_outputs) > 1 and not into:
+            keep_in_heap(sum(result.nbytes for result in results.values()))
         return results
 
     def close(self) -> None:

@@ -24,6 +24,14 @@ def dtype_named(name: str) -> np.dtype[Any]:
     return np.dtype(name)
 
 
+def keep_in_heap(length: int) -> None:
+    """Stops glibc from giving back the pages of freed outputs, for each run to fault in again.
+
+    It keeps twice the largest block that it has ever freed, for blocks below 32 MiB.
+    """
+    np.empty(min(length, 31 << 20), np.uint8)
+
+
 class Port:
     """One input or output of a model."""
 
@@ -31,6 +39,7 @@ class Port:
         self.name: str = entry["name"]
         self.dtype, self.shape = dtype_named(entry["dtype"]), tuple(entry["shape"])
         self.fixed = all(isinstance(dim, int) for dim in self.shape)
+        self.fixed_bytes = math.prod(self.shape) * self.dtype.itemsize if self.fixed else 0
         self._offset, self._word = position * TENSOR_BYTES, position * TENSOR_BYTES // 8
         self._layout = struct.Struct(f"{3 + len(self.shape)}q")
 
@@ -40,8 +49,8 @@ class Port:
     def prefill(self, tensors: Any) -> None:
         """Writes the size and dims of a fixed shape, which every run then shares."""
         if self.fixed:
-            length = math.prod(self.shape) * self.dtype.itemsize
-            self._layout.pack_into(tensors, self._offset, 0, length, len(self.shape), *self.shape)
+            fields = 0, self.fixed_bytes, len(self.shape), *self.shape
+            self._layout.pack_into(tensors, self._offset, *fields)
 
     def give(self, feed: Any, tensors: Any) -> Any:
         """Fills in this port's `gs_tensor`. Gives the array, which must outlive the run."""

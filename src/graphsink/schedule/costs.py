@@ -1,15 +1,7 @@
 """Rough costs of kernels, for the choices that are made before a back end has planned tiles."""
 
 from graphsink.ir import dims
-from graphsink.schedule.kernels import (
-    Attend,
-    ByteProduct,
-    Depthwise,
-    Kernel,
-    Product,
-    Sweep,
-    Weights,
-)
+from graphsink.schedule.kernels import Attend, Depthwise, Kernel, Product, Sweep, Weights
 from graphsink.schedule.machine import Machine
 from graphsink.schedule.scalars import cost
 
@@ -26,8 +18,7 @@ def cycles(kernel: Kernel, machine: Machine) -> float:
         results = max(results, dims.typical(kernel.row.extent * kernel.position.extent))
     elif isinstance(kernel, Product):
         depth = dims.product(v.extent for v in kernel.depth)
-        bytewise = isinstance(kernel, ByteProduct)
-        each += dims.typical(depth) / machine.products_per_cycle / (4 if bytewise else 1)
+        each += dims.typical(depth) / machine.products_per_cycle
     elif isinstance(kernel, Depthwise):
         each += dims.typical(dims.product(v.extent for v in kernel.taps)) / machine.lanes
     elif isinstance(kernel, Attend):

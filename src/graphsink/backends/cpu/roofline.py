@@ -28,7 +28,7 @@ class Roofline:
 
     def seconds(self, kernel: Mapping[str, Any]) -> float | None:
         """The least time that a kernel of the manifest can take; None if its sizes are open."""
-        amounts = kernel["flops"], kernel["weight_bytes"], kernel["bytes"]
+        amounts = kernel["fma_flops"], kernel["weight_bytes"], kernel["bytes"]
         rates = self.flops, self.weight_bytes, self.cache_bytes
         return None if None in amounts else float(max(np.divide(amounts, rates)))
 

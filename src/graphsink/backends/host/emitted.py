@@ -17,6 +17,7 @@ class Tiling:
     grain: Dim = 1
     scratch_bytes: Dim = 0
     flops: Dim = 0
+    terms_at_once: int = 1  # that an instruction may sum in a lane, where an FMA sums one
 
 
 class Choice(NamedTuple):

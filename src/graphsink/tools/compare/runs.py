@@ -19,6 +19,7 @@ from graphsink.runtime.containers import pack_feeds
 from graphsink.runtime.model import loaded
 from graphsink.runtime.probe import Probe
 from graphsink.schedule.halves import LARGEST, SURELY_A_MASK
+from graphsink.schedule.kernels import BlockProduct
 from graphsink.schedule.program import Launch
 from graphsink.tools.compare.distance import distance
 from graphsink.tools.compare.names import Names
@@ -70,7 +71,8 @@ class Build:
         self.model, self.sources = pipeline.in_memory(
             lambda file: pipeline.build(names.source, options, file, history=history), threads
         )
-        self._quantizes = bool(options.weight_type)
+        rounds_rows = any(isinstance(x.kernel, BlockProduct) for x in self.sources.program.launches)
+        self._quantizes = rounds_rows or bool(options.weight_type)
         self._feeds, self.outputs = feeds, loaded(self.model).run(feeds)  # sequences as tensors
         self.source, self._arrays, self._sizes = _variant_for(self.sources.program.module, feeds)
         self.passes: History = []

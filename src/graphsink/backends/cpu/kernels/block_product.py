@@ -68,7 +68,7 @@ class _Emitter:
             for top, tile in self.walk.tiles(run):
                 self._multiply(run, top - run.block * self.held_rows, tile)
                 self.walk.store(run, top, tile)
-        tiling = self.walk.tiling(held * (8 + size), 2)
+        tiling = self.walk.tiling(held * (8 + size), self.format.depth_group)
         # A thread that has all of a block's panels is the only one to round its rows.
         alone = dims.minimum(self.walk.row_tiles // (2 * self.walk.plan.block), 1)
         return replace(tiling, grain=tiling.grain * (1 + alone * (self.walk.panels - 1)))

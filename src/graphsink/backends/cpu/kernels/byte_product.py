@@ -4,10 +4,11 @@ The sums start at what the zero point takes off them, which follows from each co
 
 Without VNNI, a few vectors of weights could make x86's instruction saturate. A second loop visits
 just those. If they are rare, it corrects what the first loop got wrong. If not, the first loop
-takes only their even bytes, and the second the odd ones.
+takes only their even bytes, and the second the odd ones. If most vectors are such, all bytes are
+widened to 16 bits instead.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
 from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth, tallest_tile
-from graphsink.backends.cpu.plans.formats import PAIRS, SIGNED_DOT, ProductFormat, byte_format
+from graphsink.backends.cpu.plans.formats import DOT, PAIRS, SIGNED_DOT, ProductFormat, byte_format
 from graphsink.backends.cpu.plans.saturation import Saturation
 from graphsink.backends.cpu.plans.tiles import Tile, byte_plans
 from graphsink.backends.host.emitted import Tiling
@@ -27,7 +28,7 @@ from graphsink.ir.dtypes import INT32
 from graphsink.schedule.kernels import ByteProduct, Weights
 from graphsink.schedule.scalars import Buffer, Guard, Literal, Variable
 
-SPLIT_FROM = 0.01  # the share of such vectors from which a mask costs less than corrections
+SPLIT_FROM, WIDENED_FROM = 0.01, 0.35  # shares of such vectors
 
 
 def emit_byte_product(fn: Function, kernel: ByteProduct) -> Tiling:
@@ -57,8 +58,10 @@ class _Emitter:
         self.saturation, self.splits = None, False
         if self.format.instruction == PAIRS:
             found = Saturation.of(matrices, fn.lanes, dims.fixed(self.kernel.depth[-1].extent) // 4)
-            self.saturation = found if len(found.steps) else None
-            self.splits = found.flags.mean() >= SPLIT_FROM
+            if (share := found.flags.mean()) >= WIDENED_FROM:
+                self.format = replace(self.format, instruction=DOT)
+            elif share:
+                self.saturation, self.splits = found, share >= SPLIT_FROM
             self.flags, self.starts, self.steps = (Buffer(x.dtype, x.size, x) for x in found)
 
     def emit(self) -> Tiling:

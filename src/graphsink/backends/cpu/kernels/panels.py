@@ -120,4 +120,4 @@ class Walk:
         work = tiles * (depth // terms_at_once + 16) * max(4, tile.height * tile.width // 2)
         flops = 2 * self.batches * kernel.row.extent * kernel.column.extent * depth
         grain = dims.minimum(self.row_tiles, self.plan.block)
-        return Tiling("AiCore", tiles, work, grain, scratch_bytes, flops)
+        return Tiling("AiCore", tiles, work, grain, scratch_bytes, flops, terms_at_once)
