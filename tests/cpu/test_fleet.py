@@ -19,6 +19,7 @@ from graphsink import passes
 from graphsink.backends.cpu import generation
 from graphsink.backends.cpu.plans.targets import TARGETS, find_target
 from graphsink.backends.cpu.toolchain import clang
+from graphsink.options import Options
 from graphsink.options.building import FEATURES
 from graphsink.runtime import om
 from graphsink.runtime.library import host_instruction_set, native
@@ -96,11 +97,26 @@ def test_native_has_the_features_that_linux_lists():
         ("aarch64+", "'' cannot follow aarch64"),
         ("aarch64,", "must be one of native"),
         ([], "must be one of native"),
+        ("x86-64-v3,arm64+dotprod", "'arm64' is not a target"),
+        ("x86-64-v3 aarch64", "with commas between them"),
     ],
 )
 def test_bad_targets(target, message):
     with pytest.raises(graphsink.OptionError, match=message):
         graphsink.compile(LAYER, target=target)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        " x86-64-v4 + vnni + bf16 , aarch64",
+        "x86-64-v4+VNNI+BF16,AArch64",
+        "x86-64-v4+vnni+bf16+vnni,aarch64,x86-64-v4+bf16+vnni",
+        ("x86-64-v4+vnni+bf16,aarch64", "aarch64"),
+    ],
+)
+def test_spellings_of_the_same_targets(typed):
+    assert Options.parse({"target": typed}).target == "x86-64-v4+bf16+vnni,aarch64"
 
 
 @pytest.mark.parametrize("options", [{}, {"jit_compile": 0}, {"external_weight": 1}], ids=str)

@@ -7,12 +7,16 @@ import pytest
 from support import model, node
 
 import graphsink
-from graphsink.runtime.library import ABI_VERSION, host_instruction_set
+from graphsink.runtime.library import ABI_VERSION, host_instruction_set, host_runs
 from graphsink.runtime.model import open_model
 from graphsink.runtime.om import FORMAT_VERSION
 
 SAVED = Path(__file__).with_name("saved")
 FLEET = "x86-64-v4,x86-64-v3,aarch64"
+WITH_FEATURES = ["x86-64-v4+vnni", "x86-64-v3", "aarch64+dotprod", "aarch64"]
+INTEGERS = SAVED / "2.1" / "integers.om"
+CODES = (np.arange(5 * 24) * 37 % 256).astype(np.uint8).reshape(5, 24)
+WEIGHTS = (np.arange(24 * 20) * 101 % 256 - 128).astype(np.int8).reshape(24, 20)
 KINDS = {  # by format version; a file for one plain target is still written in the first
     "1": ("x86-64-v3", "x86-64-v4", "aarch64", "x86-64-v3.external"),
     "2": ("fleet", "fleet.external"),
@@ -51,7 +55,18 @@ def test_a_saved_file_runs_or_is_refused_for_its_cpu(version, kind):
         loaded.run({"ids": [3]})
 
 
+def test_a_saved_file_whose_variants_use_features_runs_the_best():
+    loaded = graphsink.load(INTEGERS)
+    summary, (base, *features) = loaded.summary(), next(filter(host_runs, WITH_FEATURES)).split("+")
+    assert summary["targets"] == WITH_FEATURES
+    assert (summary["target"], summary["features"]) == (base, features)
+    assert np.array_equal(loaded.run({"x": CODES})["y"], CODES.astype(np.int64) @ WEIGHTS)
+
+
 if __name__ == "__main__":
+    if not INTEGERS.exists():
+        product = model([node("MatMulInteger", "x w")], {"x": CODES}, {"w": WEIGHTS})
+        graphsink.compile(product, target=WITH_FEATURES).save(INTEGERS)
     for version, kind in FILES:
         if version in CURRENT and not (path := SAVED / version / f"{kind}.om").exists():
             path.parent.mkdir(exist_ok=True)

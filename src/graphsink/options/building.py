@@ -14,14 +14,15 @@ FEATURES = {  # that may follow each target
 
 
 def _targets(value: object) -> str:
-    names = value if isinstance(value, list | tuple) and value else str(value).split(",")
-    return ",".join(dict.fromkeys(_target(str(name).strip()) for name in names))
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return ",".join(dict.fromkeys(map(_target, text.split(","))))
 
 
 def _target(name: str) -> str:
-    base, *features = name.split("+")
+    base, *features = (part.strip().lower() for part in name.split("+"))
     if base not in FEATURES:
-        raise ValueError(f"it must be one of {', '.join(FEATURES)}")
+        known = f"it must be one of {', '.join(FEATURES)}, or several with commas between them"
+        raise ValueError(f"'{base}' is not a target; {known}")
     if unknown := [each for each in features if each not in FEATURES[base]]:
         known = ", ".join(FEATURES[base]) or "no features"
         raise ValueError(f"'{unknown[0]}' cannot follow {base}, which takes {known}")
