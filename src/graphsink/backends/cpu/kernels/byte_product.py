@@ -17,10 +17,10 @@ from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
-from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth, tallest_tile
+from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth
 from graphsink.backends.cpu.plans.formats import DOT, PAIRS, SIGNED_DOT, ProductFormat, byte_format
 from graphsink.backends.cpu.plans.saturation import Saturation
-from graphsink.backends.cpu.plans.tiles import Tile, byte_plans
+from graphsink.backends.cpu.plans.tiles import Tile
 from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import STRIP, WordPacking
 from graphsink.ir import Dim, Symbol, dims
@@ -33,12 +33,7 @@ SPLIT_FROM, WIDENED_FROM = 0.01, 0.35  # shares of such vectors
 
 def emit_byte_product(fn: Function, kernel: ByteProduct) -> Tiling:
     kernel, format = merge_depth(kernel), byte_format(fn.target, fn.uses)
-    rows, columns, tallest = kernel.row.extent, kernel.column.extent, tallest_tile(kernel)
-    depth = [variable.extent for variable in kernel.depth]
-    plans = byte_plans(rows, columns, dims.product(depth), fn.target, format, tallest)
-    problem = f"{format.instruction} {rows} by {columns} over {depth}, at most {tallest} rows"
-    fn.name("depth", *kernel.depth)
-    return _Emitter(fn, kernel, format, Walk(fn, kernel, fn.choose(problem, plans))).emit()
+    return _Emitter(fn, kernel, format, Walk.over_words(fn, kernel, format)).emit()
 
 
 @dataclass

@@ -11,9 +11,9 @@ from graphsink.backends.cpu.codegen.sums import TileSums
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
-from graphsink.backends.cpu.kernels.panels import Run, Walk, tallest_tile
+from graphsink.backends.cpu.kernels.panels import Run, Walk
 from graphsink.backends.cpu.plans.formats import ProductFormat, pair_format
-from graphsink.backends.cpu.plans.tiles import Tile, byte_plans
+from graphsink.backends.cpu.plans.tiles import Tile
 from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import PairPacking
 from graphsink.ir import Symbol, dims
@@ -37,12 +37,7 @@ def multiplies_pairs(fn: Function, kernel: Product) -> bool:
 def emit_pair_product(fn: Function, kernel: Product) -> Tiling:
     """For a kernel whose depth is merged, and that `multiplies_pairs`."""
     format = pair_format(native=fn.uses("bf16"))
-    rows, columns, tallest = kernel.row.extent, kernel.column.extent, tallest_tile(kernel)
-    depth = [variable.extent for variable in kernel.depth]
-    plans = byte_plans(rows, columns, 2 * dims.product(depth), fn.target, format, tallest)
-    problem = f"{format.instruction} {rows} by {columns} over {depth}, at most {tallest} rows"
-    fn.name("depth", *kernel.depth)
-    return _Emitter(fn, kernel, format, Walk(fn, kernel, fn.choose(problem, plans))).emit()
+    return _Emitter(fn, kernel, format, Walk.over_words(fn, kernel, format)).emit()
 
 
 @dataclass

@@ -12,7 +12,8 @@ from graphsink.backends.cpu.codegen.expressions import Lanes
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.microkernel import Panel
-from graphsink.backends.cpu.plans.tiles import ROW_POINTERS, TALLEST, ProductPlan, Tile
+from graphsink.backends.cpu.plans.formats import ProductFormat
+from graphsink.backends.cpu.plans.tiles import ROW_POINTERS, TALLEST, ProductPlan, Tile, word_plans
 from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import Product, Weights
@@ -54,6 +55,17 @@ class Walk:
     fn: Function
     kernel: Product
     plan: ProductPlan
+
+    @classmethod
+    def over_words(cls, fn: Function, kernel: Product, format: ProductFormat) -> "Walk":
+        """For an instruction that multiplies the words of several terms as they are stored."""
+        rows, columns, tallest = kernel.row.extent, kernel.column.extent, tallest_tile(kernel)
+        depth = [variable.extent for variable in kernel.depth]
+        row_bytes = dims.product(depth) * format.operand.itemsize
+        plans = word_plans(rows, columns, row_bytes, fn.target, format, tallest)
+        problem = f"{format.instruction} {rows} by {columns} over {depth}, at most {tallest} rows"
+        fn.name("depth", *kernel.depth)
+        return cls(fn, kernel, fn.choose(problem, plans))
 
     @property
     def row_tiles(self) -> Dim:

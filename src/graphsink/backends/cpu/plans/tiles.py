@@ -134,12 +134,12 @@ def decoding_plans(
     return list(dict.fromkeys(plan(tile, size) for tile in tiles for size in sizes))
 
 
-def byte_plans(
-    rows: Dim, columns: Dim, depth: Dim, target: Target, format: ProductFormat, tallest: int
+def word_plans(
+    rows: Dim, columns: Dim, row_bytes: Dim, target: Target, format: ProductFormat, tallest: int
 ) -> list[ProductPlan]:
-    """Bytes are so small that the depth needs no pieces."""
-    prefetch = dims.typical(depth * columns) > target.l2_bytes // 2
-    usual_rows = 256 if prefetch else max(24, target.l1_bytes // 2 // dims.typical(depth))
+    """Bytes and bfloat16 are so small that the depth needs no pieces."""
+    prefetch = dims.typical(row_bytes * columns) > target.l2_bytes // 2
+    usual_rows = 256 if prefetch else max(24, target.l1_bytes // 2 // dims.typical(row_bytes))
 
     def plan(tile: Tile, block_rows: int = usual_rows) -> ProductPlan:
         block = _evenly(dims.ceil_div(rows, tile.height), max(1, block_rows // tile.height))
