@@ -245,3 +245,12 @@ def test_malformed_parameters_of_products_are_named(op_type, shape, name, fault)
     proto = model([only], {"x": codes(*shape)}, weights | {"w": codes(*shape), name: wrong})
     with pytest.raises(graphsink.ModelError, match=f"{op_type} 'n': "):
         graphsink.compile(proto)
+
+
+@pytest.mark.parametrize(("columns", "folds"), [(5, False), (2100, True)])
+def test_weights_fill_their_words_without_folding(columns, folds):
+    """Folding also leaves alone a large result that is larger than its input."""
+    feeds, weights = {"x": codes(2, 1025, dtype="uint8")}, codes(1025, columns)
+    proto = model([node("MatMulInteger", "x w")], feeds, {"w": weights})
+    built = graphsink.compile(proto, oo_constant_folding=folds)
+    assert_close(built.run(feeds), {"y": feeds["x"].astype(np.int32) @ weights})

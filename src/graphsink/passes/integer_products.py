@@ -156,6 +156,13 @@ def integer_products(node: Node, x: Value, weights: Value, *zero: Value) -> Valu
     return sums * (scale * weight_scale) if scale.size == 1 else sums * scale * weight_scale
 
 
+def _filled(weights: Value, axis: int, more: int) -> Value:
+    """The kernel needs a constant, and folding may be off or refuse a large one."""
+    widths = [(0, 0)] * weights.rank
+    widths[axis] = 0, more
+    return ops.constant(np.pad(weights.op.reference(), widths))
+
+
 @rule(MatMul, Conv)
 def fill_words(node: Node, x: Value, weights: Value, *zero: Value) -> Value | None:
     """The kernel reads four neighbouring bytes at once, so zero weights fill up the last four."""
@@ -166,11 +173,11 @@ def fill_words(node: Node, x: Value, weights: Value, *zero: Value) -> Value | No
         # A wider window is cheaper than more channels, and lets the image stay in its layout.
         if (more := -weights.shape[-3] % 4) == 0:
             return None
-        return op(ops.pad_axis(x, -2, 0, more, *zero), ops.pad_axis(weights, -3, 0, more), *zero)
+        return op(ops.pad_axis(x, -2, 0, more, *zero), _filled(weights, -3, more), *zero)
     groups, more = op.groups if isinstance(op, Conv) else 1, -depth % 4
     grouped = ops.pad_axis(ops.reshape(x, (*x.shape[:-1], groups, depth)), -1, 0, more, *zero)
     x = ops.reshape(grouped, (*x.shape[:-1], groups * (depth + more)))
-    return op(x, ops.pad_axis(weights, -2, 0, more), *zero)
+    return op(x, _filled(weights, -2, more), *zero)
 
 
 def _reach(x: Value) -> int | None:
