@@ -73,6 +73,18 @@ def test_accuracy_level_4_is_as_near_to_the_exact_result_as_in_onnx_runtime():
     assert ours <= 1.1 * theirs
 
 
+@pytest.mark.parametrize("depth", [1, 21])
+def test_accuracy_level_4_on_a_row_that_repeats_one_number(depth):
+    """Such a row is read as a whole vector, and rounds exactly."""
+    proto, _ = n_bits(depth, accuracy_level=4)
+    feeds, shape = {"x": random(2, 3, 1)}, np.int64([2, 3, depth])
+    nodes = [node("Expand", "x shape", "a"), *proto.graph.node]
+    repeating = model(nodes, feeds, {"shape": shape})
+    repeating.graph.initializer.extend(proto.graph.initializer)
+    exact = run_onnxruntime(n_bits(depth)[0], {"a": feeds["x"].repeat(depth, -1)})
+    assert_close(run_compiled(repeating, feeds), exact)
+
+
 @pytest.mark.parametrize(
     "form",
     [

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsink import ops
-from graphsink.ir import Array, Node, Value, dims
+from graphsink.ir import Array, Dim, Node, Value, dims
 from graphsink.ir.dtypes import FLOAT32, HALVES, INT8, INT32, UINT8
 from graphsink.ops.composites import slicing
 from graphsink.ops.elementwise import Cast
@@ -156,10 +156,10 @@ def integer_products(node: Node, x: Value, weights: Value, *zero: Value) -> Valu
     return sums * (scale * weight_scale) if scale.size == 1 else sums * scale * weight_scale
 
 
-def _filled(weights: Value, axis: int, more: int) -> Value:
+def _filled(weights: Value, axis: int, more: Dim) -> Value:
     """The kernel needs a constant, and folding may be off or refuse a large one."""
     widths = [(0, 0)] * weights.rank
-    widths[axis] = 0, more
+    widths[axis] = 0, dims.fixed(more)
     return ops.constant(np.pad(weights.op.reference(), widths))
 
 

@@ -86,7 +86,9 @@ class _Emitter:
                 fn.declare(lanes.block, block * vectors + i)
                 inside = f"if ({fn.dim(lanes.block)} < {fn.dim(lanes.block.extent)})"
                 with fn.block(inside * ragged):
-                    fn.line(f"floats[{fn.dim(i)}] = {lanes.clipped().vector(lanes.of(kernel.a))};")
+                    part = lanes.clipped()  # lanes past the row's end must not reach the sum
+                    row = f"vf_where(vi_first({part.count}), {part.vector(lanes.of(kernel.a))}, 0)"
+                    fn.line(f"floats[{fn.dim(i)}] = {row};")
             at = f"[{fn.dim(r)}][{fn.dim(block)}]"
             fn.line(f"scales{at} = quantize_block(floats, {vectors}, codes{at}, &offsets{at});")
             fn.line(f"offsets{at} *= -{1 if self.zero.number is None else int(self.zero.number)};")
