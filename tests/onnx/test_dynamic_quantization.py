@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import check, model, node, random
+from support import check, model, node, random, run_onnxruntime
 
 import graphsink
 
@@ -122,3 +122,20 @@ def test_a_range_keeps_what_is_not_finite(special):
     x = random(1, 32, 18, 19)
     x[0, 31, 17, 18] = special
     assert not np.isfinite(quantizing("elementwise", x).run({"x": x})["scale"])
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"deterministic": 1, "deterministic_level": 2}, {"jit_compile": 0}]
+)
+def test_float16_holds_neither_the_sums_nor_their_scales(options):
+    nodes = [
+        node("DynamicQuantizeLinear", "x", "q s z"),
+        node("MatMulInteger", "q w z", "sums"),
+        node("Cast", "sums", "floats", to=1),
+        node("Mul", "s t", "both"),
+        node("Mul", "floats both"),
+    ]
+    feeds = {"x": abs(random(9, 256)) / 100}
+    proto = model(nodes, feeds, {"w": abs(codes(256, 21)), "t": abs(random(21)) / 1e3 + 1e-4})
+    got = graphsink.compile(proto, precision_mode="force_fp16", **options).run(feeds)["y"]
+    np.testing.assert_allclose(got, run_onnxruntime(proto, feeds)["y"], rtol=5e-3)

@@ -103,7 +103,7 @@ class Fusion:
             followed = _one_to_one_inputs(node)
             if anchors.is_anchor(node):
                 self.epilogue_candidates[node.output] = node
-            elif isinstance(node.op, Reduce) or any(x in statistics for x in node.inputs):
+            elif isinstance(node.op, Reduce | Range) or any(x in statistics for x in node.inputs):
                 statistics.update(node.outputs if _is_smaller(node, statistics) else ())
             elif products := [*filter(None, map(self.epilogue_candidates.get, followed))]:
                 self.epilogue_candidates[node.output] = max(products, key=lambda x: x.serial)
@@ -415,7 +415,7 @@ def _one_to_one_inputs(node: Node) -> list[Value]:
 def _is_smaller(node: Node, statistics: set[Value]) -> bool:
     """Whether the result is still one number for each row that was reduced."""
     sizes = [x.size for x in node.inputs if x in statistics]
-    return isinstance(node.op, Reduce) or node.outputs[0].size in sizes
+    return isinstance(node.op, Reduce | Range) or node.outputs[0].size in (1, *sizes)
 
 
 def _hoisted(use: Use, index: Shape) -> Use:

@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from graphsink.ir import Array, DType, Graph, Module, Value
-from graphsink.ir.dtypes import BFLOAT16, BYTES, FLOAT16, FLOAT32, HALVES
+from graphsink.ir.dtypes import BFLOAT16, BYTES, FLOAT16, FLOAT32, HALVES, INT32
 from graphsink.ops.elementwise import Cast, Elementwise
 from graphsink.ops.sources import Require
 from graphsink.ops.views import View
@@ -29,8 +29,16 @@ def narrowable(graph: Graph, module: Module) -> set[Value]:
         passes_on = isinstance(node.op, View | Require) and node.output in values
         whole = passes_on or is_anchor(node)
         values.update(x for x in node.inputs if whole or x.node.origins != node.origins)
-    wide = (value for value in values if value.dtype == FLOAT32)
+    wide = (value for value in values - _scaled_sums(graph) if value.dtype == FLOAT32)
     return {value for value in wide if not module.marks_of(value.node.origins).rounds_itself}
+
+
+def _scaled_sums(graph: Graph) -> set[Value]:
+    """Int32 sums as floats lie far above float16's range, and their scales far below it."""
+    casts = (node for node in graph.nodes if isinstance(node.op, Cast))
+    sums = {node.output for node in casts if node.inputs[0].dtype == INT32}
+    products = (node.inputs for node in graph.nodes if node.op == Elementwise("mul"))
+    return sums.union(*(factors for factors in products if not sums.isdisjoint(factors)))
 
 
 def fits(array: Array, half: DType, *, exactly: bool) -> bool:
