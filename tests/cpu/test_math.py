@@ -28,6 +28,7 @@ TARGETS = {  # by their own number of lanes
 HOST_LANES = 4 if platform.machine() == "aarch64" else 8
 
 OPERATORS = {"equal", "less", "less_equal", "not", "and", "or", "xor", "where", "wrap_index"}
+OPERATORS |= {"fma"}  # has three operands, and is one instruction
 BINARY = {"add", "sub", "mul", "div", "rem", "pow", "max", "min", "shift_left", "shift_right"}
 ULPS = {  # allowed in float32, and in float64, where the reference has its own error
     "exp": (2.3, 1),

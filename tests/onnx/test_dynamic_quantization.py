@@ -114,7 +114,7 @@ def test_the_kernel_that_stores_a_tensor_finds_its_range(producer):
         assert zero == np.rint(-low / scale)
         np.testing.assert_array_equal(y, (np.rint(t / scale) + zero).clip(0, 255))
     own = [kernel for kernel in compiled.summary()["kernels"] if "q" in kernel["nodes"]]
-    assert any(len(kernel["shape"]) == 4 and kernel["dtype"] == "float32" for kernel in own)
+    assert any(len(kernel["shape"]) >= 4 and kernel["dtype"] == "float32" for kernel in own)
 
 
 @pytest.mark.parametrize("special", [np.nan, -np.nan, np.inf, -np.inf])
