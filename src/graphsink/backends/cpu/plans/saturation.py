@@ -1,7 +1,7 @@
 """Finds the weights on which x86's pairwise multiplication of bytes could saturate.
 
-Without VNNI, two neighbouring products are added in 16 bits. Whether that can overflow follows from
-the two weights alone, since an activation is at most 255.
+Without VNNI, vpmaddubsw adds neighbouring products in 16 bits. Whether that can overflow follows
+from the two weights alone, since an activation is at most 255.
 """
 
 from typing import NamedTuple
