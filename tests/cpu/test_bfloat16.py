@@ -14,7 +14,9 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 MIXED = {"precision_mode_v2": "mixed_bfloat16"}
 on_every_target = pytest.mark.parametrize(
     "target",
-    targets("x86-64-v3", "x86-64-v4", "x86-64-v4+bf16", "aarch64", "aarch64+bf16"),
+    targets(
+        "x86-64-v3", "x86-64-v4", "x86-64-v4+bf16", "x86-64-v4+amx+bf16", "aarch64", "aarch64+bf16"
+    ),
     indirect=True,
 )
 

@@ -82,7 +82,7 @@ def test_the_option_knows_the_features_of_the_targets():
 def test_native_has_the_features_that_linux_lists():
     names = {
         "x86-64-v3": {"vnni": "avx_vnni"},
-        "x86-64-v4": {"vnni": "avx512_vnni", "bf16": "avx512_bf16"},
+        "x86-64-v4": {"amx": "amx_int8", "vnni": "avx512_vnni", "bf16": "avx512_bf16"},
         "aarch64": {"dotprod": "asimddp", "i8mm": "i8mm", "bf16": "bf16"},
     }[HOST]
     listed = Path("/proc/cpuinfo").read_text().split()

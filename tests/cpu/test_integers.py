@@ -10,7 +10,7 @@ I8, U8 = np.int8, np.uint8
 pytestmark = pytest.mark.parametrize(
     "target",
     targets(
-        *("x86-64-v3", "x86-64-v3+vnni", "x86-64-v4", "x86-64-v4+vnni"),
+        *("x86-64-v3", "x86-64-v3+vnni", "x86-64-v4", "x86-64-v4+vnni", "x86-64-v4+amx+vnni"),
         *("aarch64", "aarch64+dotprod", "aarch64+i8mm"),
     ),
     indirect=True,
@@ -56,7 +56,7 @@ def test_matrix_products(check):
     full = feed(7, 4100, fill=lambda generator, shape: np.full(shape, 255, U8))
     rarely_large = (codes(64, 100) // 4).astype(I8)
     rarely_large[10:12, 70], rarely_large[62:, 3] = (127, 2), (-128, -1)
-    shapes = [(1, 1, 2), (1, 72, 129), (5, 7, 15), (29, 12, 65), (300, 36, 17)]
+    shapes = [(1, 1, 2), (1, 72, 129), (5, 7, 15), (29, 12, 65), (300, 36, 17), (49, 192, 40)]
     summary = check(
         {f"{m}x{k}x{n}": product(fed(m, k), codes(k, n)) for m, k, n in shapes}
         | {
@@ -70,6 +70,7 @@ def test_matrix_products(check):
             "zero_for_each_row": product(fed(6, 8), codes(8, 19), fed(6), I8(5)),
             "transposed": product(fed(12, 5).transpose(1, 0), codes(12, 3)),
             "open_rows": product(fed("n", 20), codes(20, 70), U8(9)),
+            "open_rows_deep": product(fed("n", 96), codes(96, 33), U8(9)),
         },
         [{"n": 1}, {"n": 23}],
     )
@@ -90,6 +91,8 @@ def test_convolutions(check):
             "image_channels_last": op("ConvInteger", last, codes(8, 3, 3, 3)),
             "image_dilated": conv((1, 2, 7, 7), (3, 2, 2, 2), dilations=[2, 2]),
             "grouped": conv((1, 10, 4, 4), (6, 5, 1, 1), group=2),
+            "grouped_windows": conv((1, 16, 13, "n"), (140, 8, 3, 3), pads=ones, group=2),
+            "strided_points": conv((2, 32, 9, 9), (40, 32, 1, 1), strides=[2, 2]),
             "depthwise": conv((1, 19, 6, 11), (19, 1, 3, 3), pads=ones, group=19),
             "depthwise_at_0": conv((1, 16, 9, 9), (32, 1, 5, 5), 0, strides=[2, 2], group=16),
             "depthwise_7x7": conv((2, 17, 3, "n"), (17, 1, 7, 7), pads=[3] * 4, group=17),

@@ -8,7 +8,7 @@ from graphsink.options.declaration import Topic, choice, folder, option
 FEATURES = {  # that may follow each target
     "native": (),
     "x86-64-v3": ("vnni",),
-    "x86-64-v4": ("vnni", "bf16"),
+    "x86-64-v4": ("amx", "vnni", "bf16"),
     "aarch64": ("dotprod", "i8mm", "bf16"),
 }
 

@@ -7,6 +7,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
@@ -21,11 +23,21 @@ const char *gs_host_instruction_set(void) {
     return has_all(saved, 0xe6) && has_all(b, v4) ? "x86-64-v4" : "x86-64-v3";
 }
 
+// Linux lends AMX's registers only to a process that has asked. It refuses if a signal stack of the
+// process is too small to save them.
+static bool has_amx(unsigned flags) {
+    enum { BF16 = 1 << 22, TILE = 1 << 24, INT8 = 1 << 25 };
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    return has_all(flags, BF16 | TILE | INT8) &&
+           !syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA);
+}
+
 // With 256-bit vectors, VNNI is AVX-VNNI, which some CPUs with AVX512-VNNI lack.
 static bool has_feature(const char *base, const char *feature) {
     unsigned subleaves, a = 0, b, c, d;
     __cpuid_count(7, 0, subleaves, b, c, d);
     bool wide = !strcmp(base, "x86-64-v4"), wide_vnni = c & bit_AVX512VNNI;
+    if (!strcmp(feature, "amx")) return wide && has_amx(d);
     if (subleaves >= 1) __cpuid_count(7, 1, a, b, c, d);
     if (!strcmp(feature, "vnni")) return wide ? wide_vnni : a & bit_AVXVNNI;
     return !strcmp(feature, "bf16") && wide && a & bit_AVX512BF16;

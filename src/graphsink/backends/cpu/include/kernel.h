@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi.h"
+#include "amx.h"
 #include "casts.h"
 #include "codes.h"
 #include "indices.h"

@@ -15,15 +15,23 @@ import numpy as np
 from graphsink.backends.cpu.codegen.expressions import scalar
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels import microkernel
+from graphsink.backends.cpu.kernels.amx_product import AmxProduct, suits_amx
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
 from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth
-from graphsink.backends.cpu.plans.formats import DOT, PAIRS, SIGNED_DOT, ProductFormat, byte_format
+from graphsink.backends.cpu.plans.formats import (
+    BYTE_FORMAT,
+    DOT,
+    PAIRS,
+    SIGNED_DOT,
+    ProductFormat,
+    byte_format,
+)
 from graphsink.backends.cpu.plans.saturation import Saturation
 from graphsink.backends.cpu.plans.tiles import Tile
 from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.weights import STRIP, WordPacking
-from graphsink.ir import Dim, Symbol, dims
+from graphsink.ir import Array, Dim, Symbol, dims
 from graphsink.ir.dtypes import INT32
 from graphsink.schedule.kernels import ByteProduct, Weights
 from graphsink.schedule.scalars import Buffer, Guard, Literal, Variable
@@ -32,8 +40,48 @@ SPLIT_FROM, WIDENED_FROM = 0.01, 0.35  # shares of such vectors
 
 
 def emit_byte_product(fn: Function, kernel: ByteProduct) -> Tiling:
-    kernel, format = merge_depth(kernel), byte_format(fn.target, fn.uses)
-    return _Emitter(fn, kernel, format, Walk.over_words(fn, kernel, format)).emit()
+    kernel = merge_depth(kernel)
+    assert isinstance(kernel.b, Weights)
+    words = Words.of(fn, kernel.b.array, WordPacking(8))
+    if suits_amx(fn, kernel, words):
+        zero, product = _ZeroPoint(fn, kernel), AmxProduct(fn, kernel, BYTE_FORMAT, words)
+        for run in product.runs(kernel.b.group):
+            zero.find_starts(run)
+            product.multiply(run, "({sum} + starts[{vector}])")
+        return product.tiling()
+    format = byte_format(fn.target, fn.uses)
+    return _Emitter(fn, kernel, format, words, Walk.over_words(fn, kernel, format)).emit()
+
+
+def _matrices(kernel: ByteProduct) -> Array:
+    assert isinstance(kernel.b, Weights)
+    return kernel.b.array.reshape(len(kernel.b.array), -1, kernel.b.array.shape[-1])
+
+
+class _ZeroPoint:
+    """Declares `zeros`, at the start of the scratch, for rows that lie in the padding."""
+
+    def __init__(self, fn: Function, kernel: ByteProduct) -> None:
+        assert isinstance(kernel.b, Weights)
+        self.fn, self.point, self.group = fn, kernel.zero, kernel.b.group
+        totals = _matrices(kernel).sum(1, INT32)
+        totals = np.pad(totals, [(0, 0), (0, -totals.shape[-1] % STRIP)])
+        self.totals, self.totals_step = Buffer(INT32, totals.size, totals), totals.shape[1]
+        self.value = scalar(fn, kernel.zero)
+        self.padding = kernel.depth[-1].extent if isinstance(kernel.a, Guard) else 0
+        if self.padding != 0:
+            fn.line("u8 *zeros = (u8 *)scratch;")
+            fn.line(f"for (i64 i = 0; i < {fn.dim(self.padding)}; i++) zeros[i] = {self.value};")
+
+    def find_starts(self, run: Run, shift: int = 0) -> None:
+        """Declares `starts`. The instruction takes `shift` off each code."""
+        fn = self.fn
+        fn.line(f"vi starts[{run.panel.width}] = {{0}};")
+        if not (isinstance(self.point, Literal) and self.point.number == shift):
+            with fn.loop(v := Variable(run.panel.width, "tile_vector"), pragma="UNROLL"):
+                offset = self.group * self.totals_step + (run.panel.first + v) * fn.lanes
+                totals = f"vi_load_words({fn.address(self.totals, offset)})"
+                fn.line(f"starts[{fn.dim(v)}] = {totals} * ({shift} - {self.value});")
 
 
 @dataclass
@@ -41,15 +89,12 @@ class _Emitter:
     fn: Function
     kernel: ByteProduct
     format: ProductFormat
+    words: Words
     walk: Walk
 
     def __post_init__(self) -> None:
-        fn, weights = self.fn, self.kernel.b
-        assert isinstance(weights, Weights)
-        self.group, self.words = weights.group, Words.of(fn, weights.array, WordPacking(8))
-        matrices = weights.array.reshape(len(weights.array), -1, weights.array.shape[-1])
-        totals = np.pad(matrices.sum(1, INT32), [(0, 0), (0, -matrices.shape[-1] % STRIP)])
-        self.totals, self.totals_step = Buffer(INT32, totals.size, totals), totals.shape[1]
+        assert isinstance(self.kernel.b, Weights)
+        fn, matrices, self.group = self.fn, _matrices(self.kernel), self.kernel.b.group
         self.saturation, self.splits = None, False
         if self.format.instruction == PAIRS:
             found = Saturation.of(matrices, fn.lanes, dims.fixed(self.kernel.depth[-1].extent) // 4)
@@ -60,31 +105,16 @@ class _Emitter:
             self.flags, self.starts, self.steps = (Buffer(x.dtype, x.size, x) for x in found)
 
     def emit(self) -> Tiling:
-        fn, kernel = self.fn, self.kernel
-        zero = scalar(fn, kernel.zero)
-        padding = kernel.depth[-1].extent if isinstance(kernel.a, Guard) else 0
-        if padding != 0:
-            fn.line("u8 *zeros = (u8 *)scratch;")
-            fn.line(f"for (i64 i = 0; i < {fn.dim(padding)}; i++) zeros[i] = {zero};")
+        fn, zero = self.fn, _ZeroPoint(self.fn, self.kernel)
         for run in self.walk.runs():
             self.words.point_at(run.panel, self.group)
-            self._find_starts(run, zero)
+            zero.find_starts(run, shift=128 * (self.format.instruction == SIGNED_DOT))
             step_bytes = run.panel.width * fn.lanes * 4
             prefetches = self.walk.aim_prefetch(run, "stored", self.words.steps, step_bytes)
             for top, tile in self.walk.tiles(run):
                 self._multiply(run, top, tile, prefetches)
                 self.walk.store(run, top, tile)
-        return self.walk.tiling(padding, self.format.depth_group)
-
-    def _find_starts(self, run: Run, zero: str) -> None:
-        fn, point = self.fn, self.kernel.zero
-        shift = 128 * (self.format.instruction == SIGNED_DOT)  # which that takes off each code
-        fn.line(f"vi starts[{run.panel.width}] = {{0}};")
-        if not (isinstance(point, Literal) and point.number == shift):
-            with fn.loop(v := Variable(run.panel.width, "tile_vector"), pragma="UNROLL"):
-                offset = self.group * self.totals_step + (run.panel.first + v) * fn.lanes
-                totals = f"vi_load_words({fn.address(self.totals, offset)})"
-                fn.line(f"starts[{fn.dim(v)}] = {totals} * ({shift} - {zero});")
+        return self.walk.tiling(zero.padding, self.format.depth_group)
 
     def _multiply(self, run: Run, top: Symbol, tile: Tile, prefetches: int) -> None:
         fn, kernel = self.fn, self.kernel

@@ -73,8 +73,11 @@ class Words:
         self.fn.line(f"const u8 *stored = {address};")
 
     def vector(self, base: str, panel: Panel, v: Dim, step: Dim = 0) -> str:
-        """The words of the panel's vector `v`, `step` steps after `base`."""
-        return f"vi_load_words({base} + ({self._offset(panel, v, step)}))"
+        return f"vi_load_words({self.address(base, panel, v, step)})"
+
+    def address(self, base: str, panel: Panel, v: Dim, step: Dim = 0) -> str:
+        """Of the words of the panel's vector `v`, `step` steps after `base`."""
+        return f"{base} + ({self._offset(panel, v, step)})"
 
     def prefetch(self, panel: Panel, step: Dim) -> None:
         """For a loop with so much work to a step that the CPU does not run far ahead by itself."""

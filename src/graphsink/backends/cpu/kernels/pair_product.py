@@ -7,8 +7,9 @@ targets of one file share them.
 from dataclasses import dataclass
 
 from graphsink.backends.cpu.codegen.function import Function
-from graphsink.backends.cpu.codegen.sums import TileSums
+from graphsink.backends.cpu.codegen.sums import FIRST_PRODUCT_BLOCK, TileSums
 from graphsink.backends.cpu.kernels import microkernel
+from graphsink.backends.cpu.kernels.amx_product import AmxProduct, suits_amx
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
 from graphsink.backends.cpu.kernels.panels import Run, Walk
@@ -22,6 +23,7 @@ from graphsink.schedule.kernels import Product, Weights
 from graphsink.schedule.scalars import Guard, Load
 
 FEW_ROWS = 16  # without the instruction, more than these repay widening a panel beforehand
+MOST_AMX_WORDS = 16 * FIRST_PRODUCT_BLOCK  # AMX adds 16 words at once; deeper sums would drift
 
 
 def multiplies_pairs(fn: Function, kernel: Product) -> bool:
@@ -31,13 +33,23 @@ def multiplies_pairs(fn: Function, kernel: Product) -> bool:
     if not isinstance(kernel.b, Weights) or not kernel.b.dtype == load.buffer.dtype == BFLOAT16:
         return False
     in_words = k.extent % 2 == 0 and dims.slope(load.offset, k) == 1 and not fn.invariant
-    return in_words and (fn.uses("bf16") or dims.at_most(kernel.row.extent, FEW_ROWS))
+    native = fn.target.features & {"bf16", "amx"}
+    return in_words and bool(native or dims.at_most(kernel.row.extent, FEW_ROWS))
 
 
 def emit_pair_product(fn: Function, kernel: Product) -> Tiling:
     """For a kernel whose depth is merged, and that `multiplies_pairs`."""
+    assert isinstance(kernel.b, Weights)
+    words = Words.of(fn, kernel.b.array, PairPacking())
+    if isinstance(kernel.a, Guard):
+        fn.line(f"static const bf16 zeros[{fn.dim(kernel.depth[-1].extent)}];")
+    if words.steps <= MOST_AMX_WORDS and suits_amx(fn, kernel, words):
+        product = AmxProduct(fn, kernel, pair_format(native=True), words)
+        for run in product.runs(kernel.b.group):
+            product.multiply(run)
+        return product.tiling()
     format = pair_format(native=fn.uses("bf16"))
-    return _Emitter(fn, kernel, format, Walk.over_words(fn, kernel, format)).emit()
+    return _Emitter(fn, kernel, format, words, Walk.over_words(fn, kernel, format)).emit()
 
 
 @dataclass
@@ -45,14 +57,12 @@ class _Emitter:
     fn: Function
     kernel: Product
     format: ProductFormat
+    words: Words
     walk: Walk
 
     def emit(self) -> Tiling:
         fn, kernel = self.fn, self.kernel
         assert isinstance(kernel.b, Weights)
-        self.words = Words.of(fn, kernel.b.array, PairPacking())
-        if isinstance(kernel.a, Guard):
-            fn.line(f"static const bf16 zeros[{fn.dim(kernel.depth[-1].extent)}];")
         for run in self.walk.runs():
             self.words.point_at(run.panel, kernel.b.group)
             step_bytes = run.panel.width * fn.lanes * 4

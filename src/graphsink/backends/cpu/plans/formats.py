@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from graphsink.backends.cpu.plans.targets import Target
 from graphsink.ir import DType
@@ -39,6 +39,9 @@ class ProductFormat:
         return f"{total} = {self.instruction}({left}, {right}, {total});"
 
 
+BYTE_FORMAT = ProductFormat(UINT8, INT8, DOT, UINT8, INT32, 4)
+
+
 def byte_format(target: Target, uses: Callable[[str], bool]) -> ProductFormat:
     """For uint8 by int8, with the best instruction of codes.h among the features that it `uses`."""
     if uses("vnni") or uses("i8mm"):
@@ -47,7 +50,7 @@ def byte_format(target: Target, uses: Callable[[str], bool]) -> ProductFormat:
         instruction, spare = PAIRS, 3
     else:
         instruction, spare = SIGNED_DOT, 2 if uses("dotprod") else 8
-    return ProductFormat(UINT8, INT8, instruction, UINT8, INT32, 4, spare)
+    return replace(BYTE_FORMAT, instruction=instruction, spare_registers=spare)
 
 
 def pair_format(*, native: bool) -> ProductFormat:

@@ -56,7 +56,11 @@ TARGETS = {
             32,
             32 * KIB,
             1024 * KIB,
-            {"vnni": ("-mavx512vnni",), "bf16": ("-mavx512bf16",)},
+            {
+                "amx": ("-mamx-tile", "-mamx-int8", "-mamx-bf16"),
+                "vnni": ("-mavx512vnni",),
+                "bf16": ("-mavx512bf16",),
+            },
         ),
         Target(
             "aarch64",

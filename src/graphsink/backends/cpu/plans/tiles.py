@@ -18,6 +18,7 @@ ROW_POINTERS = 8  # more would spill from the integer registers
 WORD_TERMS = 16  # the most codes in a word; a piece of the depth must start with a word
 STREAMED_ROWS = 4  # up to these, weights are decoded in registers
 TALLEST, USUAL_WIDTH = 14, 4  # of a register tile
+AMX_ROWS = 16  # in one of its registers, and as many words in a row
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,24 @@ def word_plans(
     tiles = register_tiles(rows, columns, target, format, tallest)[:3]
     plans = [*map(plan, tiles), *(plan(tiles[0], block_rows) for block_rows in (24, 96, 1024))]
     return list(dict.fromkeys([*plans, replace(plans[0], prefetch=not plans[0].prefetch)]))
+
+
+def amx_words(depth_words: int) -> int | None:
+    """The most words that an instruction can take in equal steps; None if too few to gain."""
+    return next((n for n in range(AMX_ROWS, 5, -1) if depth_words % n == 0), None)
+
+
+def amx_plans(rows: Dim, columns: Dim, row_bytes: int, target: Target) -> list[ProductPlan]:
+    """Two registers by two. A panel stays in L1 while a block of rows passes from L2."""
+    tile, prefetch = Tile(2 * AMX_ROWS, 2), dims.typical(row_bytes * columns) > target.l2_bytes // 2
+    most_rows = (target.l2_bytes // 3 if prefetch else target.l1_bytes // 2) // row_bytes
+
+    def plan(block_rows: int) -> ProductPlan:
+        block = _evenly(dims.ceil_div(rows, tile.height), max(1, block_rows // tile.height))
+        return ProductPlan(tile, block, None, prefetch)
+
+    plans = [plan(block_rows) for block_rows in (min(max(most_rows, 64), 256), 32, 128, 512)]
+    return list(dict.fromkeys([*plans, replace(plans[0], prefetch=not prefetch)]))
 
 
 def block_plans(
