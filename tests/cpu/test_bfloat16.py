@@ -98,3 +98,16 @@ def test_large_numbers_and_masks_stay_finite():
     got = graphsink.compile(model(nodes, feeds, weights), **MIXED).run(feeds)["y"]
     want = np.sign(rounded(feeds["x"]) @ rounded(weights["w"])) * weights["low"]
     np.testing.assert_allclose(got, want, rtol=2**-7)
+
+
+@pytest.mark.parametrize(
+    ("target", "depth", "uses_amx"),
+    [("+amx", 64, True), ("+amx", 34, False), ("+amx+bf16", 12 * 5437, False)],
+    ids=["whole steps", "no divisor", "so many steps would drift"],
+)
+def test_amx_is_used_where_it_suits(target, depth, uses_amx):
+    proto = to_onnx({"y": feed(40, depth) @ whole(depth, 40)})
+    summary = graphsink.compile(proto, target=f"x86-64-v4{target}", **MIXED).summary()
+    assert ("amx" in summary["features"]) == uses_amx
+    if not summary["features"]:  # many rows then repay widening the weights
+        assert summary["kernels"][-1]["terms_at_once"] == 1

@@ -16,6 +16,7 @@ from support import assert_close, model, node, random
 
 import graphsink
 from graphsink import passes
+from graphsink.backends import selection
 from graphsink.backends.cpu import generation
 from graphsink.backends.cpu.plans.targets import TARGETS, find_target
 from graphsink.backends.cpu.toolchain import clang
@@ -330,3 +331,11 @@ def test_a_damaged_list_of_targets_is_refused():
     for at in range(128, 128 + 3 * om.VARIANT.size):
         with pytest.raises(graphsink.FileError, match="fails its checksum"):
             graphsink.load(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+
+
+def test_a_native_file_with_amx_also_serves_cpus_with_vnni(monkeypatch):
+    with_amx = replace(TARGETS["x86-64-v4"], features=frozenset({"amx", "vnni"}))
+    monkeypatch.setattr(selection, "find_target", lambda name: with_amx)
+    feeds, weights = {"x": np.ones((20, 64), np.uint8)}, {"w": np.ones((64, 32), np.int8)}
+    compiled = graphsink.compile(model([node("MatMulInteger", "x w")], feeds, weights))
+    assert compiled.summary()["targets"] == ["x86-64-v4+amx", "x86-64-v4+vnni", "x86-64-v4"]

@@ -14,7 +14,8 @@ def backends_for(targets: str) -> list[Backend]:
     for name in targets.split(","):
         found.append(target := find_target(name))
         if name == "native":  # its file loads on every CPU of its kind
-            found.append(replace(target, features=frozenset()))
+            lesser = target.features - {"amx"}, frozenset[str]()  # most CPUs with VNNI lack AMX
+            found += [replace(target, features=features) for features in lesser]
     backends: list[Backend] = [CpuBackend(target) for target in dict.fromkeys(found)]
     return sorted(backends, key=lambda backend: backend.rank(backend.features), reverse=True)
 

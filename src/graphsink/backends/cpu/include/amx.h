@@ -5,7 +5,7 @@
 //   left 4   sums 0    sums 1
 //   left 5   sums 2    sums 3
 //
-// The portable definition keeps the registers in memory.
+// The portable definition keeps the registers in memory. Its float sums round in another order.
 #pragma once
 
 #include "indices.h"
@@ -21,14 +21,15 @@ typedef struct {
 #endif
 } amx;
 
-// For `height` rows, `words` of the depth at a time. This is slow, so it skips a repetition.
+// For `height` rows, `words` of the depth at a time. This is slow, so it skips a repetition; a kernel
+// has only one `words`. Sums 2 and 3 and left 5 get a row even if unused, since 0 rows are invalid.
 INLINE void amx_configure(amx *unit, i64 height, int words) {
     if (unit->height == height) return;
     u8 upper = dim_min(height, 16), lower = height > 16 ? height - 16 : 1;
     u8 rows[] = {upper, upper, lower, lower, upper, lower, words, words};
     unit->palette = 1, unit->height = height;
     UNROLL for (int i = 0; i < 8; i++)
-        unit->rows[i] = rows[i], unit->row_bytes[i] = i / 2 == 2 ? 4 * words : 64;
+        unit->rows[i] = rows[i], unit->row_bytes[i] = i == 4 || i == 5 ? 4 * words : 64;
 #ifdef __AMX_INT8__
     __asm__ volatile("ldtilecfg %0" ::"m"(*unit));
 #endif

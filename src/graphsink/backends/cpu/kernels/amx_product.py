@@ -14,19 +14,20 @@ from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE, UNROLLED_STEPS
 from graphsink.backends.cpu.kernels.panels import Run, Walk
 from graphsink.backends.cpu.plans.formats import ProductFormat
-from graphsink.backends.cpu.plans.tiles import AMX_ROWS, amx_plans, amx_words
+from graphsink.backends.cpu.plans.tiles import AMX_ROWS, STREAMED_ROWS, amx_plans, amx_words
 from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import Product
 from graphsink.schedule.scalars import Load, Variable, substitute
 
-FEW_ROWS = 4  # vector instructions keep up with memory for these
 SPEEDUP = 8  # over the vector instructions, at best
 
 
-def suits_amx(fn: Function, kernel: Product, words: Words) -> bool:
-    few = dims.at_most(kernel.row.extent, FEW_ROWS)
-    return not few and amx_words(words.steps) is not None and fn.uses("amx")
+def amx_steps(fn: Function, kernel: Product, depth_words: int) -> int | None:
+    """The instructions along the depth, if the product suits the target's AMX."""
+    few = dims.at_most(kernel.row.extent, STREAMED_ROWS)  # vectors then keep up with memory
+    words = amx_words(depth_words)
+    return depth_words // words if words and not few and "amx" in fn.target.features else None
 
 
 @dataclass
@@ -40,8 +41,10 @@ class AmxProduct:
 
     def __post_init__(self) -> None:
         fn, kernel, a = self.fn, self.kernel, self.kernel.a
-        plain = isinstance(a, Load) and len(kernel.depth) == 1
-        spacing = dims.slope(a.offset, kernel.row) if isinstance(a, Load) and plain else None
+        fn.uses("amx")
+        spacing = None
+        if isinstance(a, Load) and len(kernel.depth) == 1:
+            spacing = dims.slope(a.offset, kernel.row)
         self.copies = spacing is None
         # An odd number of lines spreads the rows over all sets of the cache.
         lines = -(-4 * self.words.steps // CACHE_LINE) | 1
@@ -89,11 +92,12 @@ class AmxProduct:
             self._store(run, top, count, result)
 
     def tiling(self) -> Tiling:
-        walk, copied = self.walk, self.held_rows * self.row_bytes * self.copies
+        walk, copied = self.walk, self.held_rows * self.row_bytes if self.copies else 0
         tiling = walk.tiling(self._held_at() + copied, self.format.depth_group * SPEEDUP)
         if not self.copies:
             return tiling
-        # Each call of the kernel copies its rows anew, so it should get many panels for them.
+        # Each call of the kernel copies its rows anew, so it should get many panels for them:
+        # a quarter of all, or all if there are four blocks of rows, which makes `many_blocks` 1.
         many_blocks = dims.minimum(walk.batches * walk.row_tiles // (4 * walk.plan.block), 1)
         panels = dims.maximum(dims.ceil_div(walk.panels, 4), many_blocks * walk.panels)
         return replace(tiling, grain=tiling.grain * panels)

@@ -15,7 +15,7 @@ import numpy as np
 from graphsink.backends.cpu.codegen.expressions import scalar
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels import microkernel
-from graphsink.backends.cpu.kernels.amx_product import AmxProduct, suits_amx
+from graphsink.backends.cpu.kernels.amx_product import AmxProduct, amx_steps
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
 from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth
@@ -43,7 +43,7 @@ def emit_byte_product(fn: Function, kernel: ByteProduct) -> Tiling:
     kernel = merge_depth(kernel)
     assert isinstance(kernel.b, Weights)
     words = Words.of(fn, kernel.b.array, WordPacking(8))
-    if suits_amx(fn, kernel, words):
+    if amx_steps(fn, kernel, words.steps):
         zero, product = _ZeroPoint(fn, kernel), AmxProduct(fn, kernel, BYTE_FORMAT, words)
         for run in product.runs(kernel.b.group):
             zero.find_starts(run)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import FIRST_PRODUCT_BLOCK, TileSums
 from graphsink.backends.cpu.kernels import microkernel
-from graphsink.backends.cpu.kernels.amx_product import AmxProduct, suits_amx
+from graphsink.backends.cpu.kernels.amx_product import AmxProduct, amx_steps
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
 from graphsink.backends.cpu.kernels.panels import Run, Walk
@@ -23,7 +23,6 @@ from graphsink.schedule.kernels import Product, Weights
 from graphsink.schedule.scalars import Guard, Load
 
 FEW_ROWS = 16  # without the instruction, more than these repay widening a panel beforehand
-MOST_AMX_WORDS = 16 * FIRST_PRODUCT_BLOCK  # AMX adds 16 words at once; deeper sums would drift
 
 
 def multiplies_pairs(fn: Function, kernel: Product) -> bool:
@@ -33,8 +32,15 @@ def multiplies_pairs(fn: Function, kernel: Product) -> bool:
     if not isinstance(kernel.b, Weights) or not kernel.b.dtype == load.buffer.dtype == BFLOAT16:
         return False
     in_words = k.extent % 2 == 0 and dims.slope(load.offset, k) == 1 and not fn.invariant
-    native = fn.target.features & {"bf16", "amx"}
-    return in_words and bool(native or dims.at_most(kernel.row.extent, FEW_ROWS))
+    native = "bf16" in fn.target.features or _suits_amx(fn, kernel)
+    return in_words and (native or dims.at_most(kernel.row.extent, FEW_ROWS))
+
+
+def _suits_amx(fn: Function, kernel: Product) -> bool:
+    """Its sums stay in float32, so with more steps they would drift."""
+    depth = dims.fixed(dims.product(variable.extent for variable in kernel.depth))
+    steps = amx_steps(fn, kernel, PairPacking().words(depth))
+    return steps is not None and steps <= FIRST_PRODUCT_BLOCK
 
 
 def emit_pair_product(fn: Function, kernel: Product) -> Tiling:
@@ -43,7 +49,7 @@ def emit_pair_product(fn: Function, kernel: Product) -> Tiling:
     words = Words.of(fn, kernel.b.array, PairPacking())
     if isinstance(kernel.a, Guard):
         fn.line(f"static const bf16 zeros[{fn.dim(kernel.depth[-1].extent)}];")
-    if words.steps <= MOST_AMX_WORDS and suits_amx(fn, kernel, words):
+    if _suits_amx(fn, kernel):
         product = AmxProduct(fn, kernel, pair_format(native=True), words)
         for run in product.runs(kernel.b.group):
             product.multiply(run)
