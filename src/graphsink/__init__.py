@@ -14,6 +14,7 @@ from graphsink.errors import (
 )
 from graphsink.runtime import float_mode as _float_mode
 from graphsink.runtime.model import Model, load
+from graphsink.runtime.state import State
 
 __version__ = "0.1.0"  # pyproject.toml reads it from here
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "ModelError",
     "OptionError",
     "RunError",
+    "State",
     "UnsupportedError",
     "compile",
     "load",

@@ -9,6 +9,8 @@ from graphsink.runtime.library import ABI_VERSION, BAD_FILE, BAD_INPUT, RUN_FAIL
 STRUCTS = {
     '#include "bounds.h"': {
         "gs_program": records.Program,
+        "gs_state_tensor": records.StateTensor,
+        "gs_start_dim": records.StartDim,
         "gs_port": records.Port,
         "gs_launch": records.Launch,
         "gs_task": records.Task,

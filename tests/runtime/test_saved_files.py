@@ -7,7 +7,7 @@ import pytest
 from support import model, node
 
 import graphsink
-from graphsink.runtime.library import ABI_VERSION, host_instruction_set, host_runs
+from graphsink.runtime.library import STATE_ABI_VERSION, host_instruction_set, host_runs
 from graphsink.runtime.model import open_model
 from graphsink.runtime.om import FORMAT_VERSION
 
@@ -21,8 +21,9 @@ KINDS = {  # by format version; a file for one plain target is still written in 
     "1": ("x86-64-v3", "x86-64-v4", "aarch64", "x86-64-v3.external"),
     "2": ("fleet", "fleet.external"),
 }
-CURRENT = {f"{number + 1}.{ABI_VERSION}" for number in range(FORMAT_VERSION)}
-VERSIONS = sorted({"1.1", "2.1", *CURRENT, *(x.name for x in SAVED.glob("*"))})
+CURRENT = {f"{number + 1}.1" for number in range(FORMAT_VERSION)}  # only a state needs a later ABI
+STATEFUL = SAVED / f"2.{STATE_ABI_VERSION}" / "state.om"
+VERSIONS = sorted({"1.1", "2.1", *CURRENT})
 FILES = [(version, kind) for version in VERSIONS for kind in KINDS[version.partition(".")[0]]]
 RUNS_HERE = {"x86-64-v4": ("x86-64-v3", "x86-64-v4")}.get(HOST := host_instruction_set(), (HOST,))
 
@@ -63,7 +64,37 @@ def test_a_saved_file_whose_variants_use_features_runs_the_best():
     assert np.array_equal(loaded.run({"x": CODES})["y"], CODES.astype(np.int64) @ WEIGHTS)
 
 
+def stateful_source():
+    """One tensor is appended to, one scattered into, and one replaced."""
+    nodes = [
+        node("Concat", "seen x", "next_seen", axis=1),
+        node("ScatterND", "slots at x", "next_slots"),
+        node("Add", "total x", "next_total"),
+        node("Gather", "next_slots pick", name="lookup"),
+    ]
+    feeds = dict.fromkeys(("seen", "total", "x"), np.ones((2, 1))) | {"slots": np.ones((3, 1))}
+    feeds |= {"at": np.array([[0], [1]]), "pick": np.array(0)}
+    return model(
+        nodes, feeds, outputs="y next_seen next_slots next_total", shapes={"seen": [2, "n"]}
+    )
+
+
+def test_a_saved_file_with_a_state_runs():
+    loaded = graphsink.load(STATEFUL)
+    state, feeds = loaded.new_state(), {"x": [[1], [2]], "at": [[0], [1]], "pick": 1}
+    assert loaded.run(feeds, state=state)["y"].tolist() == [2]
+    with pytest.raises(graphsink.RunError, match="'lookup'"):
+        loaded.run(feeds | {"x": [[7], [7]], "pick": 3}, state=state)
+    loaded.run(feeds | {"x": [[3], [4]], "at": [[1], [2]]}, state=state)
+    held = [state[name].tolist() for name in state]
+    assert held == [[[1, 3], [2, 4]], [[1], [3], [4]], [[4], [6]]]
+
+
 if __name__ == "__main__":
+    if not STATEFUL.exists():
+        pairs = {name: f"next_{name}" for name in ("seen", "slots", "total")}
+        STATEFUL.parent.mkdir(exist_ok=True)
+        graphsink.compile(stateful_source(), target=FLEET, state=pairs).save(STATEFUL)
     if not INTEGERS.exists():
         product = model([node("MatMulInteger", "x w")], {"x": CODES}, {"w": WEIGHTS})
         graphsink.compile(product, target=WITH_FEATURES).save(INTEGERS)

@@ -6,6 +6,7 @@ from typing import Any
 
 from graphsink.backends.interface import Sources
 from graphsink.ir import Dim, Symbol, Type, dims, dtypes
+from graphsink.ir.module import StateTensor
 from graphsink.options import Options
 from graphsink.schedule.program import Launch, Parallel, Program, Reserve, SuperKernel, Task
 from graphsink.schedule.scalars import Buffer, Load, Lookup
@@ -13,14 +14,14 @@ from graphsink.schedule.scalars import Buffer, Load, Lookup
 
 def describe(sources: Sources, target: str, weight_bytes: int, options: Options) -> dict[str, Any]:
     program, module = sources.program, sources.program.module
-    open_dims = [
-        d for value in module.inputs.values() for d in value.shape if isinstance(d, Symbol)
-    ]
+    types = *module.inputs.values(), *(tensor.type for tensor in module.state)
+    open_dims = [d for type_ in types for d in type_.shape if isinstance(d, Symbol)]
     kernels = list(_kernels(program, sources))
     return {
         "target": target,
         "inputs": _ports(module.inputs),
         "outputs": _ports(module.outputs),
+        "state": [_state(tensor) for tensor in module.state],
         "dims": {
             s.name: [s.low, s.high if s.high != dims.LARGEST_DIM else None] for s in open_dims
         },
@@ -136,3 +137,8 @@ def _shape(shape: Sequence[Dim]) -> list[int | str]:
 
 def _ports(types: Mapping[str, Type]) -> list[dict[str, Any]]:
     return [{"name": n, "dtype": t.dtype.name, "shape": _shape(t.shape)} for n, t in types.items()]
+
+
+def _state(tensor: StateTensor) -> dict[str, Any]:
+    [port] = _ports({tensor.name: tensor.type})
+    return port | {"output": tensor.output, "axis": tensor.axis, "stored_dtype": tensor.dtype.name}

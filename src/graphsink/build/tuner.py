@@ -142,13 +142,15 @@ class Tuner:
 
     def _time_both(self, baseline: _Build, candidate: _Build) -> _Build:
         """Times the two in turns, so that a noisy neighbour slows both alike."""
-        _check_alike(baseline.model.run(self.feeds), candidate.model.run(self.feeds))
+        _check_alike(*(loaded(x.model).run_afresh(self.feeds) for x in (baseline, candidate)))
         baseline.runs, candidate.runs = [], []
         end = time.monotonic() + SECONDS_PER_COMPARISON
         while time.monotonic() < end or len(baseline.runs) < FEWEST_RUNS:
             for build in (baseline, candidate):
-                build.model.run(self.feeds)  # refills the caches after the other build's run
-                loaded(build.model).run(self.feeds, probe := Probe(len(build.sources.launches)))
+                loaded(build.model).run_afresh(self.feeds)  # refills the caches after the other
+                loaded(build.model).run_afresh(
+                    self.feeds, probe := Probe(len(build.sources.launches))
+                )
                 build.runs.append(probe.seconds)
         return candidate
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
+from graphsink.backends.host.driver import abi_version
 from graphsink.backends.host.shared_weights import SharedWeights
 from graphsink.backends.interface import Backend, Sources
 from graphsink.build.manifest import describe, external_weights
@@ -91,4 +92,4 @@ def write(
         if options.external_weight:
             manifest["external_weights"] = external_weights([each.sources for each in variants])
         written.append(om.Variant(variant.target, manifest, code[variant.target], variant.ranges))
-    om.write_container(file, written, weights)
+    om.write_container(file, written, weights, abi_version(variants[0].sources.program.module))

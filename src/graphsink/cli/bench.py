@@ -13,6 +13,7 @@ from graphsink.cli.process import interruptible
 from graphsink.cli.timing import profile, repeat, seeded_feeds
 from graphsink.cli.trace import write_trace
 from graphsink.errors import InputError, RunError
+from graphsink.runtime.model import run_afresh
 from graphsink.runtime.npz import read_arrays
 from graphsink.runtime.om import check_destination
 from graphsink.runtime.tensors import Array
@@ -26,12 +27,12 @@ def main(arguments: Namespace) -> None:
     feeds = seeded_feeds(model) if given is None else given
     with interruptible():
         try:
-            repeat(lambda: model.run(feeds), 0.1 * arguments.seconds)  # warms up
+            repeat(lambda: run_afresh(model, feeds), 0.1 * arguments.seconds)  # warms up
         except (InputError, RunError) as error:
             if given is None:
                 error.hint = "these inputs were made up; give real ones with --input"
             raise
-        latencies = repeat(lambda: model.run(feeds), 0.6 * arguments.seconds)
+        latencies = repeat(lambda: run_afresh(model, feeds), 0.6 * arguments.seconds)
         # Reading the clock around every kernel costs time, so those are separate runs.
         tasks, limits = profile(model, feeds, 0.3 * arguments.seconds)
         if arguments.trace is not None:

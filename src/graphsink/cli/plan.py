@@ -13,7 +13,7 @@ from graphsink.cli.timing import profile, seeded_feeds
 from graphsink.cli.trace import stream_lanes, traced
 from graphsink.errors import Error
 from graphsink.options import Options
-from graphsink.runtime.model import Model
+from graphsink.runtime.model import Model, run_afresh
 from graphsink.runtime.npz import read_arrays
 from graphsink.runtime.om import is_compiled, replacing
 from graphsink.runtime.tensors import Array
@@ -58,7 +58,7 @@ def _model_and_code(
 
 
 def _timing(model: Model, feeds: Mapping[str, Array]) -> dict[str, Any]:
-    model.run(feeds)  # warms up
+    run_afresh(model, feeds)  # warms up
     lanes = stream_lanes(traced(model, feeds, MOST_SPANS)[0], model.summary()["kernels"])
     tasks, limits = profile(model, feeds, SECONDS)
     spans = [span for lane in lanes.values() for span in lane]

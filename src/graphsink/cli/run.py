@@ -6,6 +6,7 @@ from argparse import Namespace
 from graphsink.cli.models import check_output, obtain
 from graphsink.cli.process import interruptible
 from graphsink.errors import OptionError
+from graphsink.runtime.model import run_afresh
 from graphsink.runtime.npz import read_arrays, write_arrays
 
 
@@ -21,6 +22,6 @@ def main(arguments: Namespace) -> int:
     feeds = {} if arguments.input is None else read_arrays(arguments.input)
     model = obtain(arguments, feeds)
     with interruptible():
-        results = model.run(feeds)
+        results = run_afresh(model, feeds)
     write_arrays(arguments.output, results)
     return 0

@@ -22,7 +22,7 @@ def profile(
     """Each task with its mean `seconds` and its `floor`, and the limits that set those floors."""
     summary = model.summary()
     kernels, probe = summary["kernels"], Probe(len(summary["kernels"]))
-    runs = len(repeat(lambda: loaded(model).run(feeds, probe), seconds))
+    runs = len(repeat(lambda: loaded(model).run_afresh(feeds, probe), seconds))
     limits = roofline.measure(summary["target"], model.threads, summary["weight_bytes"])
     tasks = []
     for part in tasks_of(kernels):

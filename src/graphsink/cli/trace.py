@@ -20,7 +20,7 @@ Event = dict[str, Any]
 def traced(model: Model, feeds: Mapping[str, Array], most_spans: int) -> tuple[Array, bool]:
     """One run's spans in order, in seconds from the first, and whether there were more."""
     probe = Probe(len(model.summary()["kernels"]), most_spans)
-    loaded(model).run(feeds, probe)
+    loaded(model).run_afresh(feeds, probe)
     spans = np.sort(probe.spans, order="start")
     origin = spans["start"].min(initial=np.inf)
     for end in ("start", "end"):

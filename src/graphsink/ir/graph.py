@@ -109,6 +109,7 @@ class Parameter(Op):
 
     name: str
     type: Type
+    is_state: bool = False  # it will be kept between runs
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     def infer(self) -> Type:

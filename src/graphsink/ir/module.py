@@ -54,7 +54,32 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class StateTensor:
+    """An input that takes the value of an output from the run before."""
+
+    name: str
+    output: str
+    type: Type  # as the model has it
+    dtype: DType  # in which it is stored
+    axis: int | None  # along which it grows
+    moved: bool  # it is stored with that axis first
+    # Each dim of a new one: a size, or the position and an axis of an input. None if unknown.
+    start: tuple[int | tuple[int, int] | None, ...]
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """Of the model's axes, in the stored tensor."""
+        return tuple(sorted(range(len(self.start)), key=lambda a: self.moved and a != self.axis))
+
+    @property
+    def stored(self) -> Type:
+        return Type(self.dtype, tuple(self.type.shape[axis] for axis in self.order))
+
+
+@dataclass(frozen=True)
 class Module:
+    """The tensors of `state` follow both the inputs and the outputs of each graph, as stored."""
+
     inputs: Mapping[str, Type]  # each dim is a number or a symbol
     output_names: tuple[str, ...]
     variants: tuple[Variant, ...]  # the first whose assumptions hold runs; the last one's must
@@ -62,6 +87,7 @@ class Module:
     containers: Mapping[str, Any]  # passed on to the runtime
     marks: Mapping[str, Marks] = field(default_factory=dict)  # by source node
     facts: Mapping[str, str] = field(default_factory=dict)  # for C callers; see docs/om-format.md
+    state: tuple[StateTensor, ...] = ()
 
     def marks_of(self, origins: Sequence[str]) -> Marks:
         return Marks.merged([self.marks.get(name) or Marks() for name in origins])
@@ -69,7 +95,7 @@ class Module:
     @property
     def outputs(self) -> Mapping[str, Type]:
         values = self.variants[-1].graph.outputs
-        return {name: value.type for name, value in zip(self.output_names, values, strict=True)}
+        return {name: value.type for name, value in zip(self.output_names, values, strict=False)}
 
     def transformed(self, transform: Callable[[Graph], Graph]) -> Module:
         variants = (replace(variant, graph=transform(variant.graph)) for variant in self.variants)

@@ -7,9 +7,10 @@ codes with that zero point. The weights are int8, or int16 if depthwise, and the
 These have kernels too.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,7 +21,16 @@ from graphsink.ops.compound import Compound, softmax
 from graphsink.ops.elementwise import as_value, cast, full, is_nan, where, widened
 from graphsink.ops.indexing import expect_shape, pad
 from graphsink.ops.reductions import reduce
-from graphsink.ops.views import broadcast, move_axis, reshape, squeeze, unsqueeze, with_rank
+from graphsink.ops.sources import iota
+from graphsink.ops.views import (
+    broadcast,
+    move_axis,
+    reshape,
+    slice_axis,
+    squeeze,
+    unsqueeze,
+    with_rank,
+)
 
 SHALLOW = 7  # channels; with this few, a convolution reads its input in any layout
 
@@ -113,17 +123,37 @@ class Attention(Compound):
     """`softmax(score(q @ kt, *extras)) @ v`, where `score` is an elementwise graph.
 
     With `zero_nan`, a row whose softmax is NaN, as when every key is masked, has weights of 0.
+
+    With `spans`, an int64 input [..., rows, 2] comes before the extras. It has the first key that
+    each row sees and the end of those keys, which are in range and at least one. "limits" keep
+    the others out, and none is read that no row sees. "hints" only say that `score` masks them.
     """
 
     score: Graph
     zero_nan: bool
+    spans: Literal["limits", "hints"] | None = None
+
+    def operands(
+        self, inputs: Sequence[Value]
+    ) -> tuple[Value, Value, Value, Value | None, list[Value]]:
+        q, kt, v, *extras = inputs
+        return q, kt, v, extras.pop(0) if self.spans else None, extras
 
     def infer(self, q: Value, kt: Value, v: Value, *extras: Value) -> Type:
         return Type(q.dtype, (*self.score.outputs[0].shape[:-1], v.shape[-1]))
 
     def decompose(self, *inputs: Value) -> Value:
-        q, kt, v, *extras = inputs
+        q, kt, v, spans, extras = self.operands(inputs)
         [scores] = self.score.inline([matmul(q, kt), *extras])
+        if spans and self.spans == "limits":
+            keys, (first, end) = iota(kt.shape[-1]), (slice_axis(spans, -1, i, 1) for i in (0, 1))
+            scores = where((first <= keys) & (keys < end), scores, -math.inf)
+            first, end, keys = (
+                reduce(first, "min", [-2]),
+                reduce(end, "max", [-2]),
+                unsqueeze(keys, 1),
+            )
+            v = where((first <= keys) & (keys < end), v, 0)
         weights = softmax(scores, -1)
         return matmul(where(is_nan(weights), 0, weights) if self.zero_nan else weights, v)
 

@@ -18,6 +18,7 @@ from graphsink.options.optimisation import OptimisationOptions
 from graphsink.options.ports import PortOptions
 from graphsink.options.precision import PrecisionOptions
 from graphsink.options.shapes import ShapeOptions
+from graphsink.options.state import StateOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,7 @@ class Options(
     ExecutionOptions,
     OptimisationOptions,
     PrecisionOptions,
+    StateOptions,
     PortOptions,
     ShapeOptions,
 ):

@@ -23,6 +23,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "layer_norm": ("LayerNormFusionPass", "LayerNormONNXFusionPass"),
         "gelu": ("GeluFusionPass", "GeluONNXFusionPass"),
         "attention": (),
+        "skip_masked_keys": (),
         "unsigned_codes": (),
         "integer_products": (),
         "look_up_codes": (),

@@ -1,16 +1,20 @@
 """Recognises attention: two matrix products around a softmax, with any elementwise scoring."""
 
+from dataclasses import replace
+
 from graphsink import ops
-from graphsink.ir import Graph, Node, Parameter, Type, Value, dtypes
+from graphsink.ir import Graph, Node, Parameter, Type, Value, dims, dtypes
 from graphsink.ir.graph import ancestors
 from graphsink.ops.compound import Softmax
 from graphsink.ops.elementwise import Pointwise
 from graphsink.ops.products import Attention, MatMul
 from graphsink.ops.views import Reshape, Transpose
-from graphsink.passes.matching import operands, scalar_of, scaled
+from graphsink.passes.matching import either_order, operands, scalar_of, scaled
 from graphsink.passes.rewrite import rule
 
 LONGEST_SCORING = 16
+MASKED = -1e38  # no finite product of sane size lifts such a score to a weight above 0
+FEWEST_SKIPPING_ROWS = 48
 
 
 def _regroups_batch(value: Value) -> bool:
@@ -92,4 +96,37 @@ def attention(node: Node, weights: Value, v: Value) -> Value | None:
     return Attention(score, zero_nan=p is not guarded)(regroup(q), regroup(kt), v, *extras)
 
 
-RULES = [attention]
+def _visible(logits: Value, inputs: dict[Value, Value]) -> Value | None:
+    """Which keys a mask leaves, if it is the last step of the scoring. `inputs` has the extras."""
+    for _, mask in either_order(logits, "add"):
+        if mask in inputs:
+            return ~(inputs[mask] <= MASKED)  # NaN is no mask
+    match operands(logits, "where"):
+        case (test, a, b) if test in inputs:
+            for fill, kept in (a, ~inputs[test]), (b, inputs[test]):
+                if (number := scalar_of(inputs.get(fill, fill))) is not None and number <= MASKED:
+                    return kept
+    return None
+
+
+@rule(Attention)
+def skip_masked_keys(node: Node, q: Value, kt: Value, v: Value, *extras: Value) -> Value | None:
+    """Finds each row's span in a mask that varies by row, once for all layers. Exact."""
+    op, (rows, keys) = node.op, (q.shape[-2], kt.shape[-1])
+    assert isinstance(op, Attention)
+    if op.spans or dims.at_most(rows, FEWEST_SKIPPING_ROWS):
+        return None
+    [logits] = op.score.outputs
+    visible = _visible(logits, dict(zip(op.score.inputs[1:], extras, strict=True)))
+    if visible is None or visible.shape[-2:] != (rows, keys):
+        return None
+    places = ops.cast(ops.iota(keys), dtypes.INT32)
+    first = ops.reduce(ops.where(visible, places, dims.LARGEST_DIM), "min", [-1])
+    last = ops.reduce(ops.where(visible, places, -1), "max", [-1])
+    first, end = (ops.cast(x, dtypes.INT64) for x in (first, last + 1))
+    # A row that sees no key weighs them all alike.
+    spans = ops.concat([ops.where(last < 0, 0, first), ops.where(last < 0, keys, end)], -1)
+    return replace(op, spans="hints")(q, kt, v, ops.with_rank(spans, q.rank), *extras)
+
+
+RULES = [attention, skip_masked_keys]

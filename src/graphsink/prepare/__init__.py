@@ -11,7 +11,7 @@ from graphsink.frontends.common.source import Apply, Source, SourceNode
 from graphsink.ir import Module, Value
 from graphsink.ir.context import BuildContext
 from graphsink.options import Options
-from graphsink.prepare import aipp
+from graphsink.prepare import aipp, state
 from graphsink.prepare import inputs as inputs
 from graphsink.prepare.facts import gear_table, shape_facts
 from graphsink.prepare.guard import Guard
@@ -43,7 +43,7 @@ class _Stages:
 
     def module(self) -> Module:
         ports = self.ports
-        variants = trace(self.graph, ports.inputs)
+        variants = trace(self.graph, ports.inputs, state.candidates(ports.inputs, self.options))
         marks = self.placer.marks(self.marker.marks(), (variant.graph for variant in variants))
         names = tuple(ports.labels)
         module = Module(ports.inputs, names, variants, self.aipp.gears, ports.containers, marks)
@@ -52,7 +52,8 @@ class _Stages:
                 raise UnsupportedError(
                     f"output '{name}' has rank {len(shape)}; the limit is {MAX_RANK}"
                 )
-        facts = shape_facts(self.options) | ports.facts() | self.aipp.facts
+        module = state.with_state(module, self.options)
+        facts = shape_facts(self.options) | ports.facts(module.output_names) | self.aipp.facts
         return replace(module, facts=facts | gear_table(module, self.options))
 
     def graph(self, fed: Sequence[Value]) -> list[Value]:

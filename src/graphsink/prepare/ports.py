@@ -16,6 +16,7 @@ from graphsink.ops.sources import require
 from graphsink.options import Options
 from graphsink.options.ports import OutputTypes
 from graphsink.options.precision_files import read_name_map
+from graphsink.prepare import state
 
 
 class _Result(NamedTuple):
@@ -109,15 +110,17 @@ class Ports:
     def cast_outputs(self, outputs: Mapping[str, Value], hook: Hook) -> list[Value]:
         wanted = _output_dtypes(self._options.output_type or {}, outputs)
         containers = self.containers["outputs"].values()
-        structure = {c.get(role) for c in containers for role in ("shapes", "present")}
+        unchanged = {c.get(role) for c in containers for role in ("shapes", "present")}
+        unchanged |= set(state.pairs(self.inputs, outputs, self._options).values())
         return [
-            y if name in structure else _converted(y, wanted.get(name, y.dtype), name, hook)
+            y if name in unchanged else _converted(y, wanted.get(name, y.dtype), name, hook)
             for name, y in outputs.items()
         ]
 
-    def facts(self) -> dict[str, str]:
+    def facts(self, outputs: Iterable[str]) -> dict[str, str]:
         own = () if self._options.out_nodes else self._source.output_labels
-        return {f"output.{k}.name": label for k, label in enumerate(own or self.labels.values())}
+        labels = dict(zip(self.labels, own, strict=False)) or self.labels
+        return {f"output.{k}.name": labels[name] for k, name in enumerate(outputs)}
 
 
 def _check_fp16_inputs(inputs: Mapping[str, Type], names: Sequence[str], walk: Walk) -> None:

@@ -6,7 +6,8 @@ becomes a check on the inputs. Where two dims only broadcast, one of them might 
 second, general variant of the graph is kept for that case.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import partial
 
 from graphsink.errors import ModelError
 from graphsink.ir import Dim, Graph, Parameter, Requirement, Symbol, Type, Value, dims
@@ -16,29 +17,38 @@ from graphsink.ops.sources import Require
 Build = Callable[[Sequence[Value]], Sequence[Value]]  # from the inputs to the outputs
 
 
-def trace(build: Build, inputs: Mapping[str, Type]) -> tuple[Variant, ...]:
+def trace(
+    build: Build, inputs: Mapping[str, Type], state: Container[str] = ()
+) -> tuple[Variant, ...]:
     """The variants of the graph, the most general last."""
-    general = _refined(build, inputs, _variant(build, inputs, {}), broadcasts=False)
+    assuming = partial(_variant, build, inputs, state)
+    open_dims = dims.symbols(*(dim for type_ in inputs.values() for dim in type_.shape))
+    general = _refined(assuming, open_dims, assuming({}), broadcasts=False)
     try:
-        special = _refined(build, inputs, general, broadcasts=True)
+        special = _refined(assuming, open_dims, general, broadcasts=True)
     except ModelError:  # those dims cannot all be equal
         special = general
     return (general,) if special is general else (special, general)
 
 
-def _variant(build: Build, inputs: Mapping[str, Type], assumes: Mapping[Symbol, Dim]) -> Variant:
-    values = [
-        Parameter(name, Type(dtype, tuple(dims.substitute(dim, assumes) for dim in shape)))()
-        for name, (dtype, shape) in inputs.items()
-    ]
+def _variant(
+    build: Build, inputs: Mapping[str, Type], state: Container[str], assumes: Mapping[Symbol, Dim]
+) -> Variant:
+    values = []
+    for name, (dtype, declared) in inputs.items():
+        shape = tuple(dims.substitute(dim, assumes) for dim in declared)
+        values.append(Parameter(name, Type(dtype, shape), name in state)())
     return Variant(assumes, Graph.trace(values, build(values)))
 
 
 def _refined(
-    build: Build, inputs: Mapping[str, Type], variant: Variant, *, broadcasts: bool
+    assuming: Callable[[Mapping[Symbol, Dim]], Variant],
+    open_dims: frozenset[Symbol],
+    variant: Variant,
+    *,
+    broadcasts: bool,
 ) -> Variant:
     """Builds the graph again for as long as it shows new equalities."""
-    open_dims = dims.symbols(*(dim for type_ in inputs.values() for dim in type_.shape))
     while open_dims:
         assumes = dict(variant.assumes)
         for a, b in _equalities(variant.graph, broadcasts=broadcasts):
@@ -46,7 +56,7 @@ def _refined(
                 assumes = {s: dims.substitute(dim, solved) for s, dim in assumes.items()} | solved
         if assumes == variant.assumes:
             break
-        variant = _variant(build, inputs, assumes)
+        variant = assuming(assumes)
     return variant
 
 

@@ -5,12 +5,15 @@ import re
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
+from graphsink.errors import Error, InputError, RunError
+
 BAD_FILE, BAD_INPUT, RUN_FAILED = 1, 2, 3  # of gs_status
 # The runtime and all generated code are compiled against these headers, so they alone define these.
 _NATIVE = Path(__file__).with_name("native")
 _HEADERS = "".join((_NATIVE / name).read_text("utf-8") for name in ("abi.h", "graphsink.h"))
 _DEFINED = {name: int(text) for name, text in re.findall(r"#define GS_(\w+) (\d+)", _HEADERS)}
 ABI_VERSION, MAX_RANK = _DEFINED["ABI_VERSION"], _DEFINED["MAX_RANK"]
+STATE_ABI_VERSION = _DEFINED["STATE_ABI_VERSION"]
 ERROR_BYTES, MOST_GROUPS = _DEFINED["ERROR_BYTES"], _DEFINED["MOST_GROUPS"]
 
 _PATH = str(Path(__file__).with_name("libgraphsink.so"))
@@ -25,6 +28,14 @@ for _name, _result, *_parameters in (
     ("gs_target", c_char_p, c_void_p),
     ("gs_held_target", c_char_p, c_void_p, c_int64),
     ("gs_load", c_void_p, c_void_p, c_char_p),
+    ("gs_state_new", c_int, c_void_p, POINTER(c_int64), c_char_p),
+    ("gs_state_copy", c_int, c_void_p, POINTER(c_int64), c_char_p),
+    ("gs_state_reset", c_int, c_void_p, c_char_p),
+    ("gs_state_length", c_int, c_void_p, POINTER(c_int64), c_char_p),
+    ("gs_state_truncate", c_int, c_void_p, c_int64, c_char_p),
+    ("gs_state_get", c_int, c_void_p, c_int64, c_void_p, c_char_p),
+    ("gs_state_set", c_int, c_void_p, c_int64, c_void_p, c_char_p),
+    ("gs_state_free", None, c_void_p),
     ("gs_free", None, c_void_p),
     ("gs_close", None, c_void_p),
     ("gs_threads", c_int64, c_void_p),
@@ -42,7 +53,13 @@ for _name, _result, *_parameters in (
 _api = ctypes.pythonapi
 native.gs_python_bind(_api.PyEval_SaveThread, _api.PyEval_RestoreThread, _api.PyErr_CheckSignals)
 execute = ctypes.PyDLL(_PATH).gs_python_execute
-execute.restype, execute.argtypes = c_int, [c_void_p] * 5
+execute.restype, execute.argtypes = c_int, [c_void_p] * 6
+
+
+def run_error(status: int, message: str, *, hinted: bool) -> Error:
+    """If `hinted`, a newline in the message starts its hint."""
+    reason, _, hint = message.partition("\n") if hinted else (message, "", "")
+    return (InputError if status == BAD_INPUT else RunError)(reason, hint=hint or None)
 
 
 def host_instruction_set() -> str:

@@ -12,8 +12,9 @@ import numpy as np
 
 from graphsink.errors import Error, FileError, InputError, RunError
 from graphsink.runtime.containers import pack_feeds
-from graphsink.runtime.library import BAD_FILE, BAD_INPUT, ERROR_BYTES, bytes_at, execute, native
+from graphsink.runtime.library import BAD_FILE, ERROR_BYTES, bytes_at, execute, native, run_error
 from graphsink.runtime.probe import Probe
+from graphsink.runtime.state import State, address_of, new_state
 from graphsink.runtime.tensors import TENSOR_BYTES, Port, keep_in_heap
 
 Section = Literal["file_bytes", "manifest", "code", "weights"]
@@ -40,6 +41,7 @@ class LoadedModel:
         keep_in_heap(sum(port.fixed_bytes for port in self._outputs))
         self._names = {port.name for port in self._inputs}
         self.containers = manifest["containers"]
+        self.state_tensors = manifest.get("state", [])
         self._error_at = (len(self._inputs) + len(self._outputs)) * TENSOR_BYTES
         # The tensors of one run, then room for an error message.
         self._blank_frame = bytearray(self._error_at + ERROR_BYTES)
@@ -48,7 +50,7 @@ class LoadedModel:
             port.prefill(self._blank_frame)
         self._refusal: tuple[type[Error], str, str | None] | None = None  # why it cannot run
         try:
-            self._call(native.gs_load, self._handle)
+            self._program = self._call(native.gs_load, self._handle)
         except FileError as error:  # code for another CPU can still be saved and inspected
             self._refusal = FileError, error.message, error.hint
 
@@ -57,6 +59,7 @@ class LoadedModel:
         feeds: Mapping[str, Any],
         probe: Probe | None = None,
         into: Mapping[str, Any] | None = None,
+        state: State | None = None,
     ) -> dict[str, Any]:
         """Gives sequences and optionals as their tensors.
 
@@ -64,7 +67,13 @@ class LoadedModel:
         """
         if self._refusal:
             raise self._refused()
-        frame = self._copy_frame(self._blank_frame)
+        if state is None and self.state_tensors:
+            message = "the model has a state, but the run was given none"
+            raise InputError(message, hint="pass state=, with one from the model's new_state()")
+        frame, kept = (
+            self._copy_frame(self._blank_frame),
+            None if state is None else address_of(state),
+        )
         held, results = [], {}
         try:
             if type(feeds) is not dict or feeds.keys() != self._names or self.containers["inputs"]:
@@ -80,7 +89,7 @@ class LoadedModel:
                     results[port.name] = None  # keeps its place in the order
             start = ctypes.addressof(frame)
             outputs, error = start + len(held) * TENSOR_BYTES, start + self._error_at
-            status = execute(self._handle, start, outputs, probe and probe.address, error)
+            status = execute(self._handle, kept, start, outputs, probe and probe.address, error)
         except MemoryError as shortage:
             raise RunError(f"out of memory: {shortage}".removesuffix(": ")) from None
         finally:  # an interrupted run's outputs need an owner too
@@ -90,10 +99,18 @@ class LoadedModel:
             message = ctypes.string_at(error).decode(errors="replace")
             if status == BAD_FILE:  # with no message if another thread has just closed it
                 raise self._file_error("run", message) if message else self._refused()
-            raise InputError(message) if status == BAD_INPUT else RunError(message)
+            raise run_error(status, message, hinted=bool(kept))
         if len(self._open_outputs) > 1 and not into:
             keep_in_heap(sum(result.nbytes for result in results.values()))
         return results
+
+    def run_afresh(self, feeds: Mapping[str, Any], probe: Probe | None = None) -> dict[str, Any]:
+        """With a new state, if the model needs one."""
+        return self.run(feeds, probe, state=self.new_state() if self.state_tensors else None)
+
+    def new_state(self) -> State:
+        self.check_runnable()
+        return new_state(self._program, self.handle(), self.state_tensors)
 
     def close(self) -> None:
         self._refusal = RunError, f"{self.label} is closed", "load or compile it again"
@@ -119,6 +136,9 @@ class LoadedModel:
         feeds = pack_feeds(self.containers["inputs"], feeds)
         if feeds.keys() == self._names:
             return feeds
+        if held := [tensor["name"] for tensor in self.state_tensors if tensor["name"] in feeds]:
+            message = f"'{held[0]}' is part of the state, so it cannot be fed"
+            raise InputError(message, hint=f"assign to state['{held[0]}'] instead")
         unknown = [f"there is no input {name!r}" for name in feeds if name not in self._names]
         missing = [f"input '{p.name}' is missing" for p in self._inputs if p.name not in feeds]
         takes = ", ".join(f"'{port.name}' {port}" for port in self._inputs) or "no inputs"

@@ -7,6 +7,7 @@ import ctypes
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from graphsink.errors import FileError, OptionError, file_errors
@@ -14,6 +15,7 @@ from graphsink.runtime.containers import unpack_results
 from graphsink.runtime.library import native
 from graphsink.runtime.loaded import LoadedModel
 from graphsink.runtime.om import checked_path, holds, replacing, write_with_weights
+from graphsink.runtime.state import State
 from graphsink.runtime.temporaries import memory_file
 
 if TYPE_CHECKING:
@@ -39,22 +41,28 @@ class Model:
     ) -> None:
         self._loaded = LoadedModel(descriptor, threads, label, path)
 
-    def run(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
+    def run(self, feeds: Mapping[str, Any], *, state: State | None = None) -> dict[str, Any]:
         """Runs the model on arrays by input name, and gives new arrays by output name.
 
-        Several threads may call this at once. Ctrl-C stops a run on the main thread.
+        Several threads may call this at once. Ctrl-C stops a run on the main thread. A model that
+        was built with a `state` needs one, and changes it only if the run succeeds.
         """
-        results, containers = self._loaded.run(feeds), self._loaded.containers["outputs"]
+        results = self._loaded.run(feeds, None, None, state)
+        containers = self._loaded.containers["outputs"]
         return unpack_results(containers, results) if containers else results
 
     def run_async(
-        self, feeds: Mapping[str, Any], *, stream: Stream | None = None
+        self, feeds: Mapping[str, Any], *, stream: Stream | None = None, state: State | None = None
     ) -> Future[dict[str, Any]]:
         """Queues a run on `stream`, or on the current one. Leave the feeds alone until it ends."""
         from graphsink.runtime.streams import chosen_stream
 
         held = dict(feeds) if isinstance(feeds, Mapping) else feeds  # the caller may refill it
-        return chosen_stream(stream).call(self.run, held)
+        return chosen_stream(stream).call(partial(self.run, state=state), held)
+
+    def new_state(self) -> State:
+        """Holds the tensors that the option `state` named, between runs. See docs/state.md."""
+        return self._loaded.new_state()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the `.om` file. If that fails, an existing file stays as it was."""
@@ -76,7 +84,7 @@ class Model:
         summary = self._loaded.manifest()
         del summary["containers"]
         chosen, held = self._loaded.targets()
-        return summary | {"features": chosen.split("+")[1:], "targets": held}
+        return {"state": []} | summary | {"features": chosen.split("+")[1:], "targets": held}
 
     @property
     def threads(self) -> int:
@@ -112,6 +120,11 @@ class Model:
 def loaded(model: Model) -> LoadedModel:
     """The internal interface of `model`, for graphsink's own tools."""
     return model._loaded  # noqa: SLF001
+
+
+def run_afresh(model: Model, feeds: Mapping[str, Any]) -> dict[str, Any]:
+    """`model.run`, with a new state if it needs one."""
+    return model.run(feeds, state=model.new_state() if loaded(model).state_tensors else None)
 
 
 def _restore(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from graphsink.errors import FileError
-from graphsink.runtime.library import ABI_VERSION, crc32c
+from graphsink.runtime.library import crc32c
 from graphsink.runtime.temporaries import partial_path
 
 MAGIC = b"\x89GSK\r\n\x1a\n"
@@ -34,7 +34,9 @@ class Variant(NamedTuple):
     ranges: Sequence[tuple[int, int]]  # the offset and length of the weights it reads; none for all
 
 
-def write_container(file: BinaryIO, variants: Sequence[Variant], weights: Pieces) -> None:
+def write_container(
+    file: BinaryIO, variants: Sequence[Variant], weights: Pieces, abi_version: int = 1
+) -> None:
     """`file` is empty, and open for reading and writing. The best variant comes first.
 
     What format 1 can hold is written in it, so that older versions load the file too.
@@ -53,7 +55,7 @@ def write_container(file: BinaryIO, variants: Sequence[Variant], weights: Pieces
     file.write(records[: count * VARIANT.size])
     file.seek(0, os.SEEK_END)
     base = variants[-1].target.partition("+")[0].encode()
-    start = MAGIC, FORMAT_VERSION if count else 1, ABI_VERSION, base, *places
+    start = MAGIC, FORMAT_VERSION if count else 1, abi_version, base, *places
     _finish(file, start, count, weights, b"")
 
 

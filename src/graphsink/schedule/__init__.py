@@ -24,7 +24,9 @@ def schedule(
 
 def _routine(graph: Graph, context: Context) -> Routine:
     inputs = [Buffer(value.dtype, value.size) for value in graph.inputs]
-    block = Block(graph, inputs, context, range(len(graph.outputs)))
+    fed, given = len(context.module.inputs), len(context.module.output_names)
+    state = {given + i: fed + i for i in range(len(context.module.state))}
+    block = Block(graph, inputs, context, range(len(graph.outputs)), state, lasting=True)
     for position, value in enumerate(graph.outputs):
         block.deliver(position, value)
     return Routine(inputs, block.finish())

@@ -228,9 +228,12 @@ def _depthwise(op: Conv, node: Node, fetch: Fetch) -> Anchor:
 
 
 def _attention(op: Attention, node: Node, fetch: Fetch) -> Anchor:
-    q, kt, v, *extras = node.inputs
+    q, kt, v, spans, extras = op.operands(node.inputs)
     batch, outer = loops_over(node.output.shape[:-2])
     row, key, depth, column = map(Variable, (q.shape[-2], kt.shape[-1], q.shape[-1], v.shape[-1]))
+    first, end = (
+        fetch(spans, (*outer, row, i), lambda offset: True) if spans else None for i in (0, 1)
+    )
     kernel = partial(
         Attend,
         batch=batch,
@@ -243,6 +246,9 @@ def _attention(op: Attention, node: Node, fetch: Fetch) -> Anchor:
         v=fetch(v, (*outer, key, column), _linear(column)),
         score=_score(op, extras, (*outer, row, key)),
         zero_nan=op.zero_nan,
+        first=first,
+        end=end,
+        span_is_hint=op.spans == "hints",
     )
     return Anchor((*outer, row, column), column, kernel)
 

@@ -18,20 +18,23 @@ from graphsink.ir import (
     dtypes,
 )
 from graphsink.ir.graph import ancestors
+from graphsink.ir.module import Marks
 from graphsink.ops.control import Control, If, Loop
-from graphsink.ops.indexing import Concat
+from graphsink.ops.indexing import Concat, Scatter
 from graphsink.ops.sources import Size
 from graphsink.options import Options
-from graphsink.schedule import memory
+from graphsink.schedule import decoding, memory
 from graphsink.schedule.boundaries import Boundaries
 from graphsink.schedule.elements import ZERO
-from graphsink.schedule.fusion import Fusion, storage
+from graphsink.schedule.fusion import Fusion, Group, storage
 from graphsink.schedule.kernels import Map
 from graphsink.schedule.machine import Machine
 from graphsink.schedule.program import (
     Assign,
     Branch,
     Check,
+    Extend,
+    Journal,
     Keep,
     Launch,
     Output,
@@ -62,7 +65,8 @@ class Block:
 
     The outputs at the positions `given` go into memory from outside, by `deliver` or `fill`. Those
     in `owned` are `kept` in the memory of the input at the position that they map to, which the
-    block may change. Any other is a `result`.
+    block may change. Any other is a `result`. If that memory is `lasting`, it is a state's, and
+    `deliver` serves for these too.
     """
 
     def __init__(
@@ -72,10 +76,12 @@ class Block:
         context: Context,
         given: Iterable[int] = (),
         owned: Mapping[int, int] = {},
+        lasting: bool = False,
     ) -> None:
         self.context, self.outputs = context, graph.outputs
         self.given = {storage(graph.outputs[position]) for position in given}
-        self.in_place = plan = InPlace(graph, {y: graph.inputs[x] for y, x in owned.items()})
+        owners = {y: graph.inputs[x] for y, x in owned.items()}
+        self.in_place = plan = InPlace(graph, owners, lasting=lasting)
         buffers = dict(zip(graph.inputs, inputs, strict=True))
         lanes = context.machine.lanes
         self.fusion = Fusion(graph, buffers, context.boundaries, lanes, plan.stored, plan.previous)
@@ -90,7 +96,9 @@ class Block:
 
     def deliver(self, position: int, value: Value) -> None:
         """Has `value` written into the caller's memory."""
-        output = Output(position, value.shape, self._released(value))
+        output: Step = Extend(position, value.shape)
+        if position not in self.in_place.arrived:
+            output = Output(position, value.shape, self._released(value))
         self.early.append((dims.symbols(*value.shape), output))
 
     def fill(self, buffer: Buffer, value: Value) -> None:
@@ -162,7 +170,10 @@ class Block:
                 self.checked.add(margin)
                 symbols = dims.symbols(margin, *requirement.shown)
                 self.early.append((symbols, Check(requirement, origin)))
-        shared = self._share(node)
+        shared, state = self._share(node), self.in_place.lasting.get(node)
+        if state is not None and isinstance(node.op, Scatter):
+            row_bytes = node.output.shape[1] * node.output.dtype.itemsize
+            self.steps.append(Journal(state, self.fusion.buffer(node.inputs[1]), row_bytes))
         if group := self.fusion.groups.get(node):
             if not shared:
                 self.temporaries[self.fusion.buffer(group.root)] = None
@@ -175,10 +186,7 @@ class Block:
                 self.temporaries[group.ends] = None
                 self.steps.append(Launch(_empty_range(group.ends), origins, (2,), marks))
             if group.root.size != 0:
-                self.steps += [
-                    Launch(k, origins, group.root.shape, marks, None, group.root, group.unfused)
-                    for k in group.kernels
-                ]
+                self._launch(group, origins, marks)
         elif isinstance(node.op, Size):
             self.steps.append(ReadSize(node.op.symbol, self.fusion.buffer(node.output), origin))
         elif isinstance(node.op, Control):
@@ -196,8 +204,21 @@ class Block:
         elif shared and isinstance(node.op, Concat):
             whole, end = self.fusion.buffer(node.output), node.inputs[0].size
             for part in node.inputs[1:]:
-                self.steps.append(Keep(whole, self.fusion.buffer(part), end))
+                self.steps.append(Keep(whole, self.fusion.buffer(part), end, grows=state is None))
                 end += part.size
+
+    def _launch(self, group: Group, origins: tuple[str, ...], marks: Marks) -> None:
+        root, kernels = group.root, group.kernels
+        if not self.context.options.batch_invariant:  # chunks round differently
+            kernels = [each for kernel in kernels for each in decoding.by_phase(kernel)]
+        for kernel in kernels:
+            if (buffer := kernel.store.buffer) is self.fusion.buffer(root):
+                self.steps.append(
+                    Launch(kernel, origins, root.shape, marks, None, root, group.unfused)
+                )
+            else:
+                self.temporaries[buffer] = None
+                self.steps.append(Launch(kernel, origins, (buffer.size,), marks))
 
     def _share(self, node: Node) -> dict[int, int]:
         """Gives results the memory of the operands that they update, and pairs their positions."""

@@ -1,13 +1,22 @@
 """Rough costs of kernels, for the choices that are made before a back end has planned tiles."""
 
 from graphsink.ir import dims
-from graphsink.schedule.kernels import Attend, Depthwise, Kernel, Product, Sweep, Weights
+from graphsink.schedule.kernels import (
+    CHUNK_KEYS,
+    Attend,
+    AttendChunks,
+    Depthwise,
+    Kernel,
+    Product,
+    Sweep,
+    Weights,
+)
 from graphsink.schedule.machine import Machine
 from graphsink.schedule.scalars import cost
 
 
 def is_matrix_work(kernel: Kernel) -> bool:
-    return isinstance(kernel, Product | Depthwise | Attend)
+    return isinstance(kernel, Product | Depthwise | Attend | AttendChunks)
 
 
 def cycles(kernel: Kernel, machine: Machine) -> float:
@@ -23,6 +32,8 @@ def cycles(kernel: Kernel, machine: Machine) -> float:
         each += dims.typical(dims.product(v.extent for v in kernel.taps)) / machine.lanes
     elif isinstance(kernel, Attend):
         each += dims.typical(kernel.key.extent) * 3 / machine.products_per_cycle
+    elif isinstance(kernel, AttendChunks):
+        each += CHUNK_KEYS * 3 / machine.products_per_cycle
     fetching = weight_bytes(kernel) / machine.near_bytes_per_cycle
     return machine.launch_cycles + max(results * each, fetching)
 

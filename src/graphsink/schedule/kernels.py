@@ -9,6 +9,8 @@ from graphsink.ir.caching import cached_property
 from graphsink.ops.quantized import QuantizedArray
 from graphsink.schedule.scalars import Buffer, Load, RangeStore, Scalar, Store, Variable
 
+FEW_QUERIES, CHUNK_KEYS = 4, 128
+
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
@@ -132,8 +134,8 @@ class ByteDepthwise(Depthwise):
 
 
 @dataclass(frozen=True, eq=False)
-class Attend(Kernel):
-    """Attention. In `score` the kernel's result is q . k; in `store` it is the weighted sum."""
+class _Attention(Kernel):
+    """In `score` the kernel's result is q . k. `first` and `end` are a row's span, if any."""
 
     batch: tuple[Variable, ...]
     row: Variable
@@ -144,6 +146,40 @@ class Attend(Kernel):
     k: Scalar
     v: Scalar
     score: Scalar
+    zero_nan: bool
+    first: Scalar | None
+    end: Scalar | None
+    span_is_hint: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Attend(_Attention):
+    """In `store` its result is the weighted sum. `after_chunks`, it leaves few rows to those."""
+
+    after_chunks: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class AttendChunks(_Attention):
+    """For up to FEW_QUERIES rows, attention to each `chunk` of the keys on its own.
+
+    `member` counts the heads that share their keys and values. `store` says where the part starts
+    that each query gets of a chunk: room for the columns in whole vectors, and two more floats.
+    """
+
+    chunk: Variable
+    member: Variable
+
+
+@dataclass(frozen=True, eq=False)
+class JoinChunks(Kernel):
+    """Makes the weighted sum of attention from those parts, whose first floats `part` loads."""
+
+    batch: tuple[Variable, ...]
+    row: Variable
+    chunk: Variable
+    column: Variable
+    part: Load
     zero_nan: bool
 
 

@@ -167,6 +167,23 @@ class Output(Step):
 
 
 @dataclass(eq=False)
+class Extend(Step):
+    """Makes room in a state's own memory for its next value, the output at `position`."""
+
+    position: int
+    shape: Shape
+
+
+@dataclass(eq=False)
+class Journal(Step):
+    """Saves the `rows` of that memory which a scatter overwrites, in case the run fails."""
+
+    position: int
+    rows: Buffer
+    row_bytes: Dim
+
+
+@dataclass(eq=False)
 class Point(Step):
     """Makes `buffer` another name for `target`."""
 

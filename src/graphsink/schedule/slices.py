@@ -12,7 +12,16 @@ from typing import Any, NamedTuple
 
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.ir.caching import cached_property
-from graphsink.schedule.kernels import Kernel, Product, Stencil, Update, Weights
+from graphsink.schedule.kernels import (
+    Attend,
+    AttendChunks,
+    JoinChunks,
+    Kernel,
+    Product,
+    Stencil,
+    Update,
+    Weights,
+)
 from graphsink.schedule.scalars import Buffer, Guard, Load, RangeStore, Scalar, Variable, substitute
 
 OUTER_LOOPS = ("variables", "rows", "batch", "row")  # the fields of kernels that can be cut
@@ -50,6 +59,10 @@ class Cut:
     def of(cls, kernel: Kernel, units: Dim) -> Cut | None:
         if isinstance(kernel.store, RangeStore):  # a range is whole only when all slices are done
             return None
+        if isinstance(kernel, AttendChunks | JoinChunks) or (
+            isinstance(kernel, Attend) and kernel.after_chunks
+        ):
+            return None  # which of them runs follows from the number of all rows
         if isinstance(kernel, Update) or (
             isinstance(kernel, Stencil) and kernel.places[0] != units
         ):

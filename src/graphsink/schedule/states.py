@@ -1,4 +1,4 @@
-"""Finds the updates of a loop's state that can be made in the state's own memory.
+"""Finds the updates of a loop's or a model's state that can be made in the state's own memory.
 
 Without this, a loop that scatters one row or appends one item in each turn would copy the whole
 state in each. A branch or a loop within the body takes the memory over for as long as it runs.
@@ -18,9 +18,13 @@ from graphsink.schedule.fusion import storage
 
 
 class InPlace:
-    """`owned` maps the position of an output to the input whose memory it must end up in."""
+    """`owned` maps the position of an output to the input whose memory it must end up in.
 
-    def __init__(self, graph: Graph, owned: Mapping[int, Value]) -> None:
+    If that memory is `lasting`, it outlives the run, so a failed run must be able to restore it.
+    """
+
+    def __init__(self, graph: Graph, owned: Mapping[int, Value], *, lasting: bool) -> None:
+        self.lasting: dict[Node, int] = {}  # the updates of such memory, each with its output
         self.previous: dict[Value, Value] = {}  # the values that take over the memory of another
         self.stored: set[Value] = set()  # those that fusion must not leave to a later kernel
         self.arrived: set[int] = set()  # the outputs that need no copy
@@ -32,12 +36,17 @@ class InPlace:
                     self._readers[storage(value)].append(node)
         for position, state in owned.items():
             versions = _versions(graph.outputs[position])
+            if lasting and not _can_be_undone(versions, graph.outputs[position], graph):
+                continue
             if versions[-1] is state and (readers := self._earlier_readers(versions)) is not None:
                 self.arrived.add(position)
                 self.previous |= pairwise(versions)
                 tails = (x for v in versions if isinstance(v.op, Concat) for x in v.inputs)
                 results = (x for node in readers for x in node.outputs)
                 self.stored.update(map(storage, (*versions, *tails, *results)))
+                for new in versions[:-1] if lasting else ():
+                    self.lasting[new.node] = position
+                    self.stored.update(map(storage, new.inputs[1:2]))  # a scatter's rows
 
     def _earlier_readers(self, versions: list[Value]) -> list[Node] | None:
         """The nodes that must run before a version is overwritten. None if one cannot."""
@@ -53,6 +62,12 @@ class InPlace:
                     return None
                 found += readers
         return found
+
+
+def _can_be_undone(versions: list[Value], output: Value, graph: Graph) -> bool:
+    """Appends and scatters can. Their memory must not move, so its size must be known ahead."""
+    known = dims.symbols(*output.shape).isdisjoint(graph.definers)
+    return known and all(isinstance(new.op, Concat | Scatter) for new in versions[:-1])
 
 
 def _can_precede(reader: Node, writer: Node, old: Value) -> bool:

@@ -12,6 +12,7 @@ from graphsink.backends.cpu.kernels.block_product import emit_block_product
 from graphsink.backends.cpu.kernels.byte_depthwise import emit_byte_depthwise
 from graphsink.backends.cpu.kernels.byte_product import emit_byte_product
 from graphsink.backends.cpu.kernels.concat import emit_concat
+from graphsink.backends.cpu.kernels.decode_attention import emit_chunks, emit_join
 from graphsink.backends.cpu.kernels.depthwise import emit_depthwise
 from graphsink.backends.cpu.kernels.foreign import emit_foreign
 from graphsink.backends.cpu.kernels.loops import emit_map
@@ -45,6 +46,8 @@ EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
     kernels.Depthwise: emit_depthwise,
     kernels.ByteDepthwise: emit_byte_depthwise,
     kernels.Attend: emit_attention,
+    kernels.AttendChunks: emit_chunks,
+    kernels.JoinChunks: emit_join,
     kernels.Accumulate: emit_accumulate,
     kernels.Sort: emit_sort,
     kernels.Suppress: emit_suppress,

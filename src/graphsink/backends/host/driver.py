@@ -23,12 +23,15 @@ from graphsink.backends.host.statements import (
 )
 from graphsink.backends.host.weights import WeightSection
 from graphsink.backends.host.writer import at_node, message
-from graphsink.ir import Dim, Symbol, Type, dims
-from graphsink.runtime.library import ABI_VERSION, BAD_INPUT, RUN_FAILED
+from graphsink.ir import Dim, Module, Symbol, Type, dims
+from graphsink.ir.module import StateTensor
+from graphsink.runtime.library import BAD_INPUT, RUN_FAILED, STATE_ABI_VERSION
 from graphsink.schedule.program import (
     Assign,
     Branch,
     Check,
+    Extend,
+    Journal,
     Keep,
     Output,
     Parallel,
@@ -75,6 +78,18 @@ def _port(name: str, type_: Type) -> records.Port:
     return records.Port(name, dtype.name, dtype.itemsize, len(ranges), lowest, highest)
 
 
+def _state_tensor(tensor: StateTensor) -> records.StateTensor:
+    starts = (tensor.start[axis] for axis in tensor.order)
+    fields = ((-1, *d) if isinstance(d, tuple) else (-1 if d is None else d, -1, 0) for d in starts)
+    axis = -1 if tensor.axis is None else tensor.axis
+    return records.StateTensor(axis, int(tensor.moved), [records.StartDim(*x) for x in fields])
+
+
+def abi_version(module: Module) -> int:
+    """The oldest that serves."""
+    return STATE_ABI_VERSION if module.state else 1
+
+
 class Driver:
     """The tasks in `checked` have kernels that check their bounds."""
 
@@ -100,13 +115,15 @@ class Driver:
         self._routines()
         module, arena = self.program.module, self.program.arena_bytes
         rows = list(zip(*module.gears.values(), strict=True))
+        inputs = *module.inputs.items(), *((x.name, x.stored) for x in module.state)
+        outputs = *module.outputs.items(), *((x.output, x.stored) for x in module.state)
         descriptor = records.Program(
-            abi_version=ABI_VERSION,
+            abi_version=abi_version(module),
             instruction_set=instruction_set,
             input_count=len(module.inputs),
             output_count=len(module.output_names),
-            inputs=[_port(*port) for port in module.inputs.items()],
-            outputs=[_port(*port) for port in module.outputs.items()],
+            inputs=[_port(*port) for port in inputs],
+            outputs=[_port(*port) for port in outputs],
             gear_count=len(rows),
             gear_width=len(module.gears),
             gears=[*chain(*rows)],
@@ -115,6 +132,8 @@ class Driver:
             arena_bytes=-1 if arena is None else arena,
             execute=EXECUTE,
             facts=[*chain(*module.facts.items()), 0],
+            state_count=len(module.state),
+            states=[_state_tensor(tensor) for tensor in module.state],
         )
         return Listing(descriptor, self.body)
 
@@ -134,9 +153,13 @@ class Driver:
 
     def _check_inputs(self) -> None:
         module, first_seen = self.program.module, self.places
-        for position, (name, value) in enumerate(module.inputs.items()):
-            for axis, dim in enumerate(value.shape):
-                given, place = Do("input_dim", position, axis), f"dim {axis} of input '{name}'"
+        ports = [(f"input '{name}'", [*enumerate(x.shape)]) for name, x in module.inputs.items()]
+        for tensor in module.state:  # messages count its axes as the model does
+            axes = zip(tensor.order, tensor.stored.shape, strict=True)
+            ports.append((f"state '{tensor.name}'", [*axes]))
+        for position, (port, shape) in enumerate(ports):
+            for stored, (axis, dim) in enumerate(shape):
+                given, place = Do("input_dim", position, stored), f"dim {axis} of {port}"
                 if isinstance(dim, Symbol) and dim not in first_seen:
                     first_seen[dim] = place
                     self._set(dim, given)
@@ -214,6 +237,11 @@ class Driver:
                 self._reserve(step)
             case Output():
                 self._point(self._pointer(step.buffer), Do("output", step.position, [*step.shape]))
+            case Extend():
+                self._stop_if(Do("equal", Do("extend", step.position, [*step.shape]), 0))
+            case Journal(rows=rows):
+                shape = [rows.size, step.row_bytes]
+                self._stop_if(Do("journal", step.position, self._pointer(rows), shape))
             case Point():
                 self._set(self._pointer(step.buffer), self._pointer(step.target))
             case Share():

@@ -5,8 +5,10 @@ from collections import namedtuple
 Program = namedtuple(
     "Program",
     "abi_version instruction_set input_count output_count inputs outputs gear_count gear_width "
-    "gears kernel_count slot_count arena_bytes execute facts",
+    "gears kernel_count slot_count arena_bytes execute facts state_count states",
 )
+StateTensor = namedtuple("StateTensor", "axis moved start")
+StartDim = namedtuple("StartDim", "size input axis")
 Port = namedtuple("Port", "name dtype item_bytes rank lowest highest")
 Launch = namedtuple(
     "Launch", "kernel number tiles grain work scratch_bytes buffers sizes messages backward"

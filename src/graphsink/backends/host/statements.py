@@ -33,6 +33,8 @@ OPERATIONS = {
     "memcpy": "(i64)memcpy((void *){}, (void *){}, {})",
     "reserve": "(i64)run->reserve(run, {}, {}, {})",
     "output": "(i64)run->output(run, {}, (void *){})",
+    "extend": "(i64)run->extend(run, {}, (void *){})",
+    "journal": "run->journal(run, {}, (void *){}, (void *){})",
     "launch": "run->launch(run, (void *){})",
     "streams": "run->streams(run, (void *){}, {}, (void *){})",
     "fail": "run->fail(run, {}, (void *){}, (void *){}), 0",

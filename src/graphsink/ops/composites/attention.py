@@ -1,11 +1,14 @@
 """The pieces of attention, on tensors shaped [batch, heads, length, width]."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from graphsink import ops
 from graphsink.errors import ModelError
-from graphsink.ir import Dim, Value, dims
+from graphsink.ir import Dim, Graph, Parameter, Requirement, Type, Value, dims
 from graphsink.ops.composites import slicing
+from graphsink.ops.elementwise import Cast
+from graphsink.ops.products import Attention
+from graphsink.ops.sources import Require
 from graphsink.ops.views import replaced
 
 
@@ -41,6 +44,59 @@ def scores_of(q: Value, k: Value, scale: float | None) -> Value:
     """The scaled product of each query with each key, in the arithmetic type."""
     keys = ops.move_axis(repeat_heads(ops.widen(k), q.shape[1]), 2, 3)
     return scaled(ops.matmul(ops.widen(q), keys), scale, q.shape[3])
+
+
+def attend(
+    q: Value,
+    k: Value,
+    v: Value,
+    first: Value,
+    end: Value,
+    score: Callable[..., Value],
+    *extras: Value,
+) -> Value:
+    """Attention in which a query sees only the keys from `first` to below `end`, and at least one.
+
+    Those two are int64, and broadcast to [batch, heads, queries, 1]. Heads may share keys and
+    values. `score(products, *extras)` is elementwise, and its only constants are scalars.
+    """
+    (batch, heads, rows, _), keys = q.shape, k.shape[2]
+    q, k, v = (repeat_heads(ops.widen(x), heads) for x in (q, k, v))
+    end = ops.minimum(ops.maximum(end, 1), keys)
+    first = ops.maximum(ops.minimum(first, end - 1), 0)
+    spans = ops.concat([first, ops.broadcast(end, first.shape)], -1)
+    products = Parameter("scores", Type(q.dtype, (batch, heads, rows, keys)))()
+    parameters = (products, *(Parameter("extra", x.type)() for x in extras))
+    op = Attention(Graph(parameters, (score(*parameters),)), zero_nan=False, spans="limits")
+    return op(q, ops.move_axis(k, 2, 3), v, ops.with_rank(spans, 4), *extras)
+
+
+def is_state(cache: Value) -> bool:
+    while isinstance(cache.op, Cast | Require):
+        cache = cache.inputs[0]
+    return isinstance(cache.op, Parameter) and cache.op.is_state
+
+
+def write_cache(cache: Value, new: Value, starts: Value, length: Dim) -> Value:
+    """`cache` with zeros up to `length` positions, and with `new` from each sample's start on.
+
+    A state's positions are outermost in memory, so that both steps are made in place.
+    """
+    (batch, heads, count, width), old = new.shape, cache.shape[2]
+    cache = ops.require(cache, Requirement(length - old, "{} positions exceed {}", (old, length)))
+    zeros = ops.full((batch, heads, length - old, width), 0, cache.dtype)
+    places = ops.reshape(starts, (batch, 1)) + ops.iota(count)
+    places = ops.wrap_index(ops.where(places < 0, places - length, places), length)  # never wraps
+    if is_state(cache):
+        cache, zeros = (ops.move_axis(x, 2, 0) for x in (cache, zeros))
+        rows = places * batch + ops.reshape(ops.iota(batch), (batch, 1))
+        matrix = ops.reshape(ops.concat([cache, zeros], 0), (length * batch, heads, width))
+        written = ops.scatter(matrix, rows, ops.move_axis(new, 2, 1))
+        return ops.move_axis(ops.reshape(written, (length, batch, heads, width)), 0, 2)
+    firsts = ops.reshape(ops.iota(batch * heads), (batch, heads, 1)) * length
+    matrix = ops.reshape(ops.concat([cache, zeros], 2), (batch * heads * length, width))
+    written = ops.scatter(matrix, firsts + ops.unsqueeze(places, 1), new)
+    return ops.reshape(written, (batch, heads, length, width))
 
 
 def rotate(x: Value, cos: Value, sin: Value, *, interleaved: bool) -> Value:

@@ -3,7 +3,8 @@
 // with the older ones still served.
 #pragma once
 
-#define GS_ABI_VERSION 1
+#define GS_ABI_VERSION 2
+#define GS_STATE_ABI_VERSION 2  // code without a state keeps version 1, which older runtimes load too
 #define GS_MAX_RANK 16
 #define GS_BLANK '\x01'  // in a message, stands for the next number
 
@@ -62,6 +63,11 @@ struct gs_run {
     void (*fail)(gs_run *, gs_status, const char *message, const gs_int *shown);
     // Runs streams at once. `tasks` holds those of the first stream, then of the second, and so on.
     int (*streams)(gs_run *, const gs_task *tasks, gs_int stream_count, const gs_int *lengths);
+    // Like `output`, for a tensor of the state that is updated in place. Its input may move.
+    char *(*extend)(gs_run *, gs_int position, const gs_int *dims);
+    // Must see the rows of such a tensor before they are overwritten. `shape` is their number, and
+    // the bytes of each.
+    int (*journal)(gs_run *, gs_int position, const gs_int *rows, const gs_int *shape);
 };
 
 typedef struct {
@@ -71,6 +77,17 @@ typedef struct {
     gs_int rank;
     const gs_int *lowest, *highest;  // per dim; -1 where there is no bound
 } gs_port;
+
+// A dim of a new state: that of an input, unless `input` is -1. Then `size`, unless that is -1 too.
+typedef struct {
+    gs_int size, input, axis;
+} gs_start_dim;
+
+typedef struct {
+    gs_int axis;   // of the model's tensor, along which it grows; or -1
+    gs_int moved;  // whether it is stored with that axis first, as its ports and `start` then show
+    const gs_start_dim *start;
+} gs_state_tensor;
 
 // The one symbol that a model's code exports, as `graphsink_program`.
 typedef struct {
@@ -84,4 +101,7 @@ typedef struct {
     gs_int arena_bytes;  // -1 where there is no bound
     void (*execute)(gs_run *);
     const char *const *facts;  // a key, its value, and so on up to a null key
+    // From version 2. The ports of these tensors follow the counted ones in `inputs` and `outputs`.
+    gs_int state_count;
+    const gs_state_tensor *states;
 } gs_program;

@@ -4,15 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <time.h>
 
 #include "float_mode.h"
-#include "model.h"
+#include "memory.h"
+#include "state.h"
 #include "streams.h"
 
-#define HUGE_PAGE (2 << 20)
-#define MOST_BYTES ((gs_int)1 << 46)
 #define WATCH_NANOSECONDS 200000000
 
 typedef struct {
@@ -30,6 +28,7 @@ struct workspace {
 typedef struct {
     gs_run services;  // first, so that the two convert
     const gs_program *program;
+    gs_state *held;  // may be null
     workspace *memory;
     gs_memory spare;  // what is left of the caller's
     pool *pool;
@@ -53,13 +52,13 @@ static void fail(gs_run *run, gs_status status, const char *message, const gs_in
     state->status = status;
 }
 
-static char *allocate(gs_run *run, gs_int bytes) {
-    void *data = NULL;
-    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : 128;
-    if (bytes < 0 || bytes > MOST_BYTES || posix_memalign(&data, alignment, bytes ? bytes : 1))
-        return fail(run, GS_RUN_FAILED, "out of memory: the run needs \x01 bytes", &bytes), NULL;
-    if (bytes >= HUGE_PAGE) madvise(data, bytes, MADV_HUGEPAGE);
+static char *obtained(gs_run *run, char *data, gs_int bytes) {
+    if (!data) fail(run, GS_RUN_FAILED, "out of memory: the run needs \x01 bytes", &bytes);
     return data;
+}
+
+static char *allocate(gs_run *run, gs_int bytes) {
+    return obtained(run, aligned_memory(bytes), bytes);
 }
 
 static char *borrow(gs_memory *spare, gs_int bytes) {
@@ -105,21 +104,39 @@ static char *reserve(gs_run *run, gs_int number, gs_int bytes, gs_int kept) {
     return data;
 }
 
+static char *next_state(gs_run *run, gs_int position, const gs_int *dims, bool in_place) {
+    run_state *state = (run_state *)run;
+    gs_tensor *next = &state->outputs[position];
+    set_shape(next, &state->program->outputs[position], dims);
+    gs_int index = position - state->program->output_count;
+    next->data = state_memory(state->held, index, next->bytes, in_place);
+    return obtained(run, next->data, next->bytes);
+}
+
 static char *output(gs_run *run, gs_int position, const gs_int *dims) {
     run_state *state = (run_state *)run;
-    const gs_port *port = &state->program->outputs[position];
+    if (position >= state->program->output_count) return next_state(run, position, dims, false);
     gs_tensor *tensor = &state->outputs[position];
-    gs_int bytes = port->item_bytes;
-    for (gs_int axis = 0; axis < port->rank; axis++)
-        if (__builtin_mul_overflow(bytes, tensor->dims[axis] = dims[axis], &bytes))
-            bytes = INT64_MAX;
-    if (tensor->data && tensor->bytes < bytes) {
-        gs_int shown[] = {position, bytes, tensor->bytes};
+    gs_int room = tensor->bytes;
+    set_shape(tensor, &state->program->outputs[position], dims);
+    if (tensor->data && room < tensor->bytes) {
+        gs_int shown[] = {position, tensor->bytes, room};
         fail(run, GS_BAD_INPUT, "output \x01 needs \x01 bytes, but its buffer has \x01", shown);
+        tensor->bytes = room;
         return NULL;
     }
-    tensor->rank = port->rank, tensor->bytes = bytes;
-    return tensor->data ? tensor->data : (tensor->data = allocate(run, bytes));
+    return tensor->data ? tensor->data : (tensor->data = allocate(run, tensor->bytes));
+}
+
+static char *extend(gs_run *run, gs_int position, const gs_int *dims) {
+    return next_state(run, position, dims, true);
+}
+
+static int journal(gs_run *run, gs_int position, const gs_int *rows, const gs_int *shape) {
+    run_state *state = (run_state *)run;
+    gs_int index = position - state->program->output_count;
+    if (state_note_rows(state->held, index, rows, shape[0], shape[1])) return 0;
+    return fail(run, GS_RUN_FAILED, "out of memory for the state", NULL), 1;
 }
 
 // Its scratch is null if there is no memory for it.
@@ -184,13 +201,13 @@ static void return_workspace(gs_model *model, workspace *memory) {
     workspace_free(memory);
 }
 
-gs_status execute(gs_model *model, const gs_memory *given, watcher watcher, const gs_tensor *inputs,
-                  gs_tensor *outputs, gs_probe *probe, char *error) {
-    if (!given->weights && !weights_unchanged(model, false, error)) return GS_BAD_FILE;
+static gs_status run_once(gs_model *model, gs_state *held, const gs_memory *given, watcher watcher,
+                          const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe, char *error) {
     char *weights = given->weights ? given->weights : model->weights;
     run_state state = {
-        .services = {weights, inputs, launch, reserve, output, fail, streams},
+        .services = {weights, inputs, launch, reserve, output, fail, streams, extend, journal},
         .program = model->program,
+        .held = held,
         .memory = take_workspace(model),
         .spare = *given,
         .outputs = outputs,
@@ -214,9 +231,31 @@ gs_status execute(gs_model *model, const gs_memory *given, watcher watcher, cons
     return given->weights || weights_unchanged(model, false, error) ? state.status : GS_BAD_FILE;
 }
 
+gs_status execute(gs_model *model, gs_state *held, const gs_memory *given, watcher watcher,
+                  const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe, char *error) {
+    if (!given->weights && !weights_unchanged(model, false, error)) return GS_BAD_FILE;
+    if (!held && gs_state_count(model->program))
+        return (void)REFUSE("the model has a state, but the run was given none"), GS_BAD_INPUT;
+    if (!held) return run_once(model, NULL, given, watcher, inputs, outputs, probe, error);
+    gs_status status = state_begin(held, model->program, inputs, outputs, error);
+    if (status) return status;
+    status = run_once(model, held, given, watcher, held->inputs, held->outputs, probe, error);
+    // An interrupt that is still pending would reach the caller after the state had changed.
+    if (!status && watcher.stops && watcher.stops(watcher.context))
+        status = GS_RUN_FAILED, (void)REFUSE("the run was interrupted");
+    state_end(held, !status, outputs);
+    return status;
+}
+
+gs_status gs_execute_with(gs_model *model, gs_state *held, const gs_memory *given,
+                          const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe, char *error) {
+    gs_memory none = {0};
+    return execute(model, held, given ?: &none, (watcher){0}, inputs, outputs, probe, error);
+}
+
 gs_status gs_execute_in(gs_model *model, const gs_memory *given, const gs_tensor *inputs,
                         gs_tensor *outputs, gs_probe *probe, char *error) {
-    return execute(model, given, (watcher){0}, inputs, outputs, probe, error);
+    return gs_execute_with(model, NULL, given, inputs, outputs, probe, error);
 }
 
 gs_status gs_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,

@@ -67,6 +67,29 @@ typedef struct {
 
 GS_API gs_status gs_execute_in(gs_model *, const gs_memory *, const gs_tensor *inputs,
                                gs_tensor *outputs, gs_probe *probe, char *error);
+
+// The tensors that a model keeps between runs; see docs/state.md. Several threads may read a state
+// at once. A call that clashes with another thread's fails, and changes nothing. An error's hint
+// follows a newline.
+typedef struct gs_state gs_state;
+
+GS_API gs_int gs_state_count(const gs_program *);
+GS_API gs_status gs_state_new(const gs_program *, gs_state **made, char *error);
+// Like `gs_execute_in`; `memory` may be null. A run that fails leaves the state as it was.
+GS_API gs_status gs_execute_with(gs_model *, gs_state *, const gs_memory *memory,
+                                 const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,
+                                 char *error);
+GS_API gs_status gs_state_copy(gs_state *, gs_state **made, char *error);
+GS_API gs_status gs_state_reset(gs_state *, char *error);
+// The most positions in any tensor that grows; and keeping only the first `length` of each.
+GS_API gs_status gs_state_length(gs_state *, gs_int *length, char *error);
+GS_API gs_status gs_state_truncate(gs_state *, gs_int length, char *error);
+// These copy a tensor, in its stored dtype and the model's order of axes. `copy` is like an output.
+GS_API gs_status gs_state_get(gs_state *, gs_int index, gs_tensor *copy, char *error);
+GS_API gs_status gs_state_set(gs_state *, gs_int index, const gs_tensor *value, char *error);
+// Before its model is closed.
+GS_API void gs_state_free(gs_state *);
+
 GS_API void gs_free(void *data);
 GS_API void gs_close(gs_model *);
 

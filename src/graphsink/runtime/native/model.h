@@ -75,8 +75,8 @@ typedef struct {
     void *context;
 } watcher;
 
-gs_status execute(gs_model *, const gs_memory *, watcher, const gs_tensor *inputs, gs_tensor *outputs,
-                  gs_probe *, char *error);
+gs_status execute(gs_model *, gs_state *, const gs_memory *, watcher, const gs_tensor *inputs,
+                  gs_tensor *outputs, gs_probe *, char *error);
 void workspace_free(workspace *);
 // A mapping shows whatever is written into its file. These notice another model's header, and other
 // external weights, without a system call. They give false, with a message, if they do.

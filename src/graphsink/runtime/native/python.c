@@ -26,11 +26,11 @@ static bool handler_raised(void *thread) {
 
 // Called with the GIL. A handler's exception stays set, for the caller to find. `model` is null if
 // another thread has just closed it.
-GS_API gs_status gs_python_execute(gs_model *model, const gs_tensor *inputs, gs_tensor *outputs,
-                                   gs_probe *probe, char *error) {
+GS_API gs_status gs_python_execute(gs_model *model, gs_state *held, const gs_tensor *inputs,
+                                   gs_tensor *outputs, gs_probe *probe, char *error) {
     if (!model) return *error = '\0', GS_BAD_FILE;
     watcher signals = {handler_raised, save_thread()};
-    gs_status status = execute(model, &(gs_memory){0}, signals, inputs, outputs, probe, error);
+    gs_status status = execute(model, held, &(gs_memory){0}, signals, inputs, outputs, probe, error);
     restore_thread(signals.context);
     return status;
 }

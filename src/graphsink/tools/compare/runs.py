@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphsink.build import pipeline
+from graphsink.errors import OptionError
 from graphsink.frontends.common.source import Source
 from graphsink.ir import Array, DType, Graph, Module, Value, dims, dtypes
 from graphsink.ir.caching import cached_property
@@ -31,6 +32,9 @@ _PRECISION = {field.name for field in fields(PrecisionOptions)} - {"op_info_dir"
 
 def _variant_for(module: Module, feeds: Mapping[str, Array]) -> tuple[Graph, list[Array], Sizes]:
     """The variant that these feeds run, with its inputs and their sizes."""
+    if module.state:
+        message = "compare checks one run, so it takes no state"
+        raise OptionError(message, hint="leave the option out, and feed those tensors as inputs")
     feeds = pack_feeds(module.containers["inputs"], feeds)
     arrays = [np.asarray(feeds[name], dtype) for name, (dtype, _) in module.inputs.items()]
     sizes = sizes_of((shape for _, shape in module.inputs.values()), arrays)

@@ -73,14 +73,22 @@ class TileSums:
     depth: Dim
 
     @classmethod
-    def start(cls, fn: Function, tile: Tile, depth: Dim, memory: str = "") -> TileSums:
-        """Declares `acc`, at 0. Totals that must outlive it go to `memory`."""
+    def start(
+        cls, fn: Function, tile: Tile, depth: Dim, memory: str = "", *, partly: bool = False
+    ) -> TileSums:
+        """Declares `acc`, at 0. Totals that must outlive it go to `memory`.
+
+        If `partly`, terms at either end may be left out.
+        """
         fn.line(f"vf acc[{tile.height}][{tile.width}];")
         if is_deep(depth):
             rows = f"(*totals)[{tile.width}] = (void *)({memory})"
             fn.line(f"vd {rows if memory else f'totals[{tile.height}][{tile.width}]'};")
         sums = cls(fn, tile, depth)
         sums._each("acc[r][v] = 0;")
+        if partly and is_deep(depth):
+            with fn.block(f"if ({fn.dim(depth)} > {FIRST_PRODUCT_BLOCK})"):
+                sums._each("totals[r][v] = 0;")
         return sums
 
     @contextmanager

@@ -8,6 +8,7 @@
 #include "indices.h"
 #include "pairs.h"
 #include "scalar_math.h"
+#include "softmax.h"
 #include "sweeps.h"
 #include "vector.h"
 #include "vector_math.h"
@@ -31,25 +32,3 @@ INLINE i64 wrap_index(gs_call *call, i64 message, i64 index, i64 length) {
 }
 
 #define NONZERO(call, message, divisor) (divisor ? divisor : (report_fault(call, message, 0, 0), 1))
-
-// Softmax without its division, on rows of whole vectors that lie `step` apart. A row's sum is NaN
-// exactly when all of its softmax is; `zero_nan` then gives it weights of 0.
-INLINE void softmax_rows(f32 *scores, const vf *peaks, f32 *shares, int rows, i64 step, i64 vectors,
-                        _Bool zero_nan) {
-    for (int r = 0; r < rows; r++) shares[r] = vf_across_max(peaks[r]);
-    ROLLED for (int r = 0; r < rows; r++, scores += step) {
-        vf sums = 0, peak = shares[r];
-        vd totals = 0;  // a long row is summed in blocks, as in codegen/sums.py
-        for (i64 i = 0; i < vectors; i++) {
-            vf weights = vf_exp_nonpositive(vf_load(scores + i * GS_LANES) - peak);
-            vf_store(scores + i * GS_LANES, weights);
-            sums += weights;
-            if (UNLIKELY(i % 256 == 255)) totals += to_double(sums), sums = 0;
-        }
-        if (vectors > 255) sums = vf_from_double(totals + to_double(sums));
-        f32 sum = vf_across_add(sums);
-        if (zero_nan && sum != sum)
-            for (i64 i = sum = 0; i < vectors; i++) vf_store(scores + i * GS_LANES, 0);
-        shares[r] = sum == 0 ? 0 : 1 / sum;
-    }
-}

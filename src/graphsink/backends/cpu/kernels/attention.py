@@ -1,15 +1,18 @@
 """Attention. A tile is a few queries of one head, whose scores never leave the thread's scratch.
 
-The head's keys and values are packed once for a run of tiles.
+The head's keys and values are packed once for a run of tiles. If the rows have spans, a tile visits
+only the keys that one of its rows sees.
 """
 
 import itertools
 from dataclasses import dataclass
 
-from graphsink.backends.cpu.codegen.expressions import Lanes
+from graphsink.backends.cpu.codegen.expressions import Lanes, scalar
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums
 from graphsink.backends.cpu.kernels import microkernel
+from graphsink.backends.cpu.kernels.decode_attention import few_queries
+from graphsink.backends.cpu.kernels.microkernel import Panel, Span
 from graphsink.backends.cpu.plans.formats import ProductFormat
 from graphsink.backends.cpu.plans.tiles import ROW_POINTERS, Tile, register_tiles
 from graphsink.backends.host.emitted import Tiling
@@ -49,6 +52,7 @@ class _Emitter:
         self.key_panel = Variable(dims.ceil_div(kernel.key.extent, keys), "key_panel")
         self.value_panel = Variable(dims.ceil_div(kernel.column.extent, columns), "value_panel")
         self.multiplier = microkernel.Multiplier(self.fn, self.format)
+        self.whole: Span = 0, kernel.key.extent
         self.score_row = self.key_panel.extent * keys
         self.key_floats = self.score_row * kernel.depth.extent
         self.value_floats = self.value_panel.extent * columns * kernel.key.extent
@@ -65,15 +69,18 @@ class _Emitter:
             first = fn.index("first_tile", number % per_head)
             count = fn.index("tiles", dims.minimum(per_head - first, fn.end - number))
             fn.line(f"{fn.dim(number)} += {fn.dim(count)};")
-            self._pack()
             stop = fn.index("end_row", dims.minimum((first + count) * height, kernel.row.extent))
+            self._pack(self.whole if kernel.span_is_hint else self._span(first * height, stop))
             rows = microkernel.each_height(
                 fn, self.scoring, kernel.row.extent, first * height, stop
             )
             for top, tall in rows:
-                self._score(top, tall)
-                self._softmax(tall)
-                self._mix(top, tall)
+                span = self._span(top, top + tall)
+                self._score(top, tall, span)
+                self._softmax(tall, span)
+                self._mix(top, tall, span)
+        if kernel.after_chunks:
+            heads *= 1 - few_queries(kernel.row.extent)
         pairs = heads * kernel.row.extent * kernel.key.extent
         flops = 2 * pairs * (kernel.depth.extent + kernel.column.extent)
         packed = self.key_floats + self.value_floats
@@ -84,24 +91,64 @@ class _Emitter:
     def _panel_at(self, base: str, first: Dim, depth: Variable) -> str:
         return f"{base} + {self.fn.dim(first * self.fn.lanes * depth.extent)}"
 
-    def _pack(self) -> None:
+    def _span(self, top: Dim, stop: Dim) -> Span:
+        """From the first key that one of these rows sees to the last."""
         fn, kernel = self.fn, self.kernel
-        for base, source, depth, column, number, tile in (
-            ("keys", kernel.k, kernel.depth, kernel.key, self.key_panel, self.scoring),
-            ("values", kernel.v, kernel.key, kernel.column, self.value_panel, self.mixing),
-        ):
-            with fn.loop(number, pragma="ROLLED"):
-                for panel in microkernel.each_panel(fn, number, column.extent, tile.width):
-                    place = self._panel_at(base, panel.first, depth)
-                    microkernel.pack(fn, source, (depth,), (0, depth.extent), column, panel, place)
+        if not kernel.first or not kernel.end:
+            return self.whole
+        span = fn.index("first_key", kernel.key.extent), fn.index("end_key", 0)
+        first, end = map(fn.dim, span)
+        with fn.loop(kernel.row, top, stop, pragma="ROLLED"):
+            fn.line(f"{first} = dim_min({first}, {scalar(fn, kernel.first)});")
+            fn.line(f"{end} = dim_max({end}, {scalar(fn, kernel.end)});")
+        if kernel.span_is_hint:  # a weight of 0 does not hide NaN or infinity
+            fn.line(f"if (!finite) {first} = 0, {end} = {fn.dim(kernel.key.extent)};")
+        return span
 
-    def _score(self, top: Symbol, height: int) -> None:
+    def _covering(self, span: Span, keys: int) -> Span:
+        """The runs of that many keys that cover a span."""
+        return span[0] // keys, dims.ceil_div(span[1], keys)
+
+    def _pack(self, span: Span) -> None:
+        fn, kernel, number = self.fn, self.kernel, self.key_panel
+        with fn.loop(number, *self._covering(span, self.scoring.width * fn.lanes), pragma="ROLLED"):
+            for panel in microkernel.each_panel(fn, number, kernel.key.extent, self.scoring.width):
+                place, depth = self._panel_at("keys", panel.first, kernel.depth), kernel.depth
+                microkernel.pack(
+                    fn, kernel.k, (depth,), (0, depth.extent), kernel.key, panel, place
+                )
+        with fn.loop(number := self.value_panel, pragma="ROLLED"):
+            for panel in microkernel.each_panel(
+                fn, number, kernel.column.extent, self.mixing.width
+            ):
+                place = self._values_at(panel, span)
+                microkernel.pack(fn, kernel.v, (kernel.key,), span, kernel.column, panel, place)
+        if kernel.span_is_hint:
+            keys = dims.ceil_div(kernel.key.extent, fn.lanes) * kernel.depth.extent
+            values = dims.ceil_div(kernel.column.extent, fn.lanes) * kernel.key.extent
+            tests = f"all_finite(keys, {fn.dim(keys)}) && all_finite(values, {fn.dim(values)})"
+            fn.line(f"_Bool finite = {tests};")
+
+    def _values_at(self, panel: Panel, span: Span) -> str:
+        offset = (panel.first * self.kernel.key.extent + span[0] * panel.width) * self.fn.lanes
+        return f"values + {self.fn.dim(offset)}"
+
+    def _seen(self, lanes: Lanes) -> str:
+        """The lanes of the current vector of keys that the current row sees."""
+        fn, kernel = self.fn, self.kernel
+        if not kernel.first or not kernel.end or kernel.span_is_hint:
+            return f"vi_first({lanes.count})"
+        first, end = (scalar(fn, x) for x in (kernel.first, kernel.end))
+        base = fn.dim(lanes.block * fn.lanes)
+        return f"vi_between({first} - {base}, {end} - {base})"
+
+    def _score(self, top: Symbol, height: int, span: Span) -> None:
         fn, kernel, number = self.fn, self.kernel, self.key_panel
         lanes = Lanes.along(fn, kernel.key)
         score = lanes.of(kernel.score)
         fn.line(f"vf peaks[{height}];")
         fn.line(f"UNROLL for (int r = 0; r < {height}; r++) peaks[r] = -INFINITY;")
-        with fn.loop(number, pragma="ROLLED"):
+        with fn.loop(number, *self._covering(span, self.scoring.width * fn.lanes), pragma="ROLLED"):
             for panel in microkernel.each_panel(fn, number, kernel.key.extent, self.scoring.width):
                 tile = Tile(height, panel.width)
                 sums = TileSums.start(fn, tile, kernel.depth.extent)
@@ -115,20 +162,20 @@ class _Emitter:
                 for r, result in microkernel.each_result(
                     fn, tile, panel, lanes, kernel.row, top, score
                 ):
-                    value = f"vf_where(vi_first({result.count}), {result.vector(score)}, -INFINITY)"
+                    value = f"vf_where({self._seen(result)}, {result.vector(score)}, -INFINITY)"
                     value, peak = fn.let("vf", value, "score"), f"peaks[{fn.dim(r)}]"
                     place = fn.dim(r * self.score_row + lanes.block * fn.lanes)
                     fn.line(f"vf_store(scores + {place}, {value});")
                     fn.line(f"{peak} = vf_at_least({peak}, {value});")
 
-    def _softmax(self, height: int) -> None:
+    def _softmax(self, height: int, span: Span) -> None:
         """Leaves exp(score - peak) in `scores`, and 1 / each row's sum in `shares`."""
-        fn, blocks = self.fn, self.fn.dim(dims.ceil_div(self.kernel.key.extent, self.fn.lanes))
+        fn, blocks = self.fn, ", ".join(map(self.fn.dim, self._covering(span, self.fn.lanes)))
         fn.line(f"f32 shares[{height}];")
         arguments = f"{height}, {fn.dim(self.score_row)}, {blocks}, {int(self.kernel.zero_nan)}"
         fn.line(f"softmax_rows(scores, peaks, shares, {arguments});")
 
-    def _mix(self, top: Symbol, height: int) -> None:
+    def _mix(self, top: Symbol, height: int, span: Span) -> None:
         fn, kernel, number = self.fn, self.kernel, self.value_panel
         lanes = Lanes.along(fn, kernel.column)
         store = lanes.of(kernel.store)
@@ -137,9 +184,9 @@ class _Emitter:
                 fn, number, kernel.column.extent, self.mixing.width
             ):
                 tile = Tile(height, panel.width)
-                sums = TileSums.start(fn, tile, kernel.key.extent)
-                fn.line(f"const f32 *b = {self._panel_at('values', panel.first, kernel.key)};")
-                self.multiplier.scratch_rows(sums, "scores", 0, self.score_row)
+                sums = TileSums.start(fn, tile, kernel.key.extent, partly=span != self.whole)
+                fn.line(f"const f32 *b = {self._values_at(panel, span)};")
+                self.multiplier.scratch_rows(sums, "scores", 0, self.score_row, span)
                 with microkernel.each_accumulator(fn, tile) as (r, v):
                     fn.line(f"acc[{fn.dim(r)}][{fn.dim(v)}] *= shares[{fn.dim(r)}];")
                 for _, result in microkernel.each_result(

@@ -21,6 +21,7 @@ CACHE_LINE = 64
 UNROLLED_STEPS = 4
 ROWS_AHEAD = 8  # that packing prefetches
 CHEAP_EPILOGUE = 16  # a costlier one is a loop, not a copy for each accumulator
+Span = tuple[Dim, Dim]  # a start and an end
 
 
 @dataclass(frozen=True)
@@ -128,10 +129,16 @@ class Multiplier:
                 fn.line(f"vf_store(wide[{fn.dim(r)}], {value});")
             self._steps(tile, "wide", fn.lanes if block is lanes else length % fn.lanes, 1)
 
-    def scratch_rows(self, sums: TileSums, base: str, start: Dim, row_step: Dim) -> None:
-        """The whole product with rows that lie `row_step` apart, from `base + start`."""
-        fn, tile = self.fn, sums.tile
-        with sums.blocks(0, sums.depth) as (first, count):
+    def scratch_rows(
+        self, sums: TileSums, base: str, start: Dim, row_step: Dim, span: Span | None = None
+    ) -> None:
+        """The product with rows that lie `row_step` apart, from `base + start`.
+
+        It is whole, unless a `span` of the depth is given, at whose start `b` then points.
+        """
+        fn, tile, (low, high) = self.fn, sums.tile, span or (0, sums.depth)
+        with sums.blocks(low, high - low) as (first, count):
+            first += low
             rows = (f"{base} + {fn.dim(start + r * row_step + first)}" for r in range(tile.height))
             fn.line(f"const {c_type(self.format.operand)} *a[] = {{{', '.join(rows)}}};")
             self._steps(tile, "a", count, 1)

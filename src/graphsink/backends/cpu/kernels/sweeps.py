@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphsink.backends.cpu.codegen.expressions import assign, scalar
+from graphsink.backends.cpu.codegen.expressions import Lanes, assign, scalar
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.host.emitted import Tiling
 from graphsink.backends.host.writer import c_literal, c_type
 from graphsink.ir import Dim, dims, dtypes
 from graphsink.ops.reductions import identity_of, total_type
 from graphsink.schedule.kernels import Accumulate, Sort, Suppress, Update
-from graphsink.schedule.scalars import Scalar, Variable
+from graphsink.schedule.scalars import Scalar, Variable, cost
 
 STRIP = 1024  # columns whose running totals advance together
 BLOCK = 64  # positions that are tested together: the bits of a word
@@ -187,9 +187,22 @@ def emit_suppress(fn: Function, kernel: Suppress) -> Tiling:
 
 
 def emit_update(fn: Function, kernel: Update) -> Tiling:
+    wide = dims.at_most(fn.lanes, kernel.row.extent)
+    if wide and fn.vectors and kernel.store.dtype == dtypes.FLOAT32:
+        return _update_vectors(fn, kernel)
     with fn.loop(kernel.position):
         fn.declare(kernel.target, scalar(fn, kernel.place))
         # A launch has at least one tile, so a single column needs no loop.
         with fn.loop(kernel.row, *(() if kernel.row.extent == 1 else (fn.begin, fn.end))):
             scalar(fn, kernel.store)
     return Tiling("AiCpu", kernel.row.extent, kernel.row.extent * kernel.position.extent, grain=64)
+
+
+def _update_vectors(fn: Function, kernel: Update) -> Tiling:
+    lanes = Lanes.along(fn, kernel.row)
+    with fn.loop(kernel.position):
+        fn.declare(kernel.target, scalar(fn, kernel.place))
+        for block in lanes.each_block(fn.begin, fn.end):
+            block.store(lanes.of(kernel.store))
+    work = lanes.block.extent * kernel.position.extent * cost(kernel.store)
+    return Tiling("AiCpu", lanes.block.extent, work, grain=64 // fn.lanes)

@@ -186,6 +186,15 @@ def block_plans(
     return list(dict.fromkeys(map(plan, widths)))
 
 
+def decode_tiles(heads: int, target: Target) -> tuple[Tile, Tile]:
+    """Query heads by keys, and by vectors of the values. Each head also holds one operand."""
+    height = _evenly(heads, target.registers // 5)
+    widest = 1 << ((target.registers - 1) // height - 1).bit_length() - 1
+    return Tile(height, min(widest, target.lanes, 4 if height > 1 else 8)), Tile(
+        height, min(widest, 8)
+    )
+
+
 def _evenly(extent: Dim, most: int) -> int:
     """The size of equal pieces of at most `most`, so that the last one is no sliver."""
     return -(-extent // -(-extent // most)) if isinstance(extent, int) and extent else most
