@@ -1,4 +1,4 @@
-// ---- attend_411d4194d8e5
+// ---- attend_de525d012ba6
 #include "kernel.h"
 
 INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *restrict in_1, f32 *restrict in_2, f32 *restrict in_3, f32 *restrict out_1) {
@@ -10,6 +10,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
         i64 first_tile_1 = dim_umod(tile_1, 2);
         i64 tiles_1 = dim_min(-first_tile_1 + 2, end - tile_1);
         tile_1 += tiles_1;
+        i64 end_row_1 = dim_min(12, first_tile_1 * 6 + tiles_1 * 6);
         ROLLED for (i64 key_panel_1 = 0; key_panel_1 < 1; key_panel_1++) {
             {
                 ROLLED for (i64 tile_vector_1 = 0; tile_vector_1 < 3; tile_vector_1++) {
@@ -41,7 +42,6 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                 }
             }
         }
-        i64 end_row_1 = dim_min(12, first_tile_1 * 6 + tiles_1 * 6);
         i64 top_1 = first_tile_1 * 6;
         for (; top_1 + 6 <= end_row_1; top_1 += 6) {
             vf peaks[6];
@@ -85,7 +85,7 @@ INLINE void body(gs_call *call, i64 begin, i64 end, f32 *restrict scratch, f32 *
                 }
             }
             f32 shares[6];
-            softmax_rows(scores, peaks, shares, 6, 48, 3, 0);
+            softmax_rows(scores, peaks, shares, 6, 48, 0, 3, 0);
             ROLLED for (i64 value_panel_2 = 0; value_panel_2 < 1; value_panel_2++) {
                 {
                     vf acc[6][1];
@@ -129,7 +129,7 @@ void KERNEL(gs_call *call, i64 begin, i64 end, void *scratch) {
 // ---- driver
 #include "driver.h"
 
-gs_kernel attend_411d4194d8e5;
+gs_kernel attend_de525d012ba6;
 
 static void execute(gs_run *run) {
     i64 pointer_1 = 0;
@@ -172,7 +172,7 @@ static void execute(gs_run *run) {
     if (1) {
         pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){2, 12, 16}));
         if ((pointer_1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)attend_411d4194d8e5, /* number */ 0, /* tiles */ 4, /* grain */ 2, /* work */ 2624, /* scratch_bytes */ 6784, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)attend_de525d012ba6, /* number */ 0, /* tiles */ 4, /* grain */ 2, /* work */ 2624, /* scratch_bytes */ 6784, /* buffers */ (i64)(i64[]){((i64)run->inputs[1].data), ((i64)run->inputs[2].data), ((i64)run->inputs[0].data), pointer_1}, /* sizes */ 0, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }
@@ -192,4 +192,6 @@ EXPORTED const i64 graphsink_program[] = {
     /* arena_bytes */ 0,
     /* execute */ (i64)execute,
     /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* state_count */ 0,
+    /* states */ 0,
 };

@@ -95,4 +95,6 @@ EXPORTED const i64 graphsink_program[] = {
     /* arena_bytes */ 64,
     /* execute */ (i64)execute,
     /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* state_count */ 0,
+    /* states */ 0,
 };

@@ -415,4 +415,6 @@ EXPORTED const i64 graphsink_program[] = {
     /* arena_bytes */ 131072,
     /* execute */ (i64)execute,
     /* facts */ (i64)(i64[]){(i64)"output.0.name", (i64)"y:0:y", 0},
+    /* state_count */ 0,
+    /* states */ 0,
 };
