@@ -64,7 +64,11 @@ def _parser() -> ArgumentParser:
         own.add_argument("model", metavar="MODEL", help=model)
         group = own.add_argument_group("build options, for a source model")
         for flag, declared in _FLAGS.items():
-            group.add_argument(flag, metavar="VALUE", help=declared.help.replace("%", "%%"))
+            text = declared.help.replace("%", "%%")
+            if declared.bare:
+                group.add_argument(flag, action="store_const", const=True, help=text)
+            else:
+                group.add_argument(flag, metavar="VALUE", help=text)
         return own
 
     build = command("compile", "build an .om file", model="a source model")

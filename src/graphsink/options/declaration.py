@@ -45,6 +45,7 @@ class Declaration:
     levels: tuple[str, ...] = (GRAPH,)  # the maps that may hold it
     ge_default: GeDefault | None = None  # takes the place of `default` at Huawei's interfaces
     atc_flag: bool = True  # `graphsink compile` has a flag in any case
+    bare: bool = False  # that flag takes no value, and means true
     # A kernel's cache key is a hash of its source and flags. False promises to change neither.
     in_cache_key: bool = True
     code: str = "E10001"  # atc's, for a value that `parse` refuses
@@ -53,7 +54,7 @@ class Declaration:
     def help(self) -> str:
         """For a terminal, so without Markdown's links."""
         about = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", self.about)
-        return f"{about} Example: {self.example}"
+        return about if self.bare else f"{about} Example: {self.example}"
 
 
 def option(

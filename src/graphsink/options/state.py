@@ -6,6 +6,7 @@ from typing import Any
 
 from graphsink.errors import OptionError
 from graphsink.options.declaration import Topic, choice, option
+from graphsink.options.optimisation import truth
 from graphsink.options.ports import names
 
 AUTO = "auto"
@@ -42,6 +43,15 @@ class StateOptions(Topic):
         about="The type in which a [state](state.md#memory) stores its float32 tensors.",
         required=False,
         atc_flag=False,
+    )
+    last_logits: bool = option(
+        truth,
+        "true",
+        "Whether the logits are computed for the "
+        "[last position](state.md#the-last-positions-logits) only. Its flag takes no value.",
+        False,
+        atc_flag=False,
+        bare=True,
     )
 
     def check(self) -> None:

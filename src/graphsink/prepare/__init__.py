@@ -15,6 +15,7 @@ from graphsink.prepare import aipp, state
 from graphsink.prepare import inputs as inputs
 from graphsink.prepare.facts import gear_table, shape_facts
 from graphsink.prepare.guard import Guard
+from graphsink.prepare.last_logits import with_last_logits
 from graphsink.prepare.marking import Marker
 from graphsink.prepare.placement import Placer
 from graphsink.prepare.ports import Ports, Walk
@@ -53,6 +54,8 @@ class _Stages:
                     f"output '{name}' has rank {len(shape)}; the limit is {MAX_RANK}"
                 )
         module = state.with_state(module, self.options)
+        if self.options.last_logits:
+            module = with_last_logits(module)
         facts = shape_facts(self.options) | ports.facts(module.output_names) | self.aipp.facts
         return replace(module, facts=facts | gear_table(module, self.options))
 

@@ -13,7 +13,9 @@ from graphsink.options.shapes import ShapeOptions
 from graphsink.runtime.model import Model, check_threads
 
 FREEZING = ("watched", "all", "none")
-_OF_THE_INTERFACE = {f.name for t in (PortOptions, ShapeOptions) for f in fields(t)}
+_OF_THE_INTERFACE = {f.name for t in (PortOptions, ShapeOptions) for f in fields(t)} | {
+    "last_logits"
+}
 
 
 @dataclass(frozen=True)

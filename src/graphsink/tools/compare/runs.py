@@ -72,6 +72,9 @@ class Build:
         threads: int | None,
     ) -> None:
         names, options, history = Names(source), Options.parse(keywords), History()
+        if options.last_logits:
+            message = "compare checks every position, so it takes no last_logits"
+            raise OptionError(message, hint="leave the option out")
         self.model, self.sources = pipeline.in_memory(
             lambda file: pipeline.build(names.source, options, file, history=history), threads
         )
