@@ -117,7 +117,8 @@ def node(
         names = ["" if x is None else f"x{i}" for i, x in enumerate(operands)]
         results = [f"y{i}" for i in range(outputs)]
         schema = FIRST_SCHEMAS.get(operator)
-        domain, since = (schema.domain, schema.since_version) if schema else ("com.microsoft", 1)
+        foreign = "" if operator == "SimplifiedLayerNormalization" else "com.microsoft"
+        domain, since = (schema.domain, schema.since_version) if schema else (foreign, 1)
         only = helper.make_node(operator, names, results, domain=domain, **attributes)
         graph = helper.make_graph([only], operator, [], map(_untyped, results))
         for name, operand, value in zip(names, operands, drawn, strict=True):

@@ -22,7 +22,20 @@ def _mean_of_planes(image: np.ndarray) -> np.ndarray:
     return (np.rint(steps) + OUTPUT[1]).astype(np.uint8)
 
 
+def _grouped_attention(new: int, past: int):
+    caches, angles = [normal(1, 3, past, 64)] * 2, [fixed(uniform(-1, 1, 1024, 32))] * 2
+    lengths = np.int32([past + new - 1]), np.int32(past + new)
+    inputs = normal(1, new, 960), None, None, *caches, *lengths, *angles
+    return node("GroupQueryAttention", *inputs, num_heads=9, kv_num_heads=3, do_rotary=1)
+
+
 CASES = [
+    _grouped_attention(256, 256),
+    node("SimplifiedLayerNormalization", normal(1, 128, 768), fixed(normal(768))),
+    *each(
+        "SkipLayerNormalization SkipSimplifiedLayerNormalization",
+        *(normal(1, 128, 768), normal(1, 128, 768), fixed(normal(768))),
+    ),
     *each("QLinearSigmoid QLinearLeakyRelu QLinearGlobalAveragePool", *IMAGE, *OUTPUT),
     node("QLinearAveragePool", *IMAGE, *OUTPUT, kernel_shape=[3, 3]),
     node("NhwcMaxPool", codes(1, 56, 56, 64), kernel_shape=[3, 3], strides=[2, 2]),

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from graphsink import ops
 from graphsink.errors import ModelError
-from graphsink.ir import Dim, Graph, Parameter, Requirement, Type, Value, dims
+from graphsink.ir import Dim, Graph, Operand, Parameter, Requirement, Type, Value, dims, dtypes
 from graphsink.ops.composites import slicing
 from graphsink.ops.elementwise import Cast
 from graphsink.ops.products import Attention
 from graphsink.ops.sources import Require
-from graphsink.ops.views import replaced
+from graphsink.ops.views import Slice, replaced
 
 
 def split_heads(x: Value, heads: Dim) -> Value:
@@ -64,17 +64,23 @@ def attend(
     q, k, v = (repeat_heads(ops.widen(x), heads) for x in (q, k, v))
     end = ops.minimum(ops.maximum(end, 1), keys)
     first = ops.maximum(ops.minimum(first, end - 1), 0)
-    spans = ops.concat([first, ops.broadcast(end, first.shape)], -1)
+    shape = (*ops.with_rank(first, 4).shape[:2], rows, 1)
+    spans = ops.concat([ops.broadcast(x, shape) for x in (first, end)], -1)
     products = Parameter("scores", Type(q.dtype, (batch, heads, rows, keys)))()
     parameters = (products, *(Parameter("extra", x.type)() for x in extras))
     op = Attention(Graph(parameters, (score(*parameters),)), zero_nan=False, spans="limits")
-    return op(q, ops.move_axis(k, 2, 3), v, ops.with_rank(spans, 4), *extras)
+    return op(q, ops.move_axis(k, 2, 3), v, spans, *extras)
 
 
 def is_state(cache: Value) -> bool:
-    while isinstance(cache.op, Cast | Require):
+    while isinstance(cache.op, Cast | Require | Slice):
         cache = cache.inputs[0]
     return isinstance(cache.op, Parameter) and cache.op.is_state
+
+
+def checked(index: Value, length: Operand) -> Value:
+    """`index` as int64. It is an error unless it lies from 0 to below `length`."""
+    return ops.wrap_index(index, ops.where(index < 0, 0, ops.as_value(length, dtypes.INT64)))
 
 
 def write_cache(cache: Value, new: Value, starts: Value, length: Dim) -> Value:
@@ -85,8 +91,7 @@ def write_cache(cache: Value, new: Value, starts: Value, length: Dim) -> Value:
     (batch, heads, count, width), old = new.shape, cache.shape[2]
     cache = ops.require(cache, Requirement(length - old, "{} positions exceed {}", (old, length)))
     zeros = ops.full((batch, heads, length - old, width), 0, cache.dtype)
-    places = ops.reshape(starts, (batch, 1)) + ops.iota(count)
-    places = ops.wrap_index(ops.where(places < 0, places - length, places), length)  # never wraps
+    places = checked(ops.reshape(starts, (batch, 1)) + ops.iota(count), length)
     if is_state(cache):
         cache, zeros = (ops.move_axis(x, 2, 0) for x in (cache, zeros))
         rows = places * batch + ops.reshape(ops.iota(batch), (batch, 1))
@@ -97,6 +102,15 @@ def write_cache(cache: Value, new: Value, starts: Value, length: Dim) -> Value:
     matrix = ops.reshape(ops.concat([cache, zeros], 2), (batch * heads * length, width))
     written = ops.scatter(matrix, firsts + ops.unsqueeze(places, 1), new)
     return ops.reshape(written, (batch, heads, length, width))
+
+
+def angles(cos: Value, sin: Value, positions: Value, width: Dim) -> list[Value]:
+    """The rows of two tables at positions [batch, length], for heads of this width."""
+    if cos.rank != 2 or dims.at_most(width + 1, 2 * cos.shape[1]):
+        raise ModelError(f"a table of angles {list(cos.shape)} does not fit heads of {width}")
+    tables = cos, ops.expect_shape(sin, cos.shape, "the table of sines")
+    rows = checked(positions, cos.shape[0])
+    return [ops.unsqueeze(ops.widen(ops.take(table, rows)), 1) for table in tables]
 
 
 def rotate(x: Value, cos: Value, sin: Value, *, interleaved: bool) -> Value:

@@ -109,3 +109,7 @@ def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
     mean = ops.mean(x, axes)
     offset = x - mean
     return mean, ops.mean(offset * offset, axes)
+
+
+def rms_normalize(x: Value, axes: Sequence[int], epsilon: float) -> Value:
+    return x * (1 / ops.sqrt(ops.mean(x * x, axes) + epsilon))

@@ -7,10 +7,10 @@ from graphsink.errors import ModelError
 from graphsink.frontends.onnx.operators.convolution import per_channel
 from graphsink.frontends.onnx.operators.linear_algebra import stretched_to
 from graphsink.frontends.onnx.operators.pooling import lp_norm
-from graphsink.frontends.onnx.registry import operator
+from graphsink.frontends.onnx.registry import microsoft, operator
 from graphsink.frontends.onnx.tensors import dtype_of
 from graphsink.ir import Value, dtypes
-from graphsink.ops.composites.functions import moments
+from graphsink.ops.composites.functions import moments, rms_normalize
 
 
 def _stashed(x: Value, stash_type: int) -> Value:
@@ -81,9 +81,48 @@ def rms_normalization(
     x: Value, scale: Value, *, axis: int, epsilon: float, stash_type: int
 ) -> Value:
     wide, axes = _stashed(x, stash_type), range(ops.axis_of(axis, x.rank), x.rank)
-    y = wide * (1 / ops.sqrt(ops.mean(wide * wide, axes) + epsilon))
+    y = rms_normalize(wide, axes, epsilon)
     y = ops.cast(y, dtypes.arithmetic_type(scale.dtype))
     return ops.cast(_affine(y, scale), scale.dtype)
+
+
+@operator("SimplifiedLayerNormalization")  # ONNX Runtime's own, though not in its domain
+def simplified_layer_normalization(
+    x: Value, scale: Value, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
+) -> list[Value]:
+    y = rms_normalization(x, scale, axis=axis, epsilon=epsilon, stash_type=stash_type)
+    wide, axes = _stashed(x, stash_type), range(ops.axis_of(axis, x.rank), x.rank)
+    return [y, ops.cast(1 / ops.sqrt(ops.mean(wide * wide, axes) + epsilon), dtype_of(stash_type))]
+
+
+def _with_skip(x: Value, skip: Value, bias: Value | None) -> Value:
+    total = ops.widen(x) + stretched_to(ops.widen(skip), x)
+    return total + stretched_to(ops.widen(bias), x) if bias else total
+
+
+@microsoft("SkipLayerNormalization")
+def skip_layer_normalization(
+    x: Value,
+    skip: Value,
+    gamma: Value,
+    beta: Value | None = None,
+    bias: Value | None = None,
+    *,
+    epsilon: float = 1e-12,
+) -> list[Value]:
+    total = _with_skip(x, skip, bias)
+    y, *statistics = layer_normalization(total, gamma, beta, axis=-1, epsilon=epsilon, stash_type=1)
+    return [ops.cast(y, x.dtype), *statistics, ops.cast(total, x.dtype)]
+
+
+@microsoft("SkipSimplifiedLayerNormalization")
+def skip_simplified_layer_normalization(
+    x: Value, skip: Value, gamma: Value, bias: Value | None = None, *, epsilon: float = 1e-12
+) -> list[Value]:
+    total = _with_skip(x, skip, bias)
+    y, factor = simplified_layer_normalization(total, ops.widen(gamma), epsilon=epsilon)
+    mean = ops.full(factor.shape, 0, factor.dtype)  # none is subtracted
+    return [ops.cast(y, x.dtype), mean, factor, ops.cast(total, x.dtype)]
 
 
 @operator("InstanceNormalization", since=6)
