@@ -98,6 +98,8 @@ def write_cache(cache: Value, new: Value, starts: Value, length: Dim) -> Value:
         matrix = ops.reshape(ops.concat([cache, zeros], 0), (length * batch, heads, width))
         written = ops.scatter(matrix, rows, ops.move_axis(new, 2, 1))
         return ops.move_axis(ops.reshape(written, (length, batch, heads, width)), 0, 2)
+    kept = ops.unsqueeze(ops.iota(old), 1) < ops.reshape(starts, (batch, 1, 1, 1))
+    cache = ops.where(kept, cache, ops.as_value(0, cache.dtype))  # the rest may be garbage
     firsts = ops.reshape(ops.iota(batch * heads), (batch, heads, 1)) * length
     matrix = ops.reshape(ops.concat([cache, zeros], 2), (batch * heads * length, width))
     written = ops.scatter(matrix, firsts + ops.unsqueeze(places, 1), new)
