@@ -78,12 +78,12 @@ INLINE vpair vpair_add_dot(vi u, vi s, vpair sums) {
     return sums;
 }
 
-// A byte times a number that fits in 16 bits.
-INLINE vi vi_times_short(vi bytes, vi shorts) {
+// The product of two numbers that fit in 16 bits. The first has nothing in its upper half.
+INLINE vi vi_times_short(vi low_halves, vi shorts) {
 #ifdef X86
-    return X86(pmaddwd)(AS(vpair, bytes), AS(vpair, shorts));
+    return X86(pmaddwd)(AS(vpair, low_halves), AS(vpair, shorts));
 #else
-    return bytes * shorts;
+    return (low_halves << 16 >> 16) * shorts;
 #endif
 }
 
@@ -125,6 +125,18 @@ INLINE vi vi_dot_odd_bytes(vi u, vi s, vi sums) { return vi_dot_pairs(u, s & ~0x
 
 // Unsigned bytes less 128.
 INLINE vi vi_signed_bytes(vi u) { return u ^ (i32)0x80808080; }
+
+// Unsigned bytes less 128, by signed ones above -128. With the signs on one side, no pair saturates.
+INLINE vi vi_dot_centred(vi u, vi s, vi sums) {
+    typedef WIDE(i8, 4) bytes;
+    bytes centred = AS(bytes, vi_signed_bytes(u));
+#if defined X86 && GS_LANES == 8
+    s = AS(vi, X86(psignb)(AS(vquad, s), AS(vquad, centred)));
+#else
+    s = AS(vi, centred < 0 ? -AS(bytes, s) : AS(bytes, s));
+#endif
+    return vi_dot_pairs(AS(vi, __builtin_elementwise_abs(centred)), s, sums);
+}
 
 // Signed by signed.
 INLINE vi vi_dot_signed(vi a, vi b, vi sums) {

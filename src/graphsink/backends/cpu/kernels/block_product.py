@@ -20,14 +20,14 @@ from graphsink.ops.quantized import QuantizedArray
 from graphsink.schedule.kernels import BlockProduct, Weights
 from graphsink.schedule.scalars import Variable
 
-SHORT_PAIRS = "vpair_add_dot"
+SHORT_PAIRS, CENTRED = "vpair_add_dot", "vi_dot_centred"
 
 
 def emit_block_product(fn: Function, kernel: BlockProduct) -> Tiling:
     assert isinstance(kernel.b, Weights) and kernel.b.quantized
     weights, format = kernel.b.quantized, byte_format(fn.target, fn.uses)
     if weights.bits == 8:  # such codes use the top bit, and can saturate
-        format = replace(format, instruction=DOT)
+        format = replace(format, instruction=CENTRED if format.instruction == PAIRS else DOT)
     elif format.instruction == PAIRS:  # a whole block's sums fit in 16 bits
         format = replace(format, instruction=SHORT_PAIRS)
     rows, columns = kernel.row.extent, kernel.column.extent
@@ -52,13 +52,15 @@ class _Emitter:
         offset = weights.is_signed << weights.bits - 1
         self.words = Words.of(fn, weights.codes[None], WordPacking(weights.bits, offset, size))
         self.scale = Table.of(fn, weights, weights.scale)
+        offset -= 128 * (self.format.instruction == CENTRED)
         self.zero = Table.of(fn, weights, weights.zero + offset)
 
     def emit(self) -> Tiling:
         fn, size, held = self.fn, self.kernel.block, self.held_rows * self.blocks
-        fn.line(f"f32 (*scales)[{self.blocks}] = (void *)scratch;")
-        fn.line(f"i32 (*offsets)[{self.blocks}] = (void *)(scratch + {held});")
-        fn.line(f"i8 (*codes)[{self.blocks}][{size}] = (void *)(scratch + {2 * held});")
+        # The rows of a tile lie together, so that it reads one stream.
+        fn.line(f"typedef struct {{ i8 codes[{size}]; f32 scale; i32 offset; }} rounded_block;")
+        height = self.walk.plan.tile.height
+        fn.line(f"rounded_block (*held)[{self.blocks}][{height}] = (void *)scratch;")
         fn.line("i64 rounded = -1;")
         for run in self.walk.runs():
             with fn.block(f"if (rounded != {fn.dim(run.block)})"):
@@ -89,28 +91,35 @@ class _Emitter:
                     part = lanes.clipped()  # lanes past the row's end must not reach the sum
                     row = f"vf_where(vi_first({part.count}), {part.vector(lanes.of(kernel.a))}, 0)"
                     fn.line(f"floats[{fn.dim(i)}] = {row};")
-            at = f"[{fn.dim(r)}][{fn.dim(block)}]"
-            fn.line(f"scales{at} = quantize_block(floats, {vectors}, codes{at}, &offsets{at});")
-            fn.line(f"offsets{at} *= -{1 if self.zero.number is None else int(self.zero.number)};")
+            fn.line(f"rounded_block *to = {self._held(r, block)};")
+            fn.line(f"to->scale = quantize_block(floats, {vectors}, to->codes, &to->offset);")
+            fn.line(f"to->offset *= {-1 if self.zero.number is None else -int(self.zero.number)};")
+
+    def _held(self, row: Dim, block: Dim) -> str:
+        tile, place = map(self.fn.dim, dims.divide(row, self.walk.plan.tile.height))
+        return f"&held[{tile}][{self.fn.dim(block)}][{place}]"
 
     def _multiply(self, run: Run, top: Dim, tile: Tile) -> None:
         fn = self.fn
         fn.line(f"vf acc[{tile.height}][{tile.width}] = {{0}};")
+        fn.line(f"const rounded_block *first_row = {self._held(top, 0)};")
         with fn.loop(block := Variable(self.blocks, "block"), pragma="ROLLED"):
+            step = fn.dim(block * self.walk.plan.tile.height)
+            fn.line(f"const rounded_block *rows = first_row + {step};")
             in_pairs = self.format.instruction == SHORT_PAIRS
             fn.line(f"{'vpair' if in_pairs else 'vi'} sums[{tile.height}][{tile.width}] = {{0}};")
             if not in_pairs:
                 with microkernel.each_accumulator(fn, tile) as (r, v):
-                    start = self._start(run, block, top + r, v)
+                    start = self._start(run, block, r, v)
                     fn.line(f"sums[{fn.dim(r)}][{fn.dim(v)}] = {start};")
-            self._sum_block(run, top, tile, block)
+            self._sum_block(run, tile, block)
             with microkernel.each_accumulator(fn, tile) as (r, v):
                 at = f"[{fn.dim(r)}][{fn.dim(v)}]"
                 whole = f"sums{at}"
                 if in_pairs:
-                    whole = f"vi_add_halves({whole}) + {self._start(run, block, top + r, v)}"
+                    whole = f"vi_add_halves({whole}) + {self._start(run, block, r, v)}"
                 scale = self.scale.at(*self._place(run, block, v))
-                scale += f" * scales[{fn.dim(top + r)}][{fn.dim(block)}]"
+                scale += f" * rows[{fn.dim(r)}].scale"
                 fn.line(f"acc{at} = vf_fma(vf_from_i32({whole}), {scale}, acc{at});")
 
     def _place(self, run: Run, block: Symbol, v: Symbol) -> tuple[Dim, Dim]:
@@ -120,13 +129,14 @@ class _Emitter:
 
     def _start(self, run: Run, block: Symbol, row: Dim, v: Symbol) -> str:
         """What the weights' zero points take off a block's sum."""
-        offset = f"offsets[{self.fn.dim(row)}][{self.fn.dim(block)}]"
+        offset = f"rows[{self.fn.dim(row)}].offset"
         if self.zero.number is not None:
-            return offset
+            return offset if self.zero.number else "0"
         zeros = self.zero.at(*self._place(run, block, v))
-        return f"vi_times_short(vi_from_whole({zeros}), {offset})"
+        low_half = " & 0xffff" * (self.format.instruction == CENTRED)  # these may be negative
+        return f"vi_times_short(vi_from_whole({zeros}){low_half}, {offset})"
 
-    def _sum_block(self, run: Run, top: Dim, tile: Tile, block: Symbol) -> None:
+    def _sum_block(self, run: Run, tile: Tile, block: Symbol) -> None:
         fn, bits = self.fn, self.weights.bits
         quads, words = 8 // bits, self.kernel.block * bits // 32
         r, v = Variable(tile.height, "tile_row"), Variable(tile.width, "tile_vector")
@@ -139,7 +149,7 @@ class _Emitter:
                     codes = f"vi_four_codes({stored}, {bits}, {fn.dim(quad)})"
                     fn.line(f"rights[{fn.dim(v)}] = {codes};")
                 with fn.loop(r, pragma="UNROLL"):
-                    row = f"codes[{fn.dim(top + r)}][{fn.dim(block)}]"
+                    row = f"rows[{fn.dim(r)}].codes"
                     place = fn.dim((word * quads + quad) * 4)
                     left = fn.let("vi", f"vi_repeat_word({row} + {place})", "left")
                     with fn.loop(v, pragma="UNROLL"):

@@ -172,10 +172,10 @@ def amx_plans(rows: Dim, columns: Dim, row_bytes: int, target: Target) -> list[P
 def block_plans(
     rows: Dim, columns: Dim, weight_bytes: int, target: Target, format: ProductFormat
 ) -> list[ProductPlan]:
-    """Each result takes two registers. Tall tiles share the unpacking of a vector of codes."""
-    results = (target.registers - format.spare_registers - 1) // 2
+    """Each result takes two registers, but its float may spill. Rows share the unpacking."""
+    results = max(8, (target.registers - format.spare_registers - 1) // 2)
     vectors = -(-dims.fixed(columns) // target.lanes)
-    block_rows = 12 if weight_bytes <= target.l2_bytes // 2 else 48
+    block_rows = 16 if weight_bytes <= target.l2_bytes // 2 else 48
 
     def plan(width: int) -> ProductPlan:
         height = _evenly(rows, results // width)
