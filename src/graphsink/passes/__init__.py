@@ -15,6 +15,7 @@ from graphsink.passes import (
     patterns,
     requantization,
     simplify,
+    ties,
     weights,
 )
 from graphsink.passes.rewrite import History, Rule, noting, rewrite
@@ -56,6 +57,8 @@ def optimize(
             continue
         else:
             rules = [*fold, *(rule for rule in PASSES[name] if rule.name not in off)]
+        if name == "patterns" and merges and not options.generic_kernels:
+            rules += ties.rules_for(graph)
         graph = rewrite(graph, rules, share_constants=merges, note=noting(history, name))
         options.logger.debug(f"{len(graph.nodes)} nodes after the pass '{name}'")
     if lossy:

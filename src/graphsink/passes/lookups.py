@@ -9,12 +9,18 @@ from graphsink.ops.indexing import Take
 from graphsink.ops.quantized import QuantizedArray, narrowest, quantized_of
 from graphsink.ops.views import Stretch
 from graphsink.passes.rewrite import rule
+from graphsink.passes.ties import TiedTake
 
 
-def _codes(table: QuantizedArray, axis: int, positions: Value) -> Value:
+def _unpacked_codes(table: QuantizedArray, axis: int, positions: Value) -> Value:
+    codes = Take(axis)(ops.constant(table.codes), positions)
+    if table.levels is None:
+        return ops.cast(codes, FLOAT32)
+    return Take(0)(ops.constant(table.levels), ops.cast(codes, positions.dtype))
+
+
+def _packed_codes(table: QuantizedArray, axis: int, positions: Value) -> Value:
     """In float32. Codes below a byte share one along `axis`, so each slice stays contiguous."""
-    if table.bits == 8:
-        return ops.cast(Take(axis)(ops.constant(table.codes), positions), FLOAT32)
     per_byte, size = 8 // table.bits, 1 << table.bits
     offset: int = size // 2 * table.is_signed
     fields = np.moveaxis(table.codes.view(UINT8) ^ offset, axis, 0) % size
@@ -54,4 +60,5 @@ def look_up_codes(node: Node, x: Value, positions: Value) -> Value | None:
         return None
     axis = node.op.axis
     scale, zero = (_parameter(table, each, axis, positions) for each in (table.scale, table.zero))
-    return ops.cast((_codes(table, axis, positions) - zero) * scale, x.dtype)
+    codes = _unpacked_codes if table.bits == 8 or isinstance(node.op, TiedTake) else _packed_codes
+    return ops.cast((codes(table, axis, positions) - zero) * scale, x.dtype)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from graphsink import ops
-from graphsink.ir import Array, Module, Node, Value
+from graphsink.ir import Array, Module, Node, Value, dims
 from graphsink.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
 from graphsink.ops.indexing import Take
 from graphsink.ops.products import Conv, MatMul, QuantizingMatMul
@@ -15,6 +15,7 @@ from graphsink.ops.sources import Constant
 from graphsink.options import Options
 from graphsink.passes.lookups import look_up_codes
 from graphsink.passes.rewrite import Rule
+from graphsink.passes.ties import TiedTake
 
 FEWEST_WEIGHTS, SHORTEST_SIDE = 4096, 8  # of a matrix that is worth quantising
 # Trained layers have outliers, so even in int8 one scale for a whole column costs too much.
@@ -22,11 +23,11 @@ BLOCK = 32
 
 
 class WeightQuantizer:
-    """Its rules change results. `done` holds each matrix, by columns or by rows."""
+    """Its rules change results. `done` holds each matrix of rows, by its size of block."""
 
     def __init__(self, module: Module, options: Options) -> None:
         self.module, self.options = module, options
-        self.done: dict[tuple[Constant, bool], QuantizedArray] = {}
+        self.done: dict[tuple[Constant, int], QuantizedArray] = {}
         self.multiplies_integers = False
 
     @property
@@ -51,7 +52,7 @@ class WeightQuantizer:
         op = node.op
         if (isinstance(op, Conv) and op.groups > 1) or not self._is_wanted(node, weights):
             return None
-        return op(x, self._quantized(weights, by_column=True))
+        return op(x, self._quantized(weights, BLOCK, by_column=True))
 
     def quantize_rows(self, node: Node, x: Value, weights: Value, *zero: Value) -> Value | None:
         """The weights may be the model's own, or those that `quantize_weights` has just made."""
@@ -64,11 +65,18 @@ class WeightQuantizer:
         return None if isinstance(node.op, QuantizingMatMul) else QuantizingMatMul()(x, weights)
 
     def quantize_table(self, node: Node, table: Value, positions: Value) -> Value | None:
-        if node.op != Take(0) or table.rank != 2 or not self._is_wanted(node, table):
+        if (
+            node.op not in (Take(0), TiedTake(0))
+            or table.rank != 2
+            or not self._is_wanted(node, table)
+        ):
             return None
         if _holds_waves(table.op.reference()):
             return None
-        rows = node.op(self._quantized(table, by_column=False), positions)
+        # In int8, one scale serves a whole row, unless a product needs the same codes.
+        whole = self.options.weight_type == INT8.name and not isinstance(node.op, TiedTake)
+        block = dims.fixed(table.shape[1]) if whole else BLOCK
+        rows = node.op(self._quantized(table, block, by_column=False), positions)
         return ops.cast(look_up_codes.replace(rows.node, *rows.inputs) or rows, table.dtype)
 
     def _is_wanted(self, node: Node, weights: Value) -> bool:
@@ -81,17 +89,15 @@ class WeightQuantizer:
         large = array.size >= FEWEST_WEIGHTS and min(array.shape[-2:]) >= SHORTEST_SIDE
         return large and bool(np.isfinite([array.min(), array.max()]).all())
 
-    def _quantized(self, weights: Value, *, by_column: bool) -> Value:
+    def _quantized(self, weights: Value, block: int, *, by_column: bool) -> Value:
         assert isinstance(weights.op, Constant) and self.options.weight_type
-        if (key := (weights.op, by_column)) not in self.done:
-            shape, order = weights.op.array.shape, (1, 0) if by_column else (0, 1)
-            rows = weights.op.array.reshape(shape[-2:]).transpose(order)
-            dtype = np.dtype(self.options.weight_type)
-            block = BLOCK if by_column or dtype != INT8 else rows.shape[1]
-            whole = quantized_rows(rows, dtype, block).transposed(order).reshaped(shape)
-            assert whole
-            self.done[key] = whole
-        return QuantizedConstant(self.done[key])()
+        shape, order = weights.op.array.shape, (1, 0) if by_column else (0, 1)
+        rows = weights.op.array.reshape(shape[-2:]).transpose(order)
+        if (key := (Constant(rows), block)) not in self.done:
+            self.done[key] = quantized_rows(rows, np.dtype(self.options.weight_type), block)
+        whole = self.done[key].transposed(order).reshaped(shape)
+        assert whole
+        return QuantizedConstant(whole)()
 
 
 def _is_matrix_product(node: Node) -> bool:

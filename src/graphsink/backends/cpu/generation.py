@@ -7,6 +7,7 @@ from typing import Any
 from graphsink.backends.cpu.codegen.expressions import finding_range
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.generic import generalised
+from graphsink.backends.cpu.codegen.tied_tables import TiedTables
 from graphsink.backends.cpu.kernels.attention import emit_attention
 from graphsink.backends.cpu.kernels.block_product import emit_block_product
 from graphsink.backends.cpu.kernels.byte_depthwise import emit_byte_depthwise
@@ -60,7 +61,7 @@ EMITTERS: dict[type[kernels.Kernel], Callable[[Function, Any], Tiling]] = {
 def generate(
     program: Program, target: Target, options: Options, tuned: Mapping[str, Any]
 ) -> Sources:
-    functions = {}  # named by their source, so that equal kernels are compiled once, and cached
+    merges = "merge_constants" not in options.optimizations_off
     generic = set[Launch]()
 
     def start(engine: str | None = None) -> Function:
@@ -69,13 +70,11 @@ def generate(
     def named(kind: object, emitted: Emitted, task: Task) -> tuple[str, Emitted]:
         own = (*debugging.compiler_flags(task, options), *target.flags_for(emitted.features))
         digest = hashlib.sha256("".join((emitted.source, *own)).encode()).hexdigest()
-        name = f"{type(kind).__name__.lower()}_{digest[:12]}"
-        functions[name] = emitted.source
-        return name, emitted
+        return f"{type(kind).__name__.lower()}_{digest[:12]}", emitted
 
-    def emit(launch: Launch, task: Task) -> tuple[str, Emitted]:
-        form = generalised(launch.kernel) if options.generic_kernels and task is launch else None
-        fn, kernel = start(launch.marks.engine), form.kernel if form else launch.kernel
+    def emit(launch: Launch, task: Task, kernel: kernels.Kernel) -> tuple[str, Emitted]:
+        form = generalised(kernel) if options.generic_kernels and task is launch else None
+        fn, kernel = start(launch.marks.engine), form.kernel if form else kernel
         fn.name_parts(kernel)
         with finding_range(fn, kernel.store):
             tiling = EMITTERS[type(kernel)](fn, kernel)
@@ -83,7 +82,13 @@ def generate(
         generic.update([launch] if form else [])
         return named(kernel, form.bound(emitted) if form else emitted, task)
 
-    launches = {x: emit(x, task) for task in program.tasks for x in task.launches}
+    owners = {launch: task for task in program.tasks for launch in task.launches}
+    launches = {launch: emit(launch, task, launch.kernel) for launch, task in owners.items()}
+    if merges and not options.generic_kernels:  # only now is it known how weights are packed
+        tables = TiedTables(b for _, emitted in launches.values() for b in emitted.buffers)
+        for launch, task in owners.items():
+            if (kernel := tables.redirected(launch.kernel)) is not launch.kernel:
+                launches[launch] = emit(launch, task, kernel)
     tasks: dict[Task, tuple[str, Emitted]] = {}
     for task in program.tasks:
         if isinstance(task, SuperKernel):
@@ -91,9 +96,11 @@ def generate(
             tasks[task] = named(task, fn.finish(emit_super_kernel(fn, task, launches)), task)
         else:
             tasks[task] = launches[task.launches[0]]
+    # Functions are named by their source, so that equal kernels are compiled once, and cached.
+    functions = {name: emitted.source for name, emitted in (*launches.values(), *tasks.values())}
     if _checked(tasks, options):
         functions[CHECKER] = '#include "bounds.h"\n'
-    weights = WeightSection(merges="merge_constants" not in options.optimizations_off)
+    weights = WeightSection(merges=merges)
     driver = write_driver(program, tasks, weights, target, options)
     return Sources(program, launches, tasks, functions, generic, driver, weights)
 

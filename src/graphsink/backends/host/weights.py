@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphsink.ir import Array, DType, dims, dtypes
+from graphsink.ir import Array, Dim, DType, dims, dtypes
 from graphsink.ops.sources import Constant
 from graphsink.schedule.halves import narrowed
 from graphsink.schedule.memory import aligned
@@ -35,6 +35,10 @@ class Packing:
     def size(self, depth: int, columns: int) -> int:
         return (depth + -depth % self.depth_group) * (columns + -columns % self.lanes)
 
+    def offset(self, term: Dim, column: Dim, depth: int, width: int) -> Dim:
+        """Of an element in a panel of `width` columns, if the depth has no groups."""
+        return column // self.panel * self.panel * depth + term * width + column % self.panel
+
     def panels(self, matrix: Array) -> Iterator[Array]:
         for first in range(0, matrix.shape[-1], self.panel):
             part = matrix[..., first : first + self.panel]
@@ -60,6 +64,14 @@ class WordPacking:
 
     def size(self, depth: int, columns: int) -> int:
         return 4 * self.words(depth) * (columns + -columns % STRIP)
+
+    def bit_offset(self, term: Dim, column: Dim, depth: int) -> tuple[Dim, Dim]:
+        """The byte in which an element starts, and its lowest bit there."""
+        word, place = dims.divide(term, 32 // self.bits)
+        start = 4 * ((column // STRIP * self.words(depth) + word) * STRIP + column % STRIP)
+        if self.bits > 8:
+            return start + place * (self.bits // 8), 0
+        return start + place % 4, place // 4 * self.bits
 
     def panels(self, matrix: Array) -> Iterator[Array]:
         quads = 8 // self.bits

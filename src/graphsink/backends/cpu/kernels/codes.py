@@ -6,7 +6,7 @@ import numpy as np
 
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE, Panel
-from graphsink.backends.host.weights import STRIP, Packed, WordPacking
+from graphsink.backends.host.weights import STRIP, Packed, Packing, WordPacking
 from graphsink.backends.host.writer import c_literal
 from graphsink.ir import Array, Dim, dtypes
 from graphsink.ops.quantized import QuantizedArray, narrowest
@@ -34,9 +34,9 @@ class Table:
         if (numbers == numbers.flat[0]).all():
             return cls(fn, np.array(numbers.flat[0], dtypes.FLOAT32), None, 1)
         columns = weights.shape[1]
-        places = np.minimum(np.arange(columns + -columns % STRIP), columns - 1) // weights.blocks[1]
-        strips = narrowest(numbers)[:, places].reshape(len(numbers), -1, STRIP).swapaxes(0, 1)
-        return cls(fn, None, Buffer(strips.dtype, strips.size, strips), len(numbers))
+        table = narrowest(numbers)[None, :, np.arange(columns) // weights.blocks[1]]
+        strips = Packed(table, table.dtype, Packing(STRIP, STRIP, 1), len(numbers))
+        return cls(fn, None, strips, len(numbers))
 
     def at(self, block: Dim, column: Dim) -> str:
         """The float vector from `column` on."""
