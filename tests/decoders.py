@@ -74,3 +74,37 @@ def kernel_counts(steps):
 
 def updated_in_place(steps):
     return sum(isinstance(step, Extend) for step in steps)
+
+
+def exported_by_torch(path, *, dynamo, attention="sdpa"):
+    """A Llama in ONNX's own operators, with the usual names for its cache."""
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+
+    class WithCache(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.network = seeded("llama", attn_implementation=attention)
+
+        def forward(self, ids, mask, positions, past):
+            cache = transformers.DynamicCache()
+            for layer in range(LAYERS):
+                cache.update(*(x[:, :, :0] for x in past[2 * layer : 2 * layer + 2]), layer)
+                cache.layers[layer].keys, cache.layers[layer].values = past[2 * layer :][:2]
+            logits = self.network(ids, mask, positions, past_key_values=cache).logits
+            return logits, *(x for layer in cache.layers for x in (layer.keys, layer.values))
+
+    ends = [f"{layer}.{kind}" for layer in range(LAYERS) for kind in ("key", "value")]
+    inputs = ["input_ids", "attention_mask", "position_ids"]
+    inputs += [f"past_key_values.{end}" for end in ends]
+    axes = [{0: "batch", 1: "new"}, {0: "batch", 1: "total"}, {0: "batch", 1: "new"}]
+    axes += [{0: "batch", 2: "past"}] * len(ends)
+    example = [torch.ones(2, length, dtype=torch.int64) for length in (3, 8, 3)]
+    example.append([torch.zeros(2, SHARED, 5, WIDTH) for _ in ends])
+    if dynamo:
+        pytest.importorskip("onnxscript")
+        keywords = {"dynamic_shapes": [*axes[:3], axes[3:]]}
+    else:
+        keywords = {"dynamic_axes": dict(zip(inputs, axes, strict=True))}
+    keywords |= {"input_names": inputs, "output_names": ["logits", *(f"present.{x}" for x in ends)]}
+    torch.onnx.export(WithCache().eval(), tuple(example), path, dynamo=dynamo, **keywords)
+    return path

@@ -199,7 +199,7 @@ class Fusion:
             return f"the kernel that reads it would choose among over {MOST_FUSED_PARTS} parts"
         if isinstance(op, Pad):
             return None
-        if value in self.epilogue_candidates and use.path is None and not self.generic:
+        if use.path is None and not self.generic and self._can_join_product(node):
             return "it is free in its product's epilogue, which cannot take the reader too"
         if isinstance(op, Quantize) and self._ends_epilogue(value, group, use):
             return "its reader cannot join its product, and bytes are the least to store"
@@ -211,6 +211,12 @@ class Fusion:
         if _hoisted(use, index).times > 1.25 * dims.typical(value.size):
             return "the kernel that reads it would compute it repeatedly"
         return None
+
+    def _can_join_product(self, node: Node) -> bool:
+        """It cannot if what it follows is stored for other readers, as before an RMS norm."""
+        followed = [x for x in _one_to_one_inputs(node) if x in self.epilogue_candidates]
+        shared = all(x in self.stored or self.uses.get(x) for x in followed)
+        return node.output in self.epilogue_candidates and not shared
 
     def _ends_epilogue(self, value: Value, group: Group, use: Use) -> bool:
         """Whether `value` follows a product that will not take over the kernel that wants it."""

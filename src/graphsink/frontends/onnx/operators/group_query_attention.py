@@ -12,6 +12,7 @@ from graphsink.frontends.onnx.registry import microsoft
 from graphsink.ir import Dim, DType, Requirement, Value, dims, dtypes
 from graphsink.ops.composites import attention as parts
 from graphsink.ops.composites.functions import rms_normalize
+from graphsink.ops.elementwise import Cast
 
 
 class _Tokens(NamedTuple):
@@ -76,7 +77,7 @@ def group_query_attention(
 
     q, k, v = _heads(query, key, value, num_heads, kv_num_heads)
     batch, _, count, width = q.shape
-    total = ops.to_dim(ops.reshape(total_sequence_length, ()))
+    total = _total(total_sequence_length)
     caches = [_cache(past, k, query.dtype) for past in (past_key, past_value)]
     held = caches[0].shape[2]
     # A state whose length is open grows, and so never has to drop a position.
@@ -85,7 +86,7 @@ def group_query_attention(
     if grows:
         message = "the mask or total_sequence_length covers {} tokens, but the state and the new"
         check = Requirement.equal(total, held + count, message + " tokens make {}")
-        seqlens_k, total = ops.require(seqlens_k, check), held + count
+        caches, total = [ops.require(cache, check) for cache in caches], held + count
     tokens = _tokens(seqlens_k, query_seqlens, batch, count, total)
     positions = tokens.before + ops.iota(count)
 
@@ -165,6 +166,13 @@ def _cache(past: Value | None, new: Value, dtype: DType) -> Value:
     if not dtypes.is_float(past.dtype):
         raise UnsupportedError(f"a cache of type {past.dtype} is not supported")
     return ops.expect_shape(past, (batch, heads, *past.shape[2:3], width), "the past")
+
+
+def _total(length: Value) -> Dim:
+    """A sum of open dims might not fit int32, so its cast would hide it until the run."""
+    if isinstance(length.op, Cast) and length.inputs[0].dtype == dtypes.INT64:
+        [length] = length.inputs
+    return ops.to_dim(ops.reshape(length, ()))
 
 
 def _tokens(seqlens: Value, valid: Value | None, batch: Dim, count: Dim, total: Dim) -> _Tokens:
