@@ -9,7 +9,7 @@ from graphsink.ir.caching import cached_property
 from graphsink.ops.quantized import QuantizedArray
 from graphsink.schedule.scalars import Buffer, Load, RangeStore, Scalar, Store, Variable
 
-FEW_QUERIES, CHUNK_KEYS = 4, 128
+FEW_QUERIES, CHUNK_KEYS = 4, 64
 
 
 @dataclass(frozen=True, eq=False)

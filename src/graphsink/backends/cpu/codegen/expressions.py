@@ -283,12 +283,14 @@ class Lanes:
     def holding(self, result: str) -> Lanes:
         return Lanes(self.fn, self.variable, self.block, self.lane, self.count, result)
 
-    def each_block(self, start: Dim = 0, stop: Dim | None = None) -> Iterator[Lanes]:
+    def each_block(
+        self, start: Dim = 0, stop: Dim | None = None, pragma: str = "ROLLED"
+    ) -> Iterator[Lanes]:
         """Yields once inside a loop over the whole blocks, and once for a last, partial one."""
         whole = self.variable.extent // self.fn.lanes
         stop = self.block.extent if stop is None else stop
         if whole != 0:
-            with self.fn.loop(self.block, start, dims.minimum(stop, whole), pragma="ROLLED"):
+            with self.fn.loop(self.block, start, dims.minimum(stop, whole), pragma=pragma):
                 yield self
         if whole != self.block.extent:
             with self.fn.block(f"if ({self.fn.dim(stop)} > {self.fn.dim(whole)})"):

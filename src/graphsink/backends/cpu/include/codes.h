@@ -274,6 +274,19 @@ INLINE void range_merge(f32 ends[2], vector_range range) {
         __atomic_fetch_max(highest, high, __ATOMIC_RELAXED);
 }
 
+// For numbers that fit.
+INLINE void store_as_bytes(i8 *bytes, const vi *x, int vectors) {
+#if defined X86 && GS_LANES == 8  // packing works within each half of a vector
+    if (vectors == 4) {
+        vi words = AS(vi, X86(packsswb)(X86(packssdw)(x[0], x[1]), X86(packssdw)(x[2], x[3])));
+        *(unaligned_vi *)bytes = __builtin_shufflevector(words, words, 0, 4, 1, 5, 2, 6, 3, 7);
+        return;
+    }
+#endif
+    UNROLL for (int i = 0; i < vectors; i++)
+        *(unaligned_vbyte *)(bytes + i * GS_LANES) = __builtin_convertvector(x[i], vbyte);
+}
+
 // Rounds `vectors` of floats to int8 codes on one scale, which it gives. `sum` gets their sum.
 // The scale is NaN or infinite if a float is.
 INLINE f32 quantize_block(const vf *x, int vectors, i8 *codes, i32 *sum) {
@@ -282,11 +295,10 @@ INLINE f32 quantize_block(const vf *x, int vectors, i8 *codes, i32 *sum) {
         sizes = __builtin_elementwise_max(sizes, vf_bits(vf_abs(x[i])));
     f32 largest = f32_from_bits(__builtin_reduce_max(sizes));
     f32 ratio = largest > 0x1p-120f ? 127 / largest : 0;
-    UNROLL for (int i = 0; i < vectors; i++) {
-        vi whole = largest < INFINITY ? vi_nearest(x[i] * ratio) : 0;
-        *(unaligned_vbyte *)(codes + i * GS_LANES) = __builtin_convertvector(whole, vbyte);
-        sums += whole;
-    }
+    vi whole[32 / GS_LANES];
+    UNROLL for (int i = 0; i < vectors; i++)
+        sums += whole[i] = largest < INFINITY ? vi_nearest(x[i] * ratio) : 0;
+    store_as_bytes(codes, whole, vectors);
     *sum = __builtin_reduce_add(sums);
     return largest * (1.f / 127);
 }

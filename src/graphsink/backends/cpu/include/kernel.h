@@ -14,6 +14,7 @@
 #include "vector_math.h"
 #include "winograd.h"
 
+#define PREFETCH(address) __builtin_prefetch(address, 0, 3)
 #define PREFETCH_TO_L2(address) __builtin_prefetch(address, 0, 2)
 #define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1, 3)
 

@@ -32,6 +32,21 @@ INLINE _Bool all_finite(const f32 *p, i64 vectors) {
     return !vi_any(beyond);
 }
 
+// Of the vectors from `low` to `high`, masks all but the scores from `first` to `end`. Gives peaks.
+INLINE vf limit_row(f32 *scores, i64 low, i64 high, i64 first, i64 end) {
+    i64 inner_low = first / GS_LANES + 1, inner_high = (end - 1) / GS_LANES;
+    vf peaks = -INFINITY;
+    ROLLED for (i64 i = low; i < high; i++) {
+        if (i == inner_low)
+            for (; i < inner_high; i++) peaks = vf_at_least(peaks, vf_load(scores + i * GS_LANES));
+        vi seen = vi_between(first - i * GS_LANES, end - i * GS_LANES);
+        vf kept = vf_where(seen, vf_load(scores + i * GS_LANES), -INFINITY);
+        vf_store(scores + i * GS_LANES, kept);
+        peaks = vf_at_least(peaks, kept);
+    }
+    return peaks;
+}
+
 // Softmax without its division, on the vectors from `first` to `end` of rows that lie `step` apart.
 // A row's sum is NaN exactly when all of its softmax is; `zero_nan` then gives it weights of 0.
 INLINE void softmax_rows(f32 *scores, const vf *peaks, f32 *shares, int rows, i64 step, i64 first,

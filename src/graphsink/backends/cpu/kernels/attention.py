@@ -133,19 +133,21 @@ class _Emitter:
         offset = (panel.first * self.kernel.key.extent + span[0] * panel.width) * self.fn.lanes
         return f"values + {self.fn.dim(offset)}"
 
-    def _seen(self, lanes: Lanes) -> str:
-        """The lanes of the current vector of keys that the current row sees."""
+    def _limit(self, top: Symbol, height: int, span: Span) -> None:
+        """Masks each row's scores beyond its own span, and finds its peak."""
         fn, kernel = self.fn, self.kernel
-        if not kernel.first or not kernel.end or kernel.span_is_hint:
-            return f"vi_first({lanes.count})"
-        first, end = (scalar(fn, x) for x in (kernel.first, kernel.end))
-        base = fn.dim(lanes.block * fn.lanes)
-        return f"vi_between({first} - {base}, {end} - {base})"
+        assert kernel.first and kernel.end
+        with fn.loop(r := Variable(height, "tile_row"), pragma="ROLLED"):
+            fn.declare(kernel.row, top + r)
+            own = f"{scalar(fn, kernel.first)}, {scalar(fn, kernel.end)}"
+            vectors = ", ".join(map(fn.dim, self._covering(span, fn.lanes)))
+            row = f"scores + {fn.dim(r * self.score_row)}"
+            fn.line(f"peaks[{fn.dim(r)}] = limit_row({row}, {vectors}, {own});")
 
     def _score(self, top: Symbol, height: int, span: Span) -> None:
         fn, kernel, number = self.fn, self.kernel, self.key_panel
         lanes = Lanes.along(fn, kernel.key)
-        score = lanes.of(kernel.score)
+        score, limited = lanes.of(kernel.score), kernel.first and not kernel.span_is_hint
         fn.line(f"vf peaks[{height}];")
         fn.line(f"UNROLL for (int r = 0; r < {height}; r++) peaks[r] = -INFINITY;")
         with fn.loop(number, *self._covering(span, self.scoring.width * fn.lanes), pragma="ROLLED"):
@@ -162,11 +164,16 @@ class _Emitter:
                 for r, result in microkernel.each_result(
                     fn, tile, panel, lanes, kernel.row, top, score
                 ):
-                    value = f"vf_where({self._seen(result)}, {result.vector(score)}, -INFINITY)"
+                    place = f"scores + {fn.dim(r * self.score_row + lanes.block * fn.lanes)}"
+                    if limited:
+                        fn.line(f"vf_store({place}, {result.vector(score)});")
+                        continue
+                    value = f"vf_where(vi_first({result.count}), {result.vector(score)}, -INFINITY)"
                     value, peak = fn.let("vf", value, "score"), f"peaks[{fn.dim(r)}]"
-                    place = fn.dim(r * self.score_row + lanes.block * fn.lanes)
-                    fn.line(f"vf_store(scores + {place}, {value});")
+                    fn.line(f"vf_store({place}, {value});")
                     fn.line(f"{peak} = vf_at_least({peak}, {value});")
+        if limited:
+            self._limit(top, height, span)
 
     def _softmax(self, height: int, span: Span) -> None:
         """Leaves exp(score - peak) in `scores`, and 1 / each row's sum in `shares`."""

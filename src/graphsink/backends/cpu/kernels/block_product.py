@@ -71,9 +71,11 @@ class _Emitter:
                 self._multiply(run, top - run.block * self.held_rows, tile)
                 self.walk.store(run, top, tile)
         tiling = self.walk.tiling(held * (8 + size), self.format.depth_group)
-        # A thread that has all of a block's panels is the only one to round its rows.
+        # Each call rounds its rows anew, so it gets an eighth of the panels. If there are several
+        # blocks of rows, it gets all of one.
         alone = dims.minimum(self.walk.row_tiles // (2 * self.walk.plan.block), 1)
-        return replace(tiling, grain=tiling.grain * (1 + alone * (self.walk.panels - 1)))
+        panels = dims.maximum(dims.ceil_div(self.walk.panels, 8), alone * self.walk.panels)
+        return replace(tiling, grain=tiling.grain * panels)
 
     def _round_rows(self, first: Dim) -> None:
         fn, kernel, [k] = self.fn, self.kernel, self.kernel.depth
@@ -112,6 +114,8 @@ class _Emitter:
                 with microkernel.each_accumulator(fn, tile) as (r, v):
                     start = self._start(run, block, r, v)
                     fn.line(f"sums[{fn.dim(r)}][{fn.dim(v)}] = {start};")
+            for table in self.scale, self.zero:
+                table.prefetch(block * self.kernel.block // self.weights.blocks[0], run.panel)
             self._sum_block(run, tile, block)
             with microkernel.each_accumulator(fn, tile) as (r, v):
                 at = f"[{fn.dim(r)}][{fn.dim(v)}]"

@@ -12,7 +12,7 @@ from graphsink.ir import Array, Dim, dtypes
 from graphsink.ops.quantized import QuantizedArray, narrowest
 from graphsink.schedule.scalars import Buffer
 
-STEPS_AHEAD = 16
+STEPS_AHEAD = 32
 
 
 def in_strips(column: Dim, strip_size: Dim, each: int = 1) -> Dim:
@@ -43,12 +43,23 @@ class Table:
         if self.buffer is None:
             assert self.number is not None
             return f"(vf){c_literal(self.number)}"
-        offset = in_strips(column, self.blocks * STRIP) + (block * STRIP if self.blocks > 1 else 0)
-        address = self.fn.address(self.buffer, offset)
+        address = self._address(self.buffer, block, column)
         if self.buffer.dtype in dtypes.BYTES:
             kind = f"{self.buffer.dtype.kind}8"
             return f"vf_from_{kind}(vbyte_load_spaced({address}, 1, GS_LANES))"
         return f"vf_load({address})"
+
+    def prefetch(self, block: Dim, panel: Panel) -> None:
+        """The same block of the next panel."""
+        columns = range(0, panel.width * self.fn.lanes, STRIP)
+        for column in columns if self.buffer and self.blocks > 1 else ():
+            assert self.buffer
+            ahead = panel.first * self.fn.lanes + column + len(columns) * STRIP
+            self.fn.line(f"PREFETCH({self._address(self.buffer, block, ahead)});")
+
+    def _address(self, buffer: Buffer, block: Dim, column: Dim) -> str:
+        offset = in_strips(column, self.blocks * STRIP) + (block * STRIP if self.blocks > 1 else 0)
+        return self.fn.address(buffer, offset)
 
 
 @dataclass(frozen=True)
@@ -81,8 +92,12 @@ class Words:
 
     def prefetch(self, panel: Panel, step: Dim) -> None:
         """For a loop with so much work to a step that the CPU does not run far ahead by itself."""
-        for v in range(0, panel.width, STRIP // self.fn.lanes):
-            offset = self._offset(panel, v, step + STEPS_AHEAD)
+        firsts = range(0, panel.width, STRIP // self.fn.lanes)
+        if len(firsts) == 1:  # the next strip follows on
+            self.fn.line(f"PREFETCH(stored + ({self._offset(panel, 0, step + STEPS_AHEAD)}));")
+            return
+        for v in firsts:  # the same place in the next panel
+            offset = self._offset(panel, v, step + len(firsts) * self.steps)
             self.fn.line(f"PREFETCH_TO_L2(stored + ({offset}));")
 
     def _offset(self, panel: Panel, v: Dim, step: Dim) -> str:

@@ -16,7 +16,7 @@ from graphsink.backends.cpu.plans.tiles import Tile, decode_tiles
 from graphsink.backends.host.emitted import Tiling
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.schedule.kernels import CHUNK_KEYS, FEW_QUERIES, AttendChunks, JoinChunks
-from graphsink.schedule.scalars import Load, Scalar, Variable, substitute
+from graphsink.schedule.scalars import Load, Scalar, Variable
 
 BYTES_PER_CYCLE = 8  # from beyond L2
 
@@ -53,12 +53,9 @@ class _Emitter:
         fn.line(f"f32 (*scores)[{CHUNK_KEYS}] = (void *)scratch;")
         fn.line(f"f32 *queries = scratch + {height * CHUNK_KEYS};")
         with fn.loop(tile, fn.begin, fn.end):
-            fn.line("i64 next_keys;")
-            with fn.block():
-                fn.declare_all(self.order, tile + 1)
-                fn.line(f"next_keys = {fn.dim(self._start_of_keys())};")
             fn.declare_all(self.order, tile)
-            fn.line(f"next_keys -= {fn.dim(self._start_of_keys())};")
+            self._aim("keys", kernel.k, kernel.depth)
+            self._aim("values", kernel.v, kernel.column)
             with fn.loop(kernel.row, pragma="ROLLED"):
                 first, end = self._span()
                 for top, count in self._each_piece():
@@ -72,12 +69,6 @@ class _Emitter:
         work = flops // (2 * fn.lanes) + 4 * read // BYTES_PER_CYCLE
         scratch = 4 * height * (CHUNK_KEYS + self.query_floats)
         return Tiling("AiCore", groups * kernel.chunk.extent, work, 1, scratch, flops)
-
-    def _start_of_keys(self) -> Dim:
-        kernel = self.kernel
-        assert isinstance(kernel.k, Load)
-        first = {kernel.key: kernel.chunk * CHUNK_KEYS, kernel.depth: 0}
-        return dims.substitute(kernel.k.offset, first)
 
     def _span(self) -> tuple[Symbol, Symbol]:
         """The keys of the chunk that the query sees."""
@@ -116,14 +107,34 @@ class _Emitter:
                 value = block.vector(lanes.of(self.kernel.q))
                 self.fn.line(f"vf_store({self._query(head, lanes)}, {value});")
 
-    def _prefetch(self, row: Scalar, along: Variable, distance: str = "0") -> None:
-        """The hardware does not follow rows that lie so far apart."""
-        fn, load = self.fn, substitute(row, {along: 0})
-        assert isinstance(load, Load)
-        start = f"(const char *)({fn.address(load.buffer, load.offset)} + {distance})"
-        lines = dims.ceil_div(along.extent * load.buffer.dtype.itemsize, CACHE_LINE)
-        with fn.loop(line := Variable(lines, "line"), pragma=_unrolled_if_short(lines)):
-            fn.line(f"PREFETCH_TO_L2({start} + {fn.dim(line * CACHE_LINE)});")
+    def _aim(self, name: str, row: Scalar, along: Variable) -> None:
+        """The tiles of a chunk share the fetching of the next, a row for each key that they visit.
+
+        Where the heads' rows lie side by side, they take them in the order of memory, which is half
+        as fast again as the rows of one head.
+        """
+        fn, kernel = self.fn, self.kernel
+        head = kernel.batch[-1] if kernel.batch else Variable(1)
+        assert isinstance(row, Load)
+
+        def offset(key: Dim, of_head: Dim) -> Dim:
+            return dims.substitute(row.offset, {kernel.key: key, head: of_head, along: 0})
+
+        key_step, head_step = offset(1, 0) - offset(0, 0), offset(0, 1) - offset(0, 0)
+        first, own = (kernel.chunk + 1) * CHUNK_KEYS, head if head.extent != 1 else 0
+        in_order = f"{fn.dim(key_step)} == {fn.dim(head.extent * head_step)}"
+        starts = offset(first, 0) + own * CHUNK_KEYS * head_step, offset(first, own)
+        shared, alone = (fn.address(row.buffer, start) for start in starts)
+        fn.line(f"__auto_type next_{name} = {in_order} ? {shared} : {alone};")
+        fn.line(f"i64 {name}_step = {in_order} ? {fn.dim(head_step)} : {fn.dim(key_step)};")
+
+    def _prefetch(self, name: str, key: Dim, row_bytes: Dim, part: Dim = 0, parts: Dim = 1) -> None:
+        fn, lines = self.fn, dims.ceil_div(row_bytes, CACHE_LINE)
+        row = f"next_{name} + ({fn.dim(key - self.kernel.chunk * CHUNK_KEYS)}) * {name}_step"
+        line = Variable(dims.ceil_div(lines, parts), "line")
+        with fn.loop(line, pragma=_unrolled_if_short(line.extent)):
+            offset = dims.minimum(part * line.extent + line, lines - 1) * CACHE_LINE
+            fn.line(f"PREFETCH_TO_L2((const char *)({row}) + {fn.dim(offset)});")
 
     def _score(self, top: Dim, count: int, first: Symbol, end: Symbol) -> None:
         """Leaves the weights in `scores`, and their statistics in the parts."""
@@ -149,14 +160,13 @@ class _Emitter:
         lanes, i = Lanes.along(fn, kernel.depth), Variable(tile.width, "tile_key")
         fn.line(f"vf dots[{count}][GS_LANES];")
         with fn.loop(round_ := Variable(fn.lanes // tile.width, "round"), pragma="ROLLED"):
-            key = dims.minimum(base + round_ * tile.width + i, end - 1)
+            key = base + round_ * tile.width + i
             with fn.loop(i, pragma="UNROLL"):
-                fn.declare(kernel.key, key)
-                self._prefetch(kernel.v, kernel.column)
+                self._prefetch("keys", key, _row_bytes(kernel.k, kernel.depth))
             fn.line(f"vf acc[{count}][{tile.width}] = {{0}};")
-            for block in lanes.each_block():
+            for block in lanes.each_block(pragma=_unrolled_if_short(lanes.block.extent)):
                 with fn.loop(i, pragma="UNROLL"):
-                    fn.declare(kernel.key, key)
+                    fn.declare(kernel.key, dims.minimum(key, end - 1))
                     right = block.vector(lanes.of(kernel.k))
                     with fn.loop(head := Variable(count, "head"), pragma="UNROLL"):
                         total = f"acc[{fn.dim(head)}][{fn.dim(i)}]"
@@ -176,8 +186,8 @@ class _Emitter:
                 v = Variable(panel.width, "tile_vector")
                 inside = f"if ({{}} < {fn.dim(lanes.block.extent)})" * panel.ragged
                 with fn.loop(kernel.key, first, end, pragma="ROLLED"):
-                    with fn.block(f"if ({fn.dim(number)} == 0)"):
-                        self._prefetch(kernel.k, kernel.depth, "next_keys")
+                    row_bytes = _row_bytes(kernel.v, kernel.column)
+                    self._prefetch("values", kernel.key, row_bytes, number, number.extent)
                     with fn.loop(v, pragma="UNROLL"):
                         fn.declare(lanes.block, panel.first + v)
                         with fn.block(inside.format(fn.dim(lanes.block))):
@@ -195,6 +205,11 @@ class _Emitter:
         with fn.loop(head := Variable(count, "head"), pragma="UNROLL"):
             total = f"acc[{fn.dim(head)}][{fn.dim(v)}]"
             fn.line(f"{total} = vf_fma(scores[{fn.dim(head)}][{fn.dim(place)}], {value}, {total});")
+
+
+def _row_bytes(row: Scalar, along: Variable) -> Dim:
+    assert isinstance(row, Load)
+    return along.extent * row.buffer.dtype.itemsize
 
 
 def _unrolled_if_short(steps: Dim) -> str:

@@ -182,17 +182,16 @@ def block_plans(
         block = _evenly(dims.ceil_div(rows, height), max(1, block_rows // height))
         return ProductPlan(Tile(height, min(width, vectors)), block, None, False)
 
-    widths = (4, 2, 1) if results >= 12 or dims.at_most(rows, 1) else (2, 1, 4)
+    widths = (4, 2, 1) if results >= 12 else (2, 4, 1)
     return list(dict.fromkeys(map(plan, widths)))
 
 
 def decode_tiles(heads: int, target: Target) -> tuple[Tile, Tile]:
     """Query heads by keys, and by vectors of the values. Each head also holds one operand."""
-    height = _evenly(heads, target.registers // 5)
-    widest = 1 << ((target.registers - 1) // height - 1).bit_length() - 1
-    return Tile(height, min(widest, target.lanes, 4 if height > 1 else 8)), Tile(
-        height, min(widest, 8)
-    )
+    height = _evenly(heads, 4)
+    width = min(8, (target.registers - 2) // height - 1)
+    keys = min(1 << width.bit_length() - 1, target.lanes, 4)  # they must divide the lanes
+    return Tile(height, keys), Tile(height, width)
 
 
 def _evenly(extent: Dim, most: int) -> int:
