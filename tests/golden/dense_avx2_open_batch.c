@@ -142,6 +142,9 @@ gs_kernel product_3933bb2418ab;
 
 static void execute(gs_run *run) {
     i64 size_1 = 0;
+    i64 size_2 = 0;
+    i64 size_3 = 0;
+    i64 size_4 = 0;
     i64 pointer_1 = 0;
     size_1 = (run->inputs[0].dims[0]);
     if (((size_1 < 0) || (2147483647 < size_1))) {
@@ -153,9 +156,12 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
+        size_2 = (dim_udiv(size_1 + 3, 4));
+        size_3 = (dim_min(16, dim_udiv(size_1 + 3, 4)));
+        size_4 = (dim_udiv(size_1 + 3, 4) * 480);
         pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){size_1, 20}));
         if ((pointer_1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_3933bb2418ab, /* number */ 0, /* tiles */ (dim_udiv(size_1 + 3, 4)), /* grain */ (dim_min(16, dim_udiv(size_1 + 3, 4))), /* work */ (dim_udiv(size_1 + 3, 4) * 480), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), pointer_1}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)product_3933bb2418ab, /* number */ 0, /* tiles */ size_2, /* grain */ size_3, /* work */ size_4, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->weights + 0), ((i64)run->inputs[0].data), ((i64)run->weights + 6144), pointer_1}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

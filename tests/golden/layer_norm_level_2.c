@@ -111,10 +111,14 @@ gs_kernel map_8f4ab927b966;
 
 static void execute(gs_run *run) {
     i64 size_1 = 0;
+    i64 size_2 = 0;
+    i64 size_3 = 0;
+    i64 size_4 = 0;
+    i64 size_5 = 0;
+    i64 size_6 = 0;
     i64 pointer_1 = 0;
-    i64 total_1 = 0;
-    i64 offset_1 = 0;
     i64 end_1 = 0;
+    i64 total_1 = 0;
     i64 arena_1 = 0;
     size_1 = (run->inputs[0].dims[0]);
     if (((size_1 < 0) || (2147483647 < size_1))) {
@@ -122,16 +126,20 @@ static void execute(gs_run *run) {
         return;
     }
     if (1) {
+        size_2 = (size_1 * 160);
+        size_3 = (dim_udiv(size_1 + 165, 166));
+        size_4 = (size_1 * 12);
+        size_5 = (dim_udiv(size_1 + 22, 23));
+        size_6 = (size_1 * 86);
         pointer_1 = ((i64)run->output(run, 0, (void *)(i64)(i64[]){size_1, 40}));
         if ((pointer_1 == 0)) return;
+        end_1 = (end_of(0, size_2));
         total_1 = 0;
-        offset_1 = 0;
-        end_1 = (end_of(offset_1, (size_1 * 160)));
         total_1 = (dim_max(total_1, end_1));
         arena_1 = ((i64)run->reserve(run, 0, total_1, 0));
         if ((arena_1 == 0)) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_74f91d9fe746, /* number */ 0, /* tiles */ (dim_udiv(size_1 + 165, 166)), /* grain */ 1, /* work */ (size_1 * 12), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), ((i64)run->weights + 0), (arena_1 + offset_1)}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ (i64)(i64[]){(i64)"node 't2': index \001 is out of range for a dim of \001"}, /* backward */ 0}))) return;
-        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_8f4ab927b966, /* number */ 1, /* tiles */ (dim_udiv(size_1 + 22, 23)), /* grain */ 1, /* work */ (size_1 * 86), /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(arena_1 + offset_1), ((i64)run->weights + 8000), pointer_1}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ 0, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_74f91d9fe746, /* number */ 0, /* tiles */ size_3, /* grain */ 1, /* work */ size_4, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){((i64)run->inputs[0].data), ((i64)run->weights + 0), (arena_1 + 0)}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ (i64)(i64[]){(i64)"node 't2': index \001 is out of range for a dim of \001"}, /* backward */ 0}))) return;
+        if ((run->launch(run, (void *)(i64)(i64[]){/* kernel */ (i64)map_8f4ab927b966, /* number */ 1, /* tiles */ size_5, /* grain */ 1, /* work */ size_6, /* scratch_bytes */ 0, /* buffers */ (i64)(i64[]){(arena_1 + 0), ((i64)run->weights + 8000), pointer_1}, /* sizes */ (i64)(i64[]){size_1}, /* messages */ 0, /* backward */ 0}))) return;
         return;
     }
 }

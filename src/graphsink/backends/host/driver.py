@@ -108,6 +108,7 @@ class Driver:
         self.slots: dict[object, int] = {}  # by pointer
         self.slot_count = 0
         self.turns: list[Symbol] = []  # of the loops around the current step
+        self.sizes: dict[Dim, Symbol] = {}  # formulas of the input dims, each worked out once
 
     def listing(self, instruction_set: str) -> Listing:
         self._check_inputs()
@@ -188,10 +189,18 @@ class Driver:
             self._fail_if(Do("differ", symbol, dim), BAD_INPUT, text, [symbol, dim])
         for variant, routine in zip(variants, self.program.routines, strict=True):
             self.pointers |= {b: Do("input_data", i) for i, b in enumerate(routine.inputs)}
-            self.slots = {}  # only one variant runs, so they share their memory
+            self.slots, self.sizes = {}, {}  # only one variant runs, so they share their memory
             test = _all_equal(variant.assumes.items() if variant in special else ())
-            self.body.append(When(test, [*self._nested(routine.steps), Stop()]))
+            steps = self._nested(routine.steps)
+            sizes = [Set(variable, formula) for formula, variable in self.sizes.items()]
+            self.body.append(When(test, [*sizes, *steps, Stop()]))
             self.slot_count = max(self.slot_count, len(self.slots))
+
+    def _size(self, dim: Dim) -> Dim:
+        """Layers repeat their sizes, and this code is compiled without optimisation."""
+        if isinstance(dim, int | Symbol) or not dims.symbols(dim) <= self.places.keys():
+            return dim
+        return self.sizes.setdefault(dim, Local("size"))
 
     def _pointer(self, buffer: Buffer) -> Word:
         if (buffer := buffer.home) not in self.pointers:
@@ -238,20 +247,25 @@ class Driver:
             case Output():
                 self._point(self._pointer(step.buffer), Do("output", step.position, [*step.shape]))
             case Extend():
-                self._stop_if(Do("equal", Do("extend", step.position, [*step.shape]), 0))
+                self._stop_if(
+                    Do("equal", Do("extend", step.position, [*map(self._size, step.shape)]), 0)
+                )
             case Journal(rows=rows):
-                shape = [rows.size, step.row_bytes]
+                shape = [self._size(rows.size), self._size(step.row_bytes)]
                 self._stop_if(Do("journal", step.position, self._pointer(rows), shape))
             case Point():
                 self._set(self._pointer(step.buffer), self._pointer(step.target))
             case Share():
                 self.pointers[step.buffer] = self._pointer(step.owner)
             case Keep(buffer=buffer, source=source):
-                pointer, kept = self._pointer(buffer), step.position * source.dtype.itemsize
+                pointer, kept = (
+                    self._pointer(buffer),
+                    self._size(step.position * source.dtype.itemsize),
+                )
                 if step.grows:
                     self._obtain(pointer, kept + source.bytes, kept)
                 end = Do("add", pointer, kept)
-                self._set(None, Do("memcpy", end, self._pointer(source), source.bytes))
+                self._set(None, Do("memcpy", end, self._pointer(source), self._size(source.bytes)))
             case Branch():
                 test = Do("byte_at", self._pointer(step.condition))
                 self.body.append(When(test, self._nested(step.then), self._nested(step.otherwise)))
@@ -270,16 +284,24 @@ class Driver:
             self._obtain(arena, step.most_bytes or 0)
             self.pointers |= {b: Do("add", arena, offset) for b, offset in step.offsets.items()}
             return
-        ends, total = dict[Buffer, Symbol](), self._let("total", 0)
+        # Layers repeat their places too, so equal ones are worked out once.
+        offsets: dict[frozenset[Symbol], Dim] = {frozenset(): 0}
+        places: dict[tuple[Dim, Dim], Symbol] = {}
+        ends: dict[Buffer, Symbol] = {}
         for buffer, lower in step.above.items():
-            offset = self._let("offset", 0)
-            for other in lower:
-                self._set(offset, Do("max", offset, ends[other]))
-            size = buffer.bytes + RED_ZONE_BYTES * bool(self.checked)
-            ends[buffer] = self._let("end", Do("end_of", offset, size))
-            self._set(total, Do("max", total, ends[buffer]))
-            self.pointers[buffer] = Do("add", arena, offset)
-        self._obtain(arena, total)
+            if (below := frozenset(ends[other] for other in lower)) not in offsets:
+                offsets[below] = self._highest("offset", (ends[other] for other in lower))
+            size = self._size(buffer.bytes + RED_ZONE_BYTES * bool(self.checked))
+            if (place := (offsets[below], size)) not in places:
+                places[place] = self._let("end", Do("end_of", *place))
+            ends[buffer], self.pointers[buffer] = places[place], Do("add", arena, offsets[below])
+        self._obtain(arena, self._highest("total", places.values()))
+
+    def _highest(self, name: str, ends: Iterable[Symbol]) -> Symbol:
+        highest = self._let(name, 0)
+        for end in dict.fromkeys(ends):
+            self._set(highest, Do("max", highest, end))
+        return highest
 
     def _parallel(self, step: Parallel) -> None:
         """The runtime takes the tasks grouped by stream, and waits refer to them by index."""
@@ -297,10 +319,10 @@ class Driver:
         launch = records.Launch(
             kernel=Entry(name),
             number=self.numbers[task.launches[0]],
-            tiles=kernel.tiling.tiles,
-            grain=kernel.tiling.grain,
-            work=kernel.tiling.work,
-            scratch_bytes=kernel.tiling.scratch_bytes,
+            tiles=self._size(kernel.tiling.tiles),
+            grain=self._size(kernel.tiling.grain),
+            work=self._size(kernel.tiling.work),
+            scratch_bytes=self._size(kernel.tiling.scratch_bytes),
             buffers=[self._pointer(buffer) for buffer in kernel.buffers],
             sizes=[*kernel.sizes],
             messages=[*kernel.messages],
