@@ -25,6 +25,8 @@ from benchmarks import (
     startup,
     tensorflow,
 )
+from benchmarks.generate import checks, rates, whisper
+from benchmarks.generate.files import MODELS, TYPES
 from benchmarks.harness import Failure
 
 
@@ -62,6 +64,9 @@ FLAGS = {
         "type": positive(float),
         "help": "time for each engine in a round, or for each build",
     },
+    "decoders": {"nargs": "+", "choices": MODELS, "help": "the language models"},
+    "types": {"nargs": "+", "choices": TYPES, "help": "the types of their weights"},
+    "contexts": {"nargs": "+", "type": positive(int), "help": "the tokens of each prompt"},
     "quick": {"action": "store_true", "help": "fewer inputs and settings, and no memory"},
 }
 TIMING = {"threads": 2, "rounds": 5, "seconds": 0.6}
@@ -93,6 +98,14 @@ COMMANDS = {  # the function, and the arguments that it takes with their default
         {"models": ["resnet50", "minilm", "dlrm"], "rounds": 3, "seconds": 1},
     ),
     "determinism": (determinism.run, PAIRED),
+    "generate": (
+        rates.run,
+        {"decoders": MODELS, "types": TYPES, "contexts": (64, 512, 4096), **TIMING},
+    ),
+    "generate-greedy": (checks.greedy, {"threads": 2}),
+    "generate-divergence": (checks.divergence, {"threads": 2}),
+    "generate-startup": (checks.startup, {"threads": 2, "rounds": 5}),
+    "generate-whisper": (whisper.run, {"threads": 2}),
 }
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from statistics import median
+from typing import Self
 
 import numpy as np
 import onnx
@@ -74,7 +75,43 @@ def _hider() -> str:
     return str(library)
 
 
-class Worker:
+class Process:
+    """A module that answers one line of JSON at a time. The first line is `job`."""
+
+    def __init__(self, module: str, job: tuple, environment: Mapping[str, str]):
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        start = time.perf_counter()
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", module],
+            cwd=Path(__file__).parents[1],
+            env=os.environ | environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+        )
+        self.ask(*job)
+        self.seconds_to_first_result = time.perf_counter() - start
+
+    def ask(self, *message):
+        print(json.dumps(message), file=self._process.stdin, flush=True)
+        if line := self._process.stdout.readline():
+            return json.loads(line)
+        status = self._process.wait()
+        self._log.seek(0)
+        last_words = self._log.read().strip().rpartition("\n")[2]
+        raise Failure(f"cannot run: {last_words[:200] or f'exit status {status}'}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._log.close()
+
+
+class Worker(Process):
     """One engine that has loaded `file`, by default the case's source model, and run it once."""
 
     def __init__(
@@ -98,28 +135,7 @@ class Worker:
         environment = {"OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1"}
         if avx2:
             environment["ONEDNN_MAX_CPU_ISA"] = "AVX2"
-        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        start = time.perf_counter()
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", "benchmarks.worker"],
-            cwd=Path(__file__).parents[1],
-            env=os.environ | environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            text=True,
-        )
-        self.ask(*job)
-        self.seconds_to_first_result = time.perf_counter() - start
-
-    def ask(self, *message):
-        print(json.dumps(message), file=self._process.stdin, flush=True)
-        if line := self._process.stdout.readline():
-            return json.loads(line)
-        status = self._process.wait()
-        self._log.seek(0)
-        last_words = self._log.read().strip().rpartition("\n")[2]
-        raise Failure(f"cannot run: {last_words[:200] or f'exit status {status}'}")
+        super().__init__("benchmarks.worker", job, environment)
 
     def outputs(self, inputs: Path | None = None) -> Feeds:
         """`inputs` take the place of the case's from now on."""
@@ -128,14 +144,6 @@ class Worker:
         with tempfile.NamedTemporaryFile(suffix=".npz") as file:
             self.ask("save_outputs", file.name)
             return dict(np.load(file.name))
-
-    def __enter__(self) -> "Worker":
-        return self
-
-    def __exit__(self, *_) -> None:
-        self._process.kill()
-        self._process.communicate()
-        self._log.close()
 
 
 @dataclass(frozen=True)

@@ -43,19 +43,28 @@ def median_seconds(run, seconds: float) -> float:
     return float(np.median(times))
 
 
-def main() -> None:
+def serve(start) -> None:
+    """`start` takes the first line, and gives the commands that answer the others."""
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever an engine prints stays out of the answers
 
     def answer(value) -> None:
         print(json.dumps(value), file=answers, flush=True)
 
-    name, path, inputs, threads, dims, hider, settings = json.loads(input())
+    commands = start(*json.loads(input()))
+    answer(None)
+    for line in sys.stdin:
+        command, *arguments = json.loads(line)
+        result = commands[command](*arguments)
+        settle()
+        answer(result)
+
+
+def load(name, path, inputs, threads, dims, hider, settings) -> dict:
     hidden = bool(hider) and ctypes.CDLL(hider).hide_avx512() == 0
     engine = ENGINES[name](path, dict(np.load(inputs)), threads, dims, **settings)
     engine.run()
-    answer(None)
-    commands = {
+    return {
         "peak_bytes": peak_bytes,
         "time": lambda seconds: median_seconds(engine.run, seconds),
         "feed": lambda file: engine.feeds.update(np.load(file)),
@@ -64,12 +73,7 @@ def main() -> None:
         "sees_only_avx2": lambda: hidden,
         "uses_avx512": lambda: engine.uses_avx512(),
     }
-    for line in sys.stdin:
-        command, *arguments = json.loads(line)
-        result = commands[command](*arguments)
-        settle()
-        answer(result)
 
 
 if __name__ == "__main__":
-    main()
+    serve(load)

@@ -56,12 +56,14 @@ def _parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"graphsink {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, about: str, model: str = "a source model or an .om") -> ArgumentParser:
-        usage = f"graphsink {name} MODEL [options]"
+    def command(
+        name: str, about: str, model: str = "a source model or an .om", word: str = "MODEL"
+    ) -> ArgumentParser:
+        usage = f"graphsink {name} {word} [options]"
         own = commands.add_parser(
             name, help=about, description=about, usage=usage, allow_abbrev=False
         )
-        own.add_argument("model", metavar="MODEL", help=model)
+        own.add_argument("model", metavar=word, help=model)
         group = own.add_argument_group("build options, for a source model")
         for flag, declared in _FLAGS.items():
             text = declared.help.replace("%", "%%")
@@ -100,7 +102,11 @@ def _parser() -> ArgumentParser:
     about = "write a keep_dtype file that brings a build of low precision within the tolerance"
     compare.add_argument("--write_keep_dtype", metavar="FILE", help=about)
 
-    for runner in (run, bench, tune, compare):
+    about = "a folder of GenAI's builder or of Optimum, or one of its .onnx files"
+    generate = command("generate", "answer a prompt with a language model", about, "FOLDER")
+    _add_generate_flags(generate)
+
+    for runner in (run, bench, tune, compare, generate):
         runner.add_argument("--threads", type=int, help="default: the cores that are available")
 
     inspect = command("inspect", "show what was built")
@@ -112,3 +118,17 @@ def _parser() -> ArgumentParser:
     about = 'print the exports that put atc and AscendCL on the paths: eval "$(graphsink env)"'
     commands.add_parser("env", help=about, description=about)
     return parser
+
+
+def _add_generate_flags(generate: ArgumentParser) -> None:
+    add = generate.add_argument
+    add("--prompt", metavar="TEXT", help="default: standard input")
+    add("--chat", action="store_true", help="then answer each line of standard input")
+    add("--system", metavar="TEXT", help="the system message")
+    add("--raw", action="store_true", help="continue the prompt, without the chat template")
+    add("--max_tokens", type=_count, metavar="N", help="default: until the model ends its answer")
+    add = generate.add_argument_group("sampling; without any of these, it is greedy").add_argument
+    add("--temperature", type=_amount, metavar="T", help="default: 1")
+    add("--top_k", type=_count, metavar="K", help="draw from the K likeliest tokens")
+    add("--top_p", type=_amount, metavar="P", help="draw from the fewest tokens that add up to P")
+    add("--seed", type=_count, metavar="N", help="default: another one each time")

@@ -1,0 +1,1 @@
+"""Text generation, beside ONNX Runtime GenAI and llama.cpp."""
