@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
-from support import node, random
+from support import model, node, random
 
 from graphsink import Model
 
@@ -122,3 +123,12 @@ def test_bad_parquet_rows_are_reported_in_place(job):
     table = parquet.read_table("out/t.parquet").to_pydict()
     assert table["y"] == [None, job.w[0].tolist(), None, None]
     assert [error is None for error in table["graphsink_error"]] == [False, True, False, False]
+
+
+def test_a_model_with_a_state_is_refused(job):
+    fill(2)
+    nodes = [node("Add", "x total", "next"), node("Relu", "next")]
+    onnx.save(model(nodes, {"x": X[:1], "total": X[:1]}, outputs="y next"), "m.onnx")
+    assert job("--state total=next")[0] != 0
+    assert "the model has a state" in job.errors
+    assert not Path("out").exists()

@@ -50,6 +50,8 @@ def build(
     file: BinaryIO,
     report: Progress = silent,
     history: History | None = None,
+    *,
+    with_weights: bool = True,
 ) -> Sources:
     with logs.logging_errors(options.logger):
         logs.event(options.logger, "the build started")
@@ -60,7 +62,9 @@ def build(
             for backend in backends_for(options.target)
         }
         skipped = _banked_skips(module, options)
-        sources = assemble(module, options, skipped, plans, file, report, history)
+        sources = assemble(
+            module, options, skipped, plans, file, report, history, with_weights=with_weights
+        )
         logs.event(options.logger, "the build finished")
     return sources
 
@@ -98,6 +102,8 @@ def assemble(
     file: BinaryIO,
     report: Progress = silent,
     history: History | None = None,
+    *,
+    with_weights: bool = True,
 ) -> Sources:
     """Builds what `read` gives for each back end in `plans`, without the `skipped` passes.
 
@@ -123,7 +129,7 @@ def assemble(
         built, options, lambda share: report("compiling kernels", 0.3 + 0.55 * share)
     )
     report("packing weights", 0.85)
-    variants.write(file, built, code, options)
+    variants.write(file, built, code, options, with_weights=with_weights)
     report("done", 1)
     return variants.loaded_here(built).sources
 

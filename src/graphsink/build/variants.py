@@ -83,7 +83,12 @@ def compile_all(
 
 
 def write(
-    file: BinaryIO, variants: Sequence[Variant], code: Mapping[str, bytes], options: Options
+    file: BinaryIO,
+    variants: Sequence[Variant],
+    code: Mapping[str, bytes],
+    options: Options,
+    *,
+    with_weights: bool,
 ) -> None:
     weights, written = variants[0].sources.weights, []
     for variant in variants:
@@ -92,4 +97,5 @@ def write(
         if options.external_weight:
             manifest["external_weights"] = external_weights([each.sources for each in variants])
         written.append(om.Variant(variant.target, manifest, code[variant.target], variant.ranges))
-    om.write_container(file, written, weights, abi_version(variants[0].sources.program.module))
+    version = abi_version(variants[0].sources.program.module)
+    om.write_container(file, written, weights if with_weights else (), version)

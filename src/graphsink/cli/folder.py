@@ -29,6 +29,9 @@ def run_folder(arguments: Namespace) -> int:
     model = obtain(arguments)
     if not model.summary()["inputs"]:
         raise InputError("the model has no inputs, so it takes no samples")
+    if model.summary()["state"]:
+        message = "the model has a state, but a folder's samples run in no fixed order"
+        raise InputError(message, hint="build it without the option state, or run it from Python")
     digest = model_digest(model)
     with job.claimed(folders, names, digest):
         if address is None:

@@ -20,7 +20,9 @@ from graphsink.ge.levels import StringMap
 from graphsink.ir import Array
 from graphsink.options import Options
 from graphsink.options.declaration import SESSION
+from graphsink.options.state import AUTO
 from graphsink.runtime.model import Model
+from graphsink.runtime.state import State
 
 __all__ = ["Session"]
 
@@ -31,7 +33,7 @@ class _AddedGraph:
     """A graph with its options, and its model for each set of shapes that it left undeclared."""
 
     def __init__(self, graph: Graph, keywords: dict[str, Any]) -> None:
-        self.graph, self.keywords, self.source = graph, keywords, graph._source()
+        self.graph, self.source = graph, graph._source()
         self.stateful = bool(graph._reads or graph._writes)
         options = Options.parse(keywords)
         if self.stateful and (options.out_nodes or options.output_type):
@@ -44,8 +46,22 @@ class _AddedGraph:
             for position, x in enumerate(self.source.inputs)
             if x.shape is None and x.name not in given and position not in given
         ]
+        self.writes = {name: str(port) for name, port in graph._last_values().items()}  # noqa: SLF001
+        self.held = self._held(options.state) if options.state else {}
+        self.keywords = keywords | {"state": self.held or None}
+        self.states: dict[Model, State] = {}
         self.models: dict[tuple[tuple[int, ...], ...], Model] = {}
         self.building = threading.Lock()
+
+    def _held(self, option: object) -> dict[str, str]:
+        """The variables that stay in a state of this graph's, each with its output."""
+        if option != AUTO:
+            raise OptionError("in a Session, state can only be 'auto'", hint="use variables")
+        shaped = (name for name in self.graph._reads if name not in self.shapeless)
+        if not (held := {name: self.writes[name] for name in shaped if name in self.writes}):
+            message = f"state is 'auto', but the graph '{self.graph.name}' updates no variable"
+            raise OptionError(message, hint="it must read and assign one that has a declared shape")
+        return held
 
     def model(self, feeds: Mapping[str, Array]) -> Model:
         shapes = {name: feeds[name].shape for name in self.shapeless if name in feeds}
@@ -63,7 +79,9 @@ class Session:
     def __init__(self, options: StringMap = None) -> None:
         self._keywords = ge_global.OPTIONS.current() | levels.read(options, SESSION)
         self._graphs: dict[int, _AddedGraph] | None = {}
+        # A variable's value is in an array, in the state of a graph, or in both.
         self._variables: dict[str, Array] = {}
+        self._holders: dict[str, State] = {}
         self._state = threading.Lock()
         self._worker = ThreadPoolExecutor(1, "graphsink", setattr, (_thread, "is_worker", True))
         self._has_queued = False
@@ -107,7 +125,7 @@ class Session:
         """Waits for the queued runs, then frees the graphs and the variables."""
         self._graphs = None
         self._worker.shutdown(wait=not hasattr(_thread, "is_worker"))
-        self._variables = {}
+        self._variables, self._holders = {}, {}
 
     def __enter__(self) -> Self:
         return self
@@ -131,6 +149,8 @@ class Session:
             self._worker.submit(int).result()
 
     def _variable(self, name: str) -> Array:
+        if name not in self._variables and name in self._holders:
+            self._variables[name] = self._holders[name][name]
         if name not in self._variables:
             hint = "first run a graph that gives it one with Assign"
             raise RunError(f"the variable '{name}' has no value", hint=hint)
@@ -138,13 +158,25 @@ class Session:
 
     def _run(self, added: _AddedGraph, feeds: dict[str, Array]) -> list[Tensor]:
         """A run that fails changes no variable."""
-        graph = added.graph
         with self._state if added.stateful else nullcontext():
-            feeds |= {name: self._variable(name) for name in graph._reads}
-            results = list(added.model(feeds).run(feeds).values())
-            count = len(results) - len(graph._writes)
-            self._variables.update(zip(graph._writes, results[count:], strict=True))
-        return [Tensor._holding(array) for array in results[:count]]
+            feeds |= {x: self._variable(x) for x in added.graph._reads if x not in added.held}
+            model = added.model(feeds)
+            results = model.run(feeds, state=self._filled(added, model) if added.held else None)
+            for name in added.writes.keys() - added.held:
+                self._variables[name] = results.pop(added.writes[name])
+                self._holders.pop(name, None)
+        return [Tensor._holding(array) for array in results.values()]
+
+    def _filled(self, added: _AddedGraph, model: Model) -> State:
+        """The model's state. A variable is copied into it only if another has assigned it since."""
+        if model not in added.states:
+            added.states[model] = model.new_state()
+        state = added.states[model]
+        for name in added.held:
+            if self._holders.get(name) is not state:
+                state[name], self._holders[name] = self._variable(name), state
+            self._variables.pop(name, None)
+        return state
 
 
 def _feeds(added: _AddedGraph, inputs: Sequence[Any], *, copy: bool | None) -> dict[str, Array]:

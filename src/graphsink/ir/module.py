@@ -8,7 +8,7 @@ from typing import Any
 
 from graphsink.ir.dims import Dim, Symbol
 from graphsink.ir.dtypes import DType
-from graphsink.ir.graph import Graph, Type
+from graphsink.ir.graph import Array, Graph, Type
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ class StateTensor:
     moved: bool  # it is stored with that axis first
     # Each dim of a new one: a size, or the position and an axis of an input. None if unknown.
     start: tuple[int | tuple[int, int] | None, ...]
+    value: Array | None = field(default=None, compare=False)  # of a new one, as stored; else zeros
 
     @property
     def order(self) -> tuple[int, ...]:

@@ -36,6 +36,7 @@ class StateOptions(Topic):
         AUTO,
         "The outputs that become inputs of the next run, and are held in a [state](state.md): "
         "`auto`, or pairs as in `h=next_h;c=next_c`.",
+        key="state",
         atc_flag=False,
     )
     state_type: str | None = choice(

@@ -44,7 +44,8 @@ class _Stages:
 
     def module(self) -> Module:
         ports = self.ports
-        variants = trace(self.graph, ports.inputs, state.candidates(ports.inputs, self.options))
+        held = state.candidates(ports.inputs, self.source.state, self.options)
+        variants = trace(self.graph, ports.inputs, held)
         marks = self.placer.marks(self.marker.marks(), (variant.graph for variant in variants))
         names = tuple(ports.labels)
         module = Module(ports.inputs, names, variants, self.aipp.gears, ports.containers, marks)
@@ -53,7 +54,7 @@ class _Stages:
                 raise UnsupportedError(
                     f"output '{name}' has rank {len(shape)}; the limit is {MAX_RANK}"
                 )
-        module = state.with_state(module, self.options)
+        module = state.with_state(module, self.source.state, self.options)
         if self.options.last_logits:
             module = with_last_logits(module)
         facts = shape_facts(self.options) | ports.facts(module.output_names) | self.aipp.facts

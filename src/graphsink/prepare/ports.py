@@ -111,7 +111,8 @@ class Ports:
         wanted = _output_dtypes(self._options.output_type or {}, outputs)
         containers = self.containers["outputs"].values()
         unchanged = {c.get(role) for c in containers for role in ("shapes", "present")}
-        unchanged |= set(state.pairs(self.inputs, outputs, self._options).values())
+        paired = state.pairs(self.inputs, outputs, self._source.state, self._options)
+        unchanged |= set(paired.values())
         return [
             y if name in unchanged else _converted(y, wanted.get(name, y.dtype), name, hook)
             for name, y in outputs.items()

@@ -8,8 +8,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from graphsink import ops
-from graphsink.errors import OptionError
+from graphsink.errors import OptionError, UnsupportedError
+from graphsink.frontends.common.source import DeclaredState
 from graphsink.ir import Dim, Graph, Module, Node, Parameter, Symbol, Type, Value, dims, dtypes
 from graphsink.ir.graph import ancestors, definers_of
 from graphsink.ir.module import StateTensor
@@ -19,16 +22,20 @@ from graphsink.ops.views import Reshape, Slice, Transpose, inverse
 from graphsink.options import Options
 
 Perm = tuple[int, ...]
+Declared = Mapping[str, DeclaredState]
 # The encoder's keys and values are made once: a merged decoder gives empty ones on later steps.
 USUAL_NAME = re.compile(r"past(_key_values)?(?!.*\.encoder\.)(?P<rest>[._].*)?")
 
 
-def candidates(inputs: Iterable[str], options: Options) -> dict[str, tuple[str, ...]]:
+def candidates(
+    inputs: Iterable[str], own: Declared, options: Options
+) -> dict[str, tuple[str, ...]]:
     """The inputs that may be state, each with the names that its output may have."""
     names = list(inputs)
     if not isinstance(options.state, Mapping):
         found = filter(None, map(USUAL_NAME.fullmatch, names if options.state else ()))
-        return {m[0]: (f"present{m['rest'] or ''}", "present" + m[0][4:]) for m in found}
+        usual = {m[0]: (f"present{m['rest'] or ''}", "present" + m[0][4:]) for m in found}
+        return usual | {name: (x.output,) for name, x in own.items() if options.state}
     for name in options.state:
         if name not in names:
             message = f"state names '{name}', which is not an input"
@@ -36,15 +43,20 @@ def candidates(inputs: Iterable[str], options: Options) -> dict[str, tuple[str, 
     return {name: (output,) for name, output in options.state.items()}
 
 
-def pairs(inputs: Iterable[str], outputs: Iterable[str], options: Options) -> dict[str, str]:
+def pairs(
+    inputs: Iterable[str], outputs: Iterable[str], own: Declared, options: Options
+) -> dict[str, str]:
     """The output of each input that is state."""
     names, found = list(outputs), {}
-    for name, choices in candidates(inputs, options).items():
+    for name, choices in candidates(inputs, own, options).items():
         if output := next((choice for choice in choices if choice in names), None):
             found[name] = output
-        elif isinstance(options.state, Mapping):
+        elif isinstance(options.state, Mapping) or name in own:
             message = f"state names '{choices[0]}', which is not an output"
             raise OptionError(message, hint=f"the outputs are {_listed(names)}", code="E10016")
+    if lost := [name for name, x in own.items() if x.required and name not in found]:
+        message = f"a compiled model cannot keep the variable '{lost[0]}' without a state"
+        raise UnsupportedError(message, hint="set the option state to 'auto'")
     if options.state and not found:
         message = (
             "state is 'auto', but no input past_key_values.* or past.* has an output present.*"
@@ -53,9 +65,9 @@ def pairs(inputs: Iterable[str], outputs: Iterable[str], options: Options) -> di
     return found
 
 
-def with_state(module: Module, options: Options) -> Module:
+def with_state(module: Module, own: Declared, options: Options) -> Module:
     """Moves the paired ports behind all others, in their stored form."""
-    if not (paired := pairs(module.inputs, module.output_names, options)):
+    if not (paired := pairs(module.inputs, module.output_names, own, options)):
         return module
     for side, names in ("inputs", paired), ("outputs", paired.values()):
         for container, parts in module.containers[side].items():
@@ -70,6 +82,7 @@ def with_state(module: Module, options: Options) -> Module:
         _describe(name, output, module.inputs[name], inputs[name], outputs[output], shapes, options)
         for name, output in paired.items()
     )
+    tensors = tuple(_starting_at(own.get(tensor.name), tensor) for tensor in tensors)
     if options.state_type and all(tensor.dtype == tensor.type.dtype for tensor in tensors):
         options.logger.warning("state_type has no effect: the state holds no float32 tensor")
     given = tuple(name for name in module.output_names if name not in paired.values())
@@ -119,6 +132,18 @@ def _describe(
     dtype = dtypes.FLOAT16 if halved else old.dtype
     tensor = StateTensor(name, output, declared, dtype, axis, bool(axis), tuple(start))
     return replace(tensor, moved=tensor.moved and _works_on(tensor.order, old, new))
+
+
+def _starting_at(declared: DeclaredState | None, tensor: StateTensor) -> StateTensor:
+    if declared is None or (start := declared.start) is None:
+        return tensor
+    if tensor.start != start.shape:
+        message = f"state '{tensor.name}' starts at a value of shape {list(start.shape)}"
+        raise OptionError(message, hint="leave it out of the shape options")
+    with np.errstate(over="ignore"):
+        value = start.astype(tensor.dtype, copy=False)
+    is_zeros = not value.view(f"u{value.itemsize}").any()  # those take no room in the file
+    return tensor if is_zeros else replace(tensor, value=value)
 
 
 def _updates(old: Value, new: Value) -> list[Node]:

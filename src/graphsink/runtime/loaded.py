@@ -40,6 +40,7 @@ class LoadedModel:
         self._open_outputs = [port for port in self._outputs if not port.fixed]
         keep_in_heap(sum(port.fixed_bytes for port in self._outputs))
         self._names = {port.name for port in self._inputs}
+        self.borrows_weights = False
         self.containers = manifest["containers"]
         self.state_tensors = manifest.get("state", [])
         self._error_at = (len(self._inputs) + len(self._outputs)) * TENSOR_BYTES
@@ -50,7 +51,7 @@ class LoadedModel:
             port.prefill(self._blank_frame)
         self._refusal: tuple[type[Error], str, str | None] | None = None  # why it cannot run
         try:
-            self._program = self._call(native.gs_load, self._handle)
+            self._call(native.gs_load, self._handle)
         except FileError as error:  # code for another CPU can still be saved and inspected
             self._refusal = FileError, error.message, error.hint
 
@@ -110,7 +111,12 @@ class LoadedModel:
 
     def new_state(self) -> State:
         self.check_runnable()
-        return new_state(self._program, self.handle(), self.state_tensors)
+        return new_state(self.handle(), self.state_tensors)
+
+    def lend_weights(self, address: int, length: int, owner: object) -> None:
+        """Completes a file that was written without its weights. `owner` keeps them mapped."""
+        native.gs_python_lend_weights(handle := self.handle(), address, length)
+        vars(handle)["weights"], self.borrows_weights = owner, True
 
     def close(self) -> None:
         self._refusal = RunError, f"{self.label} is closed", "load or compile it again"

@@ -75,6 +75,9 @@ class Model:
                 weights = self._loaded.section("weights")
                 table = write_weights(path, ctypes.addressof(weights), parts)
                 write_with_weights(file, memoryview(image), [], table)
+            elif self._loaded.borrows_weights:
+                weights = self._loaded.section("weights")
+                write_with_weights(file, memoryview(image), [memoryview(weights)])
             else:
                 file.write(image)
             self._loaded.check_unchanged(handle)

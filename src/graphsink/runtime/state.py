@@ -82,9 +82,8 @@ class State:
         return self._numbers[name]
 
 
-def new_state(program: int, model: object, tensors: Sequence[Mapping[str, Any]]) -> State:
-    """`model` is what keeps the code of `program` loaded."""
-    _call(native.gs_state_new, program, made := ctypes.c_int64())
+def new_state(model: ctypes.c_void_p, tensors: Sequence[Mapping[str, Any]]) -> State:
+    _call(native.gs_state_new, model, made := ctypes.c_int64())
     return State(made.value, model, tensors)
 
 

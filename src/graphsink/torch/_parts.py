@@ -10,7 +10,7 @@ from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from graphsink import ops
-from graphsink.compiler import compile_model
+from graphsink.compiler import compile_sharing_weights
 from graphsink.frontends.common.source import DeclaredInput, Hook, Source
 from graphsink.frontends.torch.sizes import expression
 from graphsink.frontends.torch.tensors import array_of, borrowed
@@ -128,7 +128,9 @@ class Part:
         shapes = {x.name: _ranges(port) for x, port in zip(inputs, fed, strict=True) if x.shape}
         threads = settings.threads or torch.get_num_threads()
         source = Source(inputs, build, framework="torch")
-        model = compile_model(source, threads, {**settings.build, "input_shape": shapes or None})
+        model = compile_sharing_weights(
+            source, threads, {**settings.build, "input_shape": shapes or None}
+        )
         if settings.on_build:
             settings.on_build(model)
         return model

@@ -78,11 +78,13 @@ def _port(name: str, type_: Type) -> records.Port:
     return records.Port(name, dtype.name, dtype.itemsize, len(ranges), lowest, highest)
 
 
-def _state_tensor(tensor: StateTensor) -> records.StateTensor:
+def _state_tensor(tensor: StateTensor, weights: WeightSection) -> records.StateTensor:
     starts = (tensor.start[axis] for axis in tensor.order)
     fields = ((-1, *d) if isinstance(d, tuple) else (-1 if d is None else d, -1, 0) for d in starts)
     axis = -1 if tensor.axis is None else tensor.axis
-    return records.StateTensor(axis, int(tensor.moved), [records.StartDim(*x) for x in fields])
+    start, value = [records.StartDim(*x) for x in fields], tensor.value
+    offset = -1 if value is None else weights.offset(Buffer(tensor.dtype, value.size, value))
+    return records.StateTensor(axis, int(tensor.moved), start, offset)
 
 
 def abi_version(module: Module) -> int:
@@ -134,7 +136,7 @@ class Driver:
             execute=EXECUTE,
             facts=[*chain(*module.facts.items()), 0],
             state_count=len(module.state),
-            states=[_state_tensor(tensor) for tensor in module.state],
+            states=[_state_tensor(tensor, self.weights) for tensor in module.state],
         )
         return Listing(descriptor, self.body)
 

@@ -7,7 +7,7 @@ Program = namedtuple(
     "abi_version instruction_set input_count output_count inputs outputs gear_count gear_width "
     "gears kernel_count slot_count arena_bytes execute facts state_count states",
 )
-StateTensor = namedtuple("StateTensor", "axis moved start")
+StateTensor = namedtuple("StateTensor", "axis moved start value")
 StartDim = namedtuple("StartDim", "size input axis")
 Port = namedtuple("Port", "name dtype item_bytes rank lowest highest")
 Launch = namedtuple(

@@ -118,6 +118,12 @@ def _pieces(buffer: Buffer) -> Iterator[Array]:
         yield array
 
 
+def stored_pieces(buffer: Buffer) -> Iterator[memoryview]:
+    for piece in _pieces(buffer):
+        piece = piece if piece.dtype == buffer.dtype else narrowed(piece, buffer.dtype)
+        yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
+
+
 class WeightSection:
     """Weights lie in the order of their first use, each once. If it `merges`, so do equal ones."""
 
@@ -157,7 +163,5 @@ class WeightSection:
         for offset, buffer in self._placed.values():
             yield bytes(offset - end)
             end = offset + dims.fixed(buffer.bytes)
-            for piece in _pieces(buffer):
-                piece = piece if piece.dtype == buffer.dtype else narrowed(piece, buffer.dtype)
-                yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
+            yield from stored_pieces(buffer)
         yield bytes(self.bytes - end)

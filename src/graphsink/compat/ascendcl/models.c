@@ -26,6 +26,7 @@ static void drop_caller_memory(model *m) {
 static void dispose_model(void *counted) {
     model *m = counted;
     drop_caller_memory(m);
+    gs_state_free(m->state);
     if (m->native) gs_close(m->native);
     free(m->ports[INPUTS]), free(m->ports[OUTPUTS]), free(m->gears);
 }
@@ -51,6 +52,9 @@ static aclError read_model(model *m, source from) {
     if (m->native) m->program = gs_load(m->native, error);
     REQUIRE(m->program, from.path ? ACL_ERROR_INVALID_FILE : unreadable, "cannot load '%s': %s",
             label, error);
+    pthread_mutex_init(&m->turn, NULL);
+    REQUIRE(!gs_state_count(m->program) || !gs_state_new(m->native, &m->state, error),
+            ACL_ERROR_RT_MEMORY_ALLOCATION, "cannot load '%s': %s", label, error);
     return read_ports(m);
 }
 

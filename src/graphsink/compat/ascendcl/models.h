@@ -36,6 +36,8 @@ typedef struct {
     int current_gear;  // -1 before one is set
 
     region work, weights;  // the caller's, if any
+    gs_state *state;  // null unless the model was built with one
+    pthread_mutex_t turn;  // of the run that has the state
 } model;
 
 typedef struct {

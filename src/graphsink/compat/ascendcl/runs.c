@@ -61,13 +61,16 @@ static aclError extend_images(const run *r, gs_tensor *tensors) {
 }
 
 static aclError execute(const run *r, gs_tensor *tensors) {
+    model *m = r->model;
+    if (m->state) pthread_mutex_lock(&m->turn);
     // If another run has this work memory right now, the runtime's own is used instead.
     bool borrows = r->work.owner && !atomic_flag_test_and_set(&r->work.owner->lent);
     gs_memory memory = {r->weights.data, borrows ? r->work.data : NULL, borrows * r->work.bytes};
     char error[GS_ERROR_BYTES];
     gs_status status =
-        gs_execute_in(r->model->native, &memory, tensors, tensors + r->inputs, NULL, error);
+        gs_execute_with(m->native, m->state, &memory, tensors, tensors + r->inputs, NULL, error);
     if (borrows) atomic_flag_clear(&r->work.owner->lent);
+    if (m->state) pthread_mutex_unlock(&m->turn);
     REQUIRE(!status, status == GS_BAD_INPUT ? ACL_ERROR_INVALID_PARAM : ACL_ERROR_RT_MODEL_EXECUTE,
             "%s", error);
     return ACL_SUCCESS;

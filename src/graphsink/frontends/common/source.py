@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from graphsink.ir import DType, Node, Requirement, Value, dims
+from graphsink.ir import Array, DType, Node, Requirement, Value, dims
 from graphsink.ir.graph import bodies, traced_ancestors
 from graphsink.runtime.containers import Container
 
@@ -14,6 +14,15 @@ class DeclaredInput:
     name: str
     dtype: DType
     shape: tuple[int | str | None, ...] | None  # a dim is fixed, named or open; None: unknown rank
+
+
+@dataclass(frozen=True)
+class DeclaredState:
+    """An input that the model itself changes, which `state="auto"` therefore ties."""
+
+    output: str
+    start: Array | None = None  # its value in a new state
+    required: bool = False  # it is no input of the user's, so it cannot be fed instead
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,7 @@ class Source:
     output_containers: Mapping[str, Container] = field(default_factory=dict)
     framework: str = "onnx"  # whose names `SourceNode.type` uses
     output_labels: Sequence[str] = ()  # what AscendCL calls the outputs, if the front end knows
+    state: Mapping[str, DeclaredState] = field(default_factory=dict)  # by input
 
     def watched(self, wrap: Callable[[Hook], Hook]) -> "Source":
         """The same source, with the hook of each build replaced by `wrap(hook)`."""

@@ -13,7 +13,7 @@ from torch.utils import _pytree as pytree
 from graphsink import ops
 from graphsink.errors import ModelError, UnsupportedError
 from graphsink.frontends.common.refusals import listing
-from graphsink.frontends.common.source import Hook, Source
+from graphsink.frontends.common.source import DeclaredState, Hook, Source
 from graphsink.frontends.torch import decompositions, translator
 from graphsink.frontends.torch.conditions import conditions
 from graphsink.frontends.torch.sizes import SYMBOLIC
@@ -44,7 +44,7 @@ def translate(exported: Any) -> Source:
         return results
 
     declared = [translator.declare(name, example(node)) for name, node in inputs.items()]
-    return Source(declared, build, framework="torch")
+    return Source(declared, build, framework="torch", state=_state(program))
 
 
 def _decomposed(exported: Any) -> Any:
@@ -55,7 +55,14 @@ def _decomposed(exported: Any) -> Any:
         for size in [size for size in ranges if not size.is_Symbol]:
             del ranges[size]
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of torch's internals
-        return exported.run_decompositions(decompositions.for_export())
+        try:
+            return exported.run_decompositions(decompositions.for_export())
+        except AssertionError as error:
+            raise UnsupportedError(
+                f"torch cannot decompose the program: {str(error)[:200]}",
+                hint="if forward changes a tensor, register that as a buffer, and if it has "
+                "another name too, export with strict=True",
+            ) from error
 
 
 def _check_operators(nodes: Sequence[Node]) -> None:
@@ -88,6 +95,13 @@ def _inputs(program: Any) -> tuple[dict[str, Node], dict[Node, Any]]:
         elif isinstance(state.get(spec.target), torch.Tensor) and node.users:
             weights[node] = array_of(state[spec.target])
     return inputs, weights
+
+
+def _state(program: Any) -> dict[str, DeclaredState]:
+    """The buffers that the program changes. A changed argument stays the caller's."""
+    saved, specs = {**program.state_dict, **program.constants}, program.graph_signature.output_specs
+    changed = (s.target for s in specs if s.target and s.kind != OutputKind.USER_INPUT_MUTATION)
+    return {name: DeclaredState(f"{name}.updated", array_of(saved[name])) for name in changed}
 
 
 def _outputs(program: Any) -> dict[str, Any]:

@@ -205,12 +205,15 @@ class GraphBuilder:
         needed = Function(nodes, (), results, effects).needed
         names = [node.name for node in self._nodes.values() if node.type == "Variable"]
         read = {port.node for port in (*results, *(p for node in needed for p in node.inputs))}
+        declared = {name: nodes[name] for name in names if name in read or name in written}
         # A variable that only control edges come from is not read.
         nodes |= {name: Node(name, "NoOp") for name in names if name not in read}
         reads = [name for name in names if name in read]
         formats = frozenset(nodes[name].attributes["_format"] for name in inputs)
         function = Function(nodes, [*inputs, *reads], results, effects)
-        graph = Graph(self.name, function, reads, list(written), formats, self._graph_attributes)
+        graph = Graph(
+            self.name, function, declared, reads, list(written), formats, self._graph_attributes
+        )
         self._reset()
         return graph
 

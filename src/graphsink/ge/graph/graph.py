@@ -1,13 +1,13 @@
 """A finished graph."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from graphsink.errors import ModelError, UnsupportedError
-from graphsink.frontends.common.source import Source
+from graphsink.frontends.common.source import DeclaredState, Source
 from graphsink.frontends.dataflow import source_of
-from graphsink.frontends.dataflow.nodes import Function, Node
+from graphsink.frontends.dataflow.nodes import Function, Node, Port
 from graphsink.frontends.dataflow.translator import Dialect
 from graphsink.ge.graph.operators import TABLE
 from graphsink.ge.graph.types import Format
@@ -19,6 +19,7 @@ class Graph:
 
     name: str
     _function: Function  # variables are its last inputs, and their new values its last outputs
+    _variables: Mapping[str, Node]  # each as a Placeholder
     _reads: Sequence[str]
     _writes: Sequence[str]
     _formats: frozenset[Format]  # of the inputs
@@ -41,15 +42,31 @@ class Graph:
         return f"<Graph '{self.name}' of {len(self._function.nodes)} nodes>"
 
     def to_source(self) -> Source:
-        """What `graphsink.compile` reads."""
-        self._check_stateless("a compiled model")
-        return self._source()
+        """What `graphsink.compile` reads. As a state, each variable needs both its ports."""
+        function, last = self._function, self._last_values()
+        nodes, inputs = {**function.nodes, **self._variables}, list(function.inputs)
+        inputs += [name for name in self._writes if name not in self._reads]
+        kept = {}
+        for variable in (name for name in self._reads if name not in last):
+            name = f"{variable}/kept"
+            while name in nodes:
+                name += "_"
+            nodes[name], kept[variable] = Node(name, "Identity", (Port(variable),)), Port(name)
+        outputs = [*function.outputs, *kept.values()]
+        whole = replace(function, nodes=nodes, inputs=inputs, outputs=outputs)
+        state = {x: DeclaredState(str(y), required=True) for x, y in (last | kept).items()}
+        return replace(source_of(whole, Dialect(TABLE)), state=state)
 
     def _source(self) -> Source:
         return source_of(self._function, Dialect(TABLE))
 
+    def _last_values(self) -> dict[str, Port]:
+        """Of the variables that it assigns."""
+        outputs = self._function.outputs
+        return dict(zip(self._writes, outputs[len(outputs) - len(self._writes) :], strict=True))
+
     def _check_stateless(self, what: str) -> None:
-        if variables := [*self._reads, *self._writes]:
+        if variables := list(self._variables):
             raise UnsupportedError(
                 f"{what} cannot keep the variable '{variables[0]}' of the graph '{self.name}'",
                 hint="variables belong to the graphs that are added to a Session",

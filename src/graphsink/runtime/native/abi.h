@@ -87,6 +87,7 @@ typedef struct {
     gs_int axis;   // of the model's tensor, along which it grows; or -1
     gs_int moved;  // whether it is stored with that axis first, as its ports and `start` then show
     const gs_start_dim *start;
+    gs_int value;  // of a new one, as an offset into the weights; or -1 for zeros
 } gs_state_tensor;
 
 // The one symbol that a model's code exports, as `graphsink_program`.

@@ -74,7 +74,8 @@ GS_API gs_status gs_execute_in(gs_model *, const gs_memory *, const gs_tensor *i
 typedef struct gs_state gs_state;
 
 GS_API gs_int gs_state_count(const gs_program *);
-GS_API gs_status gs_state_new(const gs_program *, gs_state **made, char *error);
+// After `gs_load`.
+GS_API gs_status gs_state_new(const gs_model *, gs_state **made, char *error);
 // Like `gs_execute_in`; `memory` may be null. A run that fails leaves the state as it was.
 GS_API gs_status gs_execute_with(gs_model *, gs_state *, const gs_memory *memory,
                                  const gs_tensor *inputs, gs_tensor *outputs, gs_probe *probe,

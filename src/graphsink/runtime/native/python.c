@@ -39,6 +39,11 @@ GS_API int gs_python_unchanged(const gs_model *model, int of_all_variants, char 
     return header_unchanged(model, error) && weights_unchanged(model, of_all_variants, error);
 }
 
+// For a file that was written without its weights. The caller keeps them until the model is closed.
+GS_API void gs_python_lend_weights(gs_model *model, char *weights, gs_int bytes) {
+    model->weights = weights, model->weight_bytes = bytes;
+}
+
 GS_API float_mode gs_python_reset_float_mode(void) { return reset_float_mode(); }
 GS_API void gs_python_restore_float_mode(float_mode mode) { restore_float_mode(mode); }
 

@@ -60,19 +60,22 @@ static bool replace(gs_state *state, gs_int index, const gs_int *dims) {
     return true;
 }
 
-static gs_state *create(const gs_program *program) {
+static gs_state *create(const gs_model *model) {
+    const gs_program *program = model->program;
     gs_int count = gs_state_count(program), inputs = program->input_count + count;
     gs_state *state = calloc(1, sizeof *state + count * sizeof(held_tensor));
     gs_tensor *ports = calloc(inputs + program->output_count + count, sizeof *ports);
     if (!state || !ports) return free(state), free(ports), NULL;
-    *state = (gs_state){program, PTHREAD_RWLOCK_INITIALIZER, .inputs = ports, ports + inputs};
+    *state = (gs_state){model, program, PTHREAD_RWLOCK_INITIALIZER, .inputs = ports, ports + inputs};
     return state;
 }
 
-gs_status gs_state_new(const gs_program *program, gs_state **made, char *error) {
-    if (!gs_state_count(program))
+gs_status gs_state_new(const gs_model *model, gs_state **made, char *error) {
+    *made = NULL;
+    if (!model->program) return FAIL(GS_BAD_INPUT, "the model is not loaded\ncall gs_load first");
+    if (!gs_state_count(model->program))
         return FAIL(GS_BAD_INPUT, "the model has no state\nbuild it with the option state");
-    return (*made = create(program)) ? GS_OK : NO_MEMORY;
+    return (*made = create(model)) ? GS_OK : NO_MEMORY;
 }
 
 void gs_state_free(gs_state *state) {
@@ -82,8 +85,9 @@ void gs_state_free(gs_state *state) {
 }
 
 gs_status gs_state_copy(gs_state *state, gs_state **made, char *error) {
+    *made = NULL;
     if (pthread_rwlock_tryrdlock(&state->lock)) return IN_USE;
-    gs_state *copy = create(state->program);
+    gs_state *copy = create(state->model);
     for (gs_int i = 0; copy && i < state->program->state_count; i++) {
         const gs_tensor *now = &state->tensors[i].now;
         if (!now->data) continue;
@@ -155,24 +159,37 @@ static gs_int start_dims(const gs_state *state, gs_int index, const gs_tensor *i
     return unknown;
 }
 
+static void fill_start(const gs_state *state, gs_int index, const gs_tensor *tensor) {
+    gs_int offset = state->program->states[index].value;
+    if (offset < 0) memset(tensor->data, 0, tensor->bytes);
+    else memcpy(tensor->data, state->model->weights + offset, tensor->bytes);
+}
+
 static gs_status check_index(const gs_state *state, gs_int index, char *error) {
     if (index >= 0 && index < state->program->state_count) return GS_OK;
     return FAIL(GS_BAD_INPUT, "the state has no tensor %ld", index);
+}
+
+static gs_status too_short(const gs_state *state, gs_int index, gs_int needed, gs_int room,
+                           char *error) {
+    return FAIL(GS_BAD_INPUT, "state '%s' needs %ld bytes, but its buffer has %ld",
+                port_of(state, index)->name, needed, room);
 }
 
 static gs_status read_tensor(gs_state *state, gs_int index, gs_tensor *copy, char *error) {
     const gs_state_tensor *about = &state->program->states[index];
     gs_tensor now = state->tensors[index].now;
     gs_int dims[GS_MAX_RANK], room = copy->bytes, end = about->moved ? about->axis + 1 : 0;
+    if (!now.data && !weights_unchanged(state->model, false, error)) return GS_BAD_FILE;
     if (!now.data) start_dims(state, index, NULL, now.dims);
     swap_dims(dims, now.dims, port_of(state, index)->rank, 1, end);
     set_shape(copy, port_of(state, index), dims);
-    if (copy->data && room < copy->bytes)
-        return FAIL(GS_BAD_INPUT, "state '%s' needs %ld bytes, but its buffer has %ld",
-                    port_of(state, index)->name, copy->bytes, room);
+    gs_int needed = copy->bytes;
+    if (copy->data && room < needed)
+        return copy->bytes = room, too_short(state, index, needed, room, error);
     if (!copy->data && !(copy->data = aligned_memory(copy->bytes))) return NO_MEMORY;
     if (now.data) swap_axes(copy->data, &now, about->moved, end);
-    else memset(copy->data, 0, copy->bytes);
+    else fill_start(state, index, copy);
     return GS_OK;
 }
 
@@ -207,9 +224,8 @@ gs_status gs_state_set(gs_state *state, gs_int index, const gs_tensor *value, ch
     }
     gs_tensor given = *value;
     set_shape(&given, port, value->dims);
-    if (value->bytes < given.bytes)
-        return FAIL(GS_BAD_INPUT, "state '%s' needs %ld bytes, but its buffer has %ld", port->name,
-                    given.bytes, value->bytes);
+    gs_int room = value->data ? value->bytes : 0;
+    if (room < given.bytes) return too_short(state, index, given.bytes, room, error);
     if (pthread_rwlock_trywrlock(&state->lock)) return IN_USE;
     bool replaced = replace(state, index, dims);
     if (replaced) swap_axes(state->tensors[index].now.data, &given, split, end);
@@ -225,7 +241,7 @@ static gs_status start(gs_state *state, gs_int index, char *error) {
                     model_axis(&state->program->states[index], unknown), port_of(state, index)->name);
     if (!replace(state, index, dims)) return NO_MEMORY;
     held_tensor *held = &state->tensors[index];
-    memset(held->now.data, 0, held->now.bytes);
+    fill_start(state, index, &held->now);
     held->is_new = true;
     return GS_OK;
 }

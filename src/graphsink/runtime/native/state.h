@@ -14,6 +14,7 @@ typedef struct {
 } held_tensor;
 
 struct gs_state {
+    const gs_model *model;
     const gs_program *program;
     pthread_rwlock_t lock;  // only ever tried, so that no caller waits
     char *journal;  // the bytes that the run in flight overwrote

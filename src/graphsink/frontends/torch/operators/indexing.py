@@ -194,6 +194,21 @@ def index(x: Value, indices: Indices) -> Value:
     return Take(at)(merged, offsets)
 
 
+def _with_leading_axes(x: Value, indices: Indices) -> Indices:
+    """Spells out the whole axes before neighbouring indices, so that `x` is not transposed.
+
+    A cache can then be updated in place. Single elements are left to the transposition.
+    """
+    at, given = _place(indices), [index for index in indices if index is not None]
+    if at + len(given) == x.rank:
+        return indices
+    rank = at + max(index.rank for index in given)
+    whole = (
+        ops.reshape(ops.iota(x.shape[a]), (x.shape[a], *[1] * (rank - a - 1))) for a in range(at)
+    )
+    return [*whole, *indices[at:]]
+
+
 @operator("index_put.default", moves=True)
 def index_put(x: Value, indices: Indices, values: Value, accumulate: bool) -> Value:
     values, mask = ops.cast(values, x.dtype), indices[-1]
@@ -202,6 +217,7 @@ def index_put(x: Value, indices: Indices, values: Value, accumulate: bool) -> Va
         trailing = x.rank - mask.rank - (len(indices) - 1)
         mask, fill = ops.reshape(mask, mask.shape + (1,) * trailing), ops.reshape(values, ())
         return ops.where(mask, x + fill if accumulate else fill, x)
+    indices = _with_leading_axes(x, indices)
     rows, offsets, order = _merged(x, indices, 0)
     at, rest = _place(indices), rows.shape[1:]
     shape = (*rest[:at], *offsets.shape, *rest[at:])

@@ -120,6 +120,7 @@ def _run(options: Namespace) -> None:
         if not sizes:
             for _ in range(options.warmup_count):
                 session.infer(feeds, mode, None)
+                session._reset()  # noqa: SLF001
             times.clear()
         results = session.infer(feeds, mode, None)
         sizes.append(options.batchsize or session._batch_size())  # noqa: SLF001

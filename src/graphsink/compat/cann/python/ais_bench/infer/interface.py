@@ -46,7 +46,10 @@ def _listed(values: Sequence[int]) -> str:
 
 
 class InferSession:
-    """`loop` repeats each run, for timing. `debug` prints the time of each."""
+    """`loop` repeats each run, for timing. `debug` prints the time of each.
+
+    A session holds its model's state, if there is one, and each `infer` advances it once.
+    """
 
     def __init__(
         self,
@@ -67,6 +70,7 @@ class InferSession:
             raise graphsink.UnsupportedError(f"'{model_path}' has sequences or optionals as ports")
         self._debug, self._loop, self._summary = debug, loop, Summary()
         summary = self._model.summary()
+        self._state = self._model.new_state() if summary["state"] else None
         self._facts, self._ranges = summary["facts"], summary["dims"]
         self._ports, self._count = summary["inputs"] + summary["outputs"], len(summary["inputs"])
         self._dtypes = [dtype_named(port["dtype"]) for port in self._ports]
@@ -129,9 +133,10 @@ class InferSession:
         if mode != "static":
             self._set_inputs([array.shape for array in arrays])
         named = {self._ports[i]["name"]: self._fitted(i, array) for i, array in enumerate(arrays)}
-        for _ in range(self._loop):
+        for left in reversed(range(self._loop)):
+            state = self._state.copy() if left and self._state else self._state
             start = time.perf_counter()
-            results = list(self._model.run(named).values())
+            results = list(self._model.run(named, state=state).values())
             self._summary.exec_time_list.append(1000 * (time.perf_counter() - start))
             if self._debug:
                 print(f"[DEBUG] the run took {self._summary.exec_time_list[-1]:.3f} ms")
@@ -147,7 +152,11 @@ class InferSession:
 
     def finalize(self) -> None:
         """Unloads the model."""
-        self._model = None
+        self._model = self._state = None
+
+    def _reset(self) -> None:
+        if self._state:
+            self._state.reset()
 
     def _batch_size(self) -> int:
         return self._shapes[0][0] if self._count and self._shapes[0] else 1
