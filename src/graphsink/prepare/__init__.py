@@ -32,6 +32,7 @@ class _Stages:
 
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
+        state.check_required(source.state, options)
         blocks = aipp.blocks_by_input(source, options)
         types, gears = inputs.resolve(source.inputs, options)
         self.aipp = aipp.Preprocessing(blocks, source, types, gears, options)

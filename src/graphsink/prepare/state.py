@@ -20,11 +20,19 @@ from graphsink.ops.indexing import Concat, Scatter
 from graphsink.ops.sources import Require
 from graphsink.ops.views import Reshape, Slice, Transpose, inverse
 from graphsink.options import Options
+from graphsink.options.state import AUTO
 
 Perm = tuple[int, ...]
 Declared = Mapping[str, DeclaredState]
 # The encoder's keys and values are made once: a merged decoder gives empty ones on later steps.
 USUAL_NAME = re.compile(r"past(_key_values)?(?!.*\.encoder\.)(?P<rest>[._].*)?")
+
+
+def check_required(own: Declared, options: Options) -> None:
+    tied = own if options.state == AUTO else options.state or ()
+    if lost := [name for name, x in own.items() if x.required and name not in tied]:
+        message = f"a compiled model cannot keep the variable '{lost[0]}' without a state"
+        raise UnsupportedError(message, hint="set the option state to 'auto'")
 
 
 def candidates(
@@ -54,9 +62,6 @@ def pairs(
         elif isinstance(options.state, Mapping) or name in own:
             message = f"state names '{choices[0]}', which is not an output"
             raise OptionError(message, hint=f"the outputs are {_listed(names)}", code="E10016")
-    if lost := [name for name, x in own.items() if x.required and name not in found]:
-        message = f"a compiled model cannot keep the variable '{lost[0]}' without a state"
-        raise UnsupportedError(message, hint="set the option state to 'auto'")
     if options.state and not found:
         message = (
             "state is 'auto', but no input past_key_values.* or past.* has an output present.*"
