@@ -9,6 +9,7 @@ widened to 16 bits instead.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.amx_product import AmxProduct, amx_steps
 from graphsink.backends.cpu.kernels.codes import Words
 from graphsink.backends.cpu.kernels.microkernel import CACHE_LINE
+from graphsink.backends.cpu.kernels.one_row import with_one_row
 from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth
 from graphsink.backends.cpu.plans.formats import (
     BYTE_FORMAT,
@@ -40,6 +42,10 @@ SPLIT_FROM, WIDENED_FROM = 0.01, 0.35  # shares of such vectors
 
 
 def emit_byte_product(fn: Function, kernel: ByteProduct) -> Tiling:
+    return with_one_row(fn, kernel, partial(_emit, fn, kernel), partial(_emit, fn))
+
+
+def _emit(fn: Function, kernel: ByteProduct) -> Tiling:
     kernel = merge_depth(kernel)
     assert isinstance(kernel.b, Weights)
     words = Words.of(fn, kernel.b.array, WordPacking(8))

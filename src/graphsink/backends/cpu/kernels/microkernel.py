@@ -112,6 +112,7 @@ class Multiplier:
     format: ProductFormat
     prefetches: int = 0  # lines fetched from `ahead` every few steps; see `aim_prefetch`
     strip: int = 0  # the distance between the panel's vectors, unless they lie side by side
+    widths: tuple[int, ...] = ()  # of several panels that the tile spans; `b` then lists them
 
     def rows(self, tile: Tile, length: Dim, step: Dim) -> None:
         """Follows `point_at_rows`. Rows of a narrower type are converted a vector at a time."""
@@ -145,15 +146,19 @@ class Multiplier:
         sums.finish()
 
     def _steps(self, tile: Tile, a: str, length: Dim, step: Dim) -> None:
-        fn = self.fn
+        fn, widths = self.fn, self.widths
+        panels = [(f"b[{i}]", sum(widths[:i]), width) for i, width in enumerate(widths)]
+        panels = panels or [("b", 0, tile.width)]
         for k in each_step(fn, length, self.prefetches):
             with fn.loop(r := Variable(tile.height, "tile_row"), pragma="UNROLL"):
                 left = fn.let("vf", f"{a}[{fn.dim(r)}][{fn.dim(k * step)}]", "left")
-                with fn.loop(v := Variable(tile.width, "tile_vector"), pragma="UNROLL"):
-                    total = f"acc[{fn.dim(r)}][{fn.dim(v)}]"
-                    right = f"vf_load(b + {fn.dim(v * (self.strip or fn.lanes))})"
-                    fn.line(self.format.adding(left, right, total))
-            fn.line(f"b += {fn.lanes if self.strip else tile.width * fn.lanes};")
+                for b, first, width in panels:
+                    with fn.loop(v := Variable(width, "tile_vector"), pragma="UNROLL"):
+                        total = f"acc[{fn.dim(r)}][{fn.dim(first + v)}]"
+                        right = f"vf_load({b} + {fn.dim(v * (self.strip or fn.lanes))})"
+                        fn.line(self.format.adding(left, right, total))
+            for b, _, width in panels:
+                fn.line(f"{b} += {fn.lanes if self.strip else width * fn.lanes};")
 
 
 def each_step(fn: Function, steps: Dim, prefetches: int) -> Iterator[Dim]:

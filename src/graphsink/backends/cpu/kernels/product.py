@@ -1,12 +1,14 @@
 """Matrix products and convolutions in float32. Weights of other types are converted first."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.codegen.sums import TileSums, is_deep
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.decoders import decoder_for, needs_decoder
 from graphsink.backends.cpu.kernels.microkernel import Multiplier, Panel
+from graphsink.backends.cpu.kernels.one_row import emit_from_panels, with_one_row
 from graphsink.backends.cpu.kernels.pair_product import emit_pair_product, multiplies_pairs
 from graphsink.backends.cpu.kernels.panels import Run, Walk, merge_depth, tallest_tile
 from graphsink.backends.cpu.kernels.winograd import WinogradEmitter
@@ -33,6 +35,12 @@ WIDENED_FROM = 24
 
 
 def emit_product(fn: Function, kernel: Product) -> Tiling:
+    if isinstance(kernel.b, Weights) and needs_decoder(kernel.b):  # words suit every tile
+        return with_one_row(fn, kernel, partial(_emit, fn, kernel), partial(_emit, fn))
+    return _emit(fn, kernel)
+
+
+def _emit(fn: Function, kernel: Product) -> Tiling:
     merged, format = merge_depth(kernel), ProductFormat.of(kernel.a, kernel.b)
     if multiplies_pairs(fn, merged):
         return emit_pair_product(fn, merged)
@@ -59,7 +67,10 @@ def emit_product(fn: Function, kernel: Product) -> Tiling:
         assert isinstance(kernel, Stencil)
         return WinogradEmitter(fn, kernel, format, plan).emit()
     fn.name("depth", *merged.depth)
-    return _Emitter(fn, merged, format, plan).emit()
+    emitter = _Emitter(fn, merged, format, plan)
+    if packed := emitter.packed:
+        return with_one_row(fn, merged, emitter.emit, partial(emit_from_panels, fn, format, packed))
+    return emitter.emit()
 
 
 @dataclass

@@ -115,6 +115,13 @@ def product_plans(
     return list(dict.fromkeys([*plans, replace(plans[0], strips=False)]))
 
 
+def one_row_plan(columns: int, width: int, target: Target) -> ProductPlan:
+    """Spans several stored panels of `width` vectors, but leaves tiles for threads to share."""
+    panels = -(-columns // (width * target.lanes))
+    together = min(max(2, panels // 6), max(1, target.registers // 2 // width))
+    return ProductPlan(Tile(1, _evenly(panels, together) * width), 1, None, False)
+
+
 def decoding_plans(
     rows: Dim, columns: Dim, depth: Shape, target: Target, format: ProductFormat, tallest: int
 ) -> list[ProductPlan]:
