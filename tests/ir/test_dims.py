@@ -167,3 +167,14 @@ def test_a_divisor_that_is_zero_at_run_time_gives_zero():
 
 def test_symbols_of_the_same_name_are_distinct():
     assert Symbol("n") - Symbol("n") != 0
+
+
+def test_sums_and_multiples_of_numbers_keep_the_canonical_form():
+    a, b, other = Symbol("a"), Symbol("b"), Symbol("other")
+    for dim in a, -a, a - 3, 3 - a, a * b + 2 * a + 1, a // 4, b % 3 - 2 * a:
+        for number in -3, -1, 1, 2, 3:
+            for quick, general in [
+                (dim + number, dim + (other + number) - other),
+                (dim * number, dim * (other + number) - dim * other),
+            ]:
+                assert (type(quick), quick, repr(quick)) == (type(general), general, repr(general))

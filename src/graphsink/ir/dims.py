@@ -58,15 +58,40 @@ class Expr:
     def __add__(self, other: Dim) -> Dim:
         if not isinstance(other, int | Expr):
             return NotImplemented
-        return _collect([*self.terms.items(), *terms(other).items()]) if other else self
+        if isinstance(other, int):
+            return self._shifted(other) if other else self
+        return _collect([*self.terms.items(), *other.terms.items()])
 
     def __mul__(self, other: Dim) -> Dim:
         if not isinstance(other, int | Expr):
             return NotImplemented
         if other == 1:
             return self
+        if isinstance(other, int):
+            return self._scaled(other) if other else 0
         pairs = itertools.product(self.terms.items(), terms(other).items())
         return _collect((tuple(sorted(a + b, key=sort_key)), x * y) for (a, x), (b, y) in pairs)
+
+    # These two give what `_collect` would, without sorting again. Builds spend much time here.
+
+    def _term_keys(self) -> tuple[Any, ...]:
+        return (((self.key,), 1),) if isinstance(self, Atom) else self.key[1:]
+
+    def _shifted(self, number: int) -> Dim:
+        """The constant is the first term."""
+        old = self.terms.get((), 0)
+        if old + number == 0:
+            return _collect(term for term in self.terms.items() if term[0])
+        keys = self._term_keys()[bool(old) :]
+        shifted: dict[Monomial, int] = {(): 0, **self.terms}
+        shifted[()] += number
+        return Expr(shifted, (3, ((), old + number), *keys))
+
+    def _scaled(self, factor: int) -> Dim:
+        if factor == -1 and len(self.terms) == 1:  # this may leave a bare atom
+            return _collect((atoms, -c) for atoms, c in self.terms.items())
+        keys = [(atoms, c * factor) for atoms, c in self._term_keys()]
+        return Expr({atoms: c * factor for atoms, c in self.terms.items()}, (3, *keys))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -170,7 +195,7 @@ def sort_key(dim: Dim) -> tuple[Any, ...]:
 
 
 def symbols(*dims: Dim) -> frozenset[Symbol]:
-    return frozenset().union(*(dim.symbols for dim in dims if isinstance(dim, Expr)))
+    return frozenset().union(*[dim.symbols for dim in dims if isinstance(dim, Expr)])
 
 
 def bounds(dim: Dim) -> tuple[int, int]:
@@ -186,14 +211,14 @@ def ceil_div(a: Dim, b: Dim) -> Dim:
 
 
 def minimum(a: Dim, b: Dim) -> Dim:
-    if at_most(a, b) or at_most(b, a):
-        return a if at_most(a, b) else b
+    if (ordered := at_most(a, b)) or at_most(b, a):
+        return a if ordered else b
     return Call("min", *sorted((a, b), key=sort_key))
 
 
 def maximum(a: Dim, b: Dim) -> Dim:
-    if at_most(a, b) or at_most(b, a):
-        return b if at_most(a, b) else a
+    if (ordered := at_most(a, b)) or at_most(b, a):
+        return b if ordered else a
     return Call("max", *sorted((a, b), key=sort_key))
 
 
@@ -210,6 +235,12 @@ def either(a: Dim, b: Dim) -> Dim:
 
 def at_most(a: Dim, b: Dim) -> bool:
     """Whether `a <= b` can be proved for every value of the symbols."""
+    if a is b:
+        return True
+    if isinstance(a, int) or isinstance(b, int):  # the bounds settle most of these
+        (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
+        if a_high <= b_low or b_high < a_low:
+            return a_high <= b_low
     return _never_negative(b - a, effort=6)
 
 
@@ -234,7 +265,7 @@ def _collect(pairs: Iterable[tuple[Monomial, int]]) -> Dim:
     total: dict[Monomial, int] = {}
     for atoms, coefficient in pairs:
         total[atoms] = total.get(atoms, 0) + coefficient
-    keyed = sorted(((tuple(map(sort_key, m)), c), m) for m, c in total.items() if c)
+    keyed = sorted([((tuple([a.key for a in m]), c), m) for m, c in total.items() if c])
     if not keyed:
         return 0
     (_, coefficient), atoms = keyed[-1]
@@ -242,10 +273,12 @@ def _collect(pairs: Iterable[tuple[Monomial, int]]) -> Dim:
         return coefficient
     if len(keyed) == len(atoms) == coefficient == 1:
         return atoms[0]
-    return Expr({m: c for (_, c), m in keyed}, (3, *(key for key, _ in keyed)))
+    return Expr({m: c for (_, c), m in keyed}, (3, *[key for key, _ in keyed]))
 
 
 def _without(atoms: Monomial, factors: Monomial) -> Monomial | None:
+    if not factors:
+        return atoms
     rest = list(atoms)
     for factor in factors:
         if factor not in rest:
@@ -259,6 +292,11 @@ def _split(a: Dim, b: Dim) -> tuple[Dim, Dim]:
     lead, scale = max(terms(b).items(), key=lambda term: len(term[0]))
     shares = ((_without(atoms, lead), c) for atoms, c in terms(a).items() if c % scale == 0)
     quotient = _collect((atoms, c // scale) for atoms, c in shares if atoms is not None)
+    if quotient == 0:
+        return 0, a
+    if len(terms(b)) == 1:  # the terms that it took just drop out
+        left = (t for t in terms(a).items() if t[1] % scale or _without(t[0], lead) is None)
+        return quotient, _collect(left)
     rest = a - quotient * b
     return (quotient, rest) if len(terms(rest)) <= len(terms(a)) else (0, a)
 
@@ -284,6 +322,8 @@ def divide(a: Dim, b: Dim) -> tuple[Dim, Dim]:
         return 0, 0
     if isinstance(a, int) and isinstance(b, int):
         return divmod(a, b)
+    if b == 1:
+        return a, 0
     whole, rest = _split(a, b)
     if isinstance(b, int) and b > 0:
         low, high = bounds(rest)
@@ -361,6 +401,8 @@ def typical(dim: Dim) -> int:
 
 def slope(dim: Dim, symbol: Symbol) -> Dim | None:
     """How much `dim` grows with each step of `symbol`, or None if that varies along it."""
+    if isinstance(dim, int) or symbol not in dim.symbols:
+        return 0
     step, rest = _split(dim, symbol)
     return None if symbol in symbols(step, rest) else step
 

@@ -99,7 +99,7 @@ class Op:
 
 def _symbols_in(item: object) -> frozenset[Symbol]:
     if isinstance(item, tuple):
-        return frozenset().union(*map(_symbols_in, item))
+        return frozenset().union(*[_symbols_in(x) for x in item if type(x) is not int])
     return item.symbols if isinstance(item, Expr | Graph) else frozenset()
 
 
