@@ -1,7 +1,5 @@
 """Small seeded decoders, as ONNX Runtime GenAI's builder and torch's exporters write them."""
 
-from collections import Counter
-
 import pytest
 
 from graphsink import prepare
@@ -66,10 +64,6 @@ def launches_in(steps):
             yield from step.launches
         else:
             yield from (launch for block in step.blocks for launch in launches_in(block))
-
-
-def kernel_counts(steps):
-    return Counter(type(launch.kernel).__name__ for launch in launches_in(steps))
 
 
 def updated_in_place(steps):

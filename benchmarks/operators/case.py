@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 
 OPSET = 21  # ONNX Runtime lacks the later versions of some operators
 IR_VERSION = 12
+MICROSOFT = "com.microsoft"  # as a case's note, it picks the operator of that domain over ONNX's
 SCHEMAS = sorted(onnx.defs.get_all_schemas_with_history(), key=lambda s: -s.since_version)
 FIRST_SCHEMAS = {schema.name: schema for schema in SCHEMAS}
 
@@ -116,8 +117,8 @@ def node(
     def build(drawn: Sequence[Any]) -> onnx.ModelProto:
         names = ["" if x is None else f"x{i}" for i, x in enumerate(operands)]
         results = [f"y{i}" for i in range(outputs)]
-        schema = FIRST_SCHEMAS.get(operator)
-        foreign = "" if operator == "SimplifiedLayerNormalization" else "com.microsoft"
+        schema = None if note == MICROSOFT else FIRST_SCHEMAS.get(operator)
+        foreign = "" if operator == "SimplifiedLayerNormalization" else MICROSOFT
         domain, since = (schema.domain, schema.since_version) if schema else (foreign, 1)
         only = helper.make_node(operator, names, results, domain=domain, **attributes)
         graph = helper.make_graph([only], operator, [], map(_untyped, results))

@@ -4,7 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.operators.case import each, fixed, flags, integers, node, normal, uniform
+from benchmarks.operators.case import (
+    MICROSOFT,
+    each,
+    fixed,
+    flags,
+    integers,
+    node,
+    normal,
+    uniform,
+    weights,
+)
 from benchmarks.operators.products import codes, weight_codes
 
 INPUT, OUTPUT = (0.02, np.uint8(128)), (0.0317, np.uint8(120))  # a scale and a zero point
@@ -31,6 +41,19 @@ def _grouped_attention(new: int, past: int):
 
 CASES = [
     _grouped_attention(256, 256),
+    node("MultiHeadAttention", *[normal(1, 128, 768)] * 3, num_heads=12),
+    node(
+        "Attention",
+        normal(1, 128, 768),
+        weights(768, 2304),
+        weights(2304),
+        num_heads=12,
+        note=MICROSOFT,
+    ),
+    node("RotaryEmbedding", normal(1, 128, 768), [0], *[weights(128, 32)] * 2, note=MICROSOFT),
+    node("Gelu", normal(128, 3072), note=MICROSOFT),
+    node("QuickGelu", normal(128, 3072)),
+    *each("BiasGelu FastGelu", normal(128, 3072), weights(3072)),
     node("SimplifiedLayerNormalization", normal(1, 128, 768), fixed(normal(768))),
     *each(
         "SkipLayerNormalization SkipSimplifiedLayerNormalization",

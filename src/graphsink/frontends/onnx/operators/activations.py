@@ -6,7 +6,7 @@ from graphsink import ops
 from graphsink.errors import ModelError
 from graphsink.frontends.common.elementwise import elu, gelu, selu, softsign
 from graphsink.frontends.onnx.operators.arithmetic import through_floats
-from graphsink.frontends.onnx.registry import operator
+from graphsink.frontends.onnx.registry import microsoft, operator
 from graphsink.ir import Value, dims
 from graphsink.ops.composites import functions
 from graphsink.ops.composites.gathering import positions
@@ -17,6 +17,30 @@ operator("Gelu")(gelu)
 operator("Selu")(selu)
 operator("Softplus")(functions.softplus)
 operator("Softsign")(softsign)
+
+
+@microsoft("Gelu")
+def exact_gelu(x: Value) -> Value:
+    return gelu(x, approximate="none")
+
+
+@microsoft("BiasGelu")
+@ops.widened
+def bias_gelu(x: Value, bias: Value) -> Value:
+    return exact_gelu(x + ops.expect_shape(bias, x.shape[-1:], "the bias"))
+
+
+@microsoft("FastGelu")
+@ops.widened
+def fast_gelu(x: Value, bias: Value | None = None) -> Value:
+    x = x + ops.expect_shape(bias, x.shape[-1:], "the bias") if bias else x
+    return gelu(x, approximate="tanh")
+
+
+@microsoft("QuickGelu")
+@ops.widened
+def quick_gelu(x: Value, *, alpha: float = 1.702) -> Value:
+    return x * ops.sigmoid(x * alpha)
 
 
 @operator("LeakyRelu")
