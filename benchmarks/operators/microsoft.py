@@ -36,7 +36,7 @@ def _grouped_attention(new: int, past: int):
     caches, angles = [normal(1, 3, past, 64)] * 2, [fixed(uniform(-1, 1, 1024, 32))] * 2
     lengths = np.int32([past + new - 1]), np.int32(past + new)
     inputs = normal(1, new, 960), None, None, *caches, *lengths, *angles
-    return node("GroupQueryAttention", *inputs, num_heads=9, kv_num_heads=3, do_rotary=1)
+    return node("GroupQueryAttention", *inputs, num_heads=9, kv_num_heads=3, do_rotary=1, outputs=3)
 
 
 CASES = [

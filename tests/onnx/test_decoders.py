@@ -22,6 +22,7 @@ long = pytest.mark.long
 pytestmark = pytest.mark.filterwarnings("ignore")  # those of the exporters
 WINDOW = 8
 LONG_ROPE = {
+    "type": "longrope",
     "rope_type": "longrope",
     "rope_theta": 10000.0,
     "short_factor": [1.0] * (WIDTH // 2),
@@ -37,20 +38,20 @@ FAMILIES = {
     "phi": {},  # rotates half of each head, and has layer norms
     "granite": {"residual_multiplier": 0.5, "attention_multiplier": 0.1},
 }
-TEXT = np.random.default_rng(0).integers(3, VOCABULARY, (3, 70))
+TEXT = np.random.default_rng(0).integers(3, VOCABULARY, (3, 200))
 
 
 @pytest.fixture(scope="module")
 def path_of(tmp_path_factory):
-    """A source is a family and a precision, or one of torch's exporters and a kind of attention."""
+    """A source is a family, a precision and options, or an exporter and a kind of attention."""
 
     @cache
     def made(source):
-        folder, (name, form) = tmp_path_factory.mktemp("decoder"), source.split()
+        folder, (name, form, *options) = tmp_path_factory.mktemp("decoder"), source.split()
         if name not in FAMILIES:
             return exported_by_torch(folder / "model.onnx", dynamo=name == "dynamo", attention=form)
         # With a level, the engines round activations to int8, and so differ by far more.
-        options = ["accuracy_level=0"] if form == "int4" else []
+        options += ["accuracy_level=0"] if form == "int4" else []
         return built_by_genai(
             folder, name, form.removesuffix("-rounding"), *options, **FAMILIES[name]
         )
@@ -91,20 +92,21 @@ def with_state(compiled, names, lengths):
     return [compiled.run(feeds, state=state)["logits"] for feeds in turns(names, lengths)]
 
 
-def check_generation(path, tolerance=1e-4, **options):
-    session = pytest.importorskip("onnxruntime").InferenceSession(path)
-    ports, outputs = session.get_inputs(), [port.name for port in session.get_outputs()]
+def check_generation(path, tolerance=1e-4, peers_path=None, **options):
+    load = pytest.importorskip("onnxruntime").InferenceSession
+    session, ports = load(peers_path or path), load(path).get_inputs()
+    outputs = [port.name for port in session.get_outputs()]
     compiled = graphsink.compile(path, **options)
 
     def peer(feeds):
         return dict(zip(outputs, session.run(None, feeds), strict=True))
 
-    for lengths in [20], [20, 5, 13], [60]:
+    for lengths in [20], [20, 5, 13], [150]:
         if options:
             got = with_state(compiled, [port.name for port in ports], lengths)
         else:
             got = by_hand(compiled.run, ports, lengths)
-        for ours, theirs in zip(got, by_hand(peer, ports, lengths), strict=True):
+        for ours, theirs in zip(got, by_hand(peer, session.get_inputs(), lengths), strict=True):
             real = np.arange(ours.shape[1]) < np.array(lengths)[:, None]
             np.testing.assert_allclose(ours[real], theirs[real], rtol=0, atol=tolerance)
 
@@ -118,7 +120,10 @@ def test_a_decoder_with_a_state(path_of):
 @pytest.mark.parametrize("precision", ["fp32", "int4"])
 @pytest.mark.parametrize("family", list(FAMILIES)[1:])
 def test_families(path_of, family, precision, options):
-    check_generation(path_of(f"{family} {precision}"), **options)
+    source = f"{family} {precision}"
+    # ONNX Runtime takes no padded prompt with a sliding cache.
+    whole = " windowed_kv_cache=false" * ("sliding_window" in FAMILIES[family])
+    check_generation(path_of(source), peers_path=path_of(source + whole), **options)
 
 
 @long
@@ -174,11 +179,11 @@ def test_logits_have_the_same_bits_however_the_tokens_come(path_of, source):
             results.append(compiled.run(feeds, state=state)["logits"][0])
         return np.concatenate(results).view(np.uint32)
 
-    whole = logits(1, 70)
+    whole = logits(1, 200)
     for other in (
-        logits(1, *[1] * 70),
-        logits(1, 3, 50, 17),
-        logits(3, 70),
-        logits(2, 60, *[1] * 10),
+        logits(1, *[1] * 200),
+        logits(1, 3, 150, 47),
+        logits(3, 200),
+        logits(2, 190, *[1] * 10),
     ):
         np.testing.assert_array_equal(other, whole)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from decoders import steps_of, updated_in_place
 from support import assert_close, check, model, node, random, run_compiled, run_onnxruntime
 
 import graphsink
@@ -162,6 +163,25 @@ def test_a_sliding_cache(capacity, fixed):
         for results in got, expected:
             results |= {name: x[:, :, :held] for name, x in results.items() if name != "y"}
         assert_close(got, expected)
+
+
+def test_a_state_of_fixed_length():
+    shapes = dict.fromkeys(CACHES, ("batch", SHARED, 8, WIDTH))
+    proto = rotary(step(1, 0, [1]), shapes=shapes)
+    assert updated_in_place(steps_of(proto, state="auto")) == 2
+    compiled = graphsink.compile(proto, state="auto")
+    state, past = compiled.new_state(), {name: step(1, 8, [1, 1])[name] for name in CACHES}
+    for feeds in map(without_past, [step(6, 0, [6, 2]), step(1, 6, [7, 3]), step(1, 7, [8, 4])]):
+        y, past["past_key"], past["past_value"] = run_onnxruntime(proto, feeds | past).values()
+        assert_close(compiled.run(feeds, state=state), {"y": y})
+    with pytest.raises((InputError, RunError), match="9 tokens exceed the state's 8 positions"):
+        compiled.run(without_past(step(1, 8, [9, 5])), state=state)
+
+
+def test_generic_kernels():
+    feeds = step(1, 9, [10, 4, 1])
+    got = graphsink.compile(rotary(feeds), jit_compile=0).run(feeds)
+    assert_close(got, run_onnxruntime(rotary(feeds), feeds))
 
 
 def without_past(feeds):

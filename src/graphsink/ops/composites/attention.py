@@ -86,20 +86,22 @@ def checked(index: Value, length: Operand) -> Value:
 def write_cache(cache: Value, new: Value, starts: Value, length: Dim) -> Value:
     """`cache` with zeros up to `length` positions, and with `new` from each sample's start on.
 
-    A state's positions are outermost in memory, so that both steps are made in place.
+    A growing state has its positions outermost in memory, so that both steps are made in place.
     """
     (batch, heads, count, width), old = new.shape, cache.shape[2]
     cache = ops.require(cache, Requirement(length - old, "{} positions exceed {}", (old, length)))
     zeros = ops.full((batch, heads, length - old, width), 0, cache.dtype)
     places = checked(ops.reshape(starts, (batch, 1)) + ops.iota(count), length)
-    if is_state(cache):
+    lasts = is_state(cache)
+    if lasts and not isinstance(old, int):
         cache, zeros = (ops.move_axis(x, 2, 0) for x in (cache, zeros))
         rows = places * batch + ops.reshape(ops.iota(batch), (batch, 1))
         matrix = ops.reshape(ops.concat([cache, zeros], 0), (length * batch, heads, width))
         written = ops.scatter(matrix, rows, ops.move_axis(new, 2, 1))
         return ops.move_axis(ops.reshape(written, (length, batch, heads, width)), 0, 2)
-    kept = ops.unsqueeze(ops.iota(old), 1) < ops.reshape(starts, (batch, 1, 1, 1))
-    cache = ops.where(kept, cache, ops.as_value(0, cache.dtype))  # the rest may be garbage
+    if not lasts:
+        kept = ops.unsqueeze(ops.iota(old), 1) < ops.reshape(starts, (batch, 1, 1, 1))
+        cache = ops.where(kept, cache, ops.as_value(0, cache.dtype))  # the rest may be garbage
     firsts = ops.reshape(ops.iota(batch * heads), (batch, heads, 1)) * length
     matrix = ops.reshape(ops.concat([cache, zeros], 2), (batch * heads * length, width))
     written = ops.scatter(matrix, firsts + ops.unsqueeze(places, 1), new)

@@ -81,12 +81,18 @@ def group_query_attention(
     caches = [_cache(past, k, query.dtype) for past in (past_key, past_value)]
     held = caches[0].shape[2]
     # A state whose length is open grows, and so never has to drop a position.
-    grows = bool(past_key and parts.is_state(past_key)) and not isinstance(held, int)
+    is_state = past_key is not None and parts.is_state(past_key)
+    grows = is_state and not isinstance(held, int)
     slides = bool(sliding_window_cache) and not grows
     if grows:
         message = "the mask or total_sequence_length covers {} tokens, but the state and the new"
         check = Requirement.equal(total, held + count, message + " tokens make {}")
         caches, total = [ops.require(cache, check) for cache in caches], held + count
+    elif is_state and not slides:
+        check = Requirement(
+            held - total, "{} tokens exceed the state's {} positions", (total, held)
+        )
+        caches = [ops.require(cache, check) for cache in caches]
     tokens = _tokens(seqlens_k, query_seqlens, batch, count, total)
     positions = tokens.before + ops.iota(count)
 
@@ -107,7 +113,7 @@ def group_query_attention(
         q, k = (parts.rotate(x, cos, sin, interleaved=bool(rotary_interleaved)) for x in (q, k))
 
     dropped = ops.full((batch, 1), 0, dtypes.INT64)
-    length = total if grows else dims.maximum(held, total)
+    length = total if grows else held if is_state else dims.maximum(held, total)
     if slides:
         message = "the cache holds {} positions, which is less than the window of {}"
         check = Requirement(held - local_window_size, message, (held, local_window_size))
