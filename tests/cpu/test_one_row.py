@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from cpu.formulas import feed, op, weight
 from support import model, node, random
 
 import graphsink
@@ -16,10 +17,10 @@ FORMATS = {
 }
 
 
-def layer(depth, columns, op="MatMul", weights=None):
+def layer(depth, columns, kind="MatMul", weights=None):
     weights = weights or {"w": random(depth, columns), "bias": random(columns)}
-    nodes = [node(op, "x w", "m"), node("Add", "m bias")]
-    x = np.zeros((1, 1, depth), np.float32 if op == "MatMul" else np.uint8)
+    nodes = [node(kind, "x w", "m"), node("Add", "m bias")]
+    x = np.zeros((1, 1, depth), np.float32 if kind == "MatMul" else np.uint8)
     return model(nodes, {"x": x}, weights, shapes={"x": ["batch", "length", depth]}), weights
 
 
@@ -47,13 +48,30 @@ def test_a_row_has_the_same_bits_alone(name):
     np.testing.assert_array_equal(np.concatenate(alone, 1), built.run({"x": x})["y"])
 
 
-def test_a_stack_of_weights():
-    weights = {"w": random(3, 96, 203), "bias": random(203)}
-    nodes = [node("MatMul", "x w", "m"), node("Add", "m bias")]
-    x = random(3, 1, 96)
-    built = graphsink.compile(model(nodes, {"x": x}, weights, shapes={"x": [3, "rows", 96]}))
-    expected = x @ weights["w"] + weights["bias"]
-    np.testing.assert_allclose(built.run({"x": x})["y"], expected, atol=1e-4)
+def test_every_target(check):
+    outputs = {
+        "partial_panel": op("Relu", feed("rows", 33) @ weight(33, 1003) + weight(1003)),
+        "deep": feed("rows", 2600) @ weight(2600, 75),
+        "stack": feed(3, "rows", 40) @ weight(3, 40, 203),
+        "strided": feed(70, "rows").transpose(1, 0) @ weight(70, 256),
+    }
+    check(outputs, [{"rows": 1}, {"rows": 7}])
+
+
+def test_every_target_looks_up_rows_in_its_panels(check):
+    table = weight(1003, 35)
+    ids = feed(
+        "rows", fill=lambda generator, shape: 1002 - np.arange(np.prod(shape)).reshape(shape)
+    )
+    outputs = {
+        "rows": op("Gather", table, ids),
+        "in_a_reduction": op("Softmax", op("Gather", table, ids)),
+        "across": op("Gather", table, ids).transpose(1, 0),
+        "in_the_epilogue": feed("rows", 8) @ weight(8, 35) + op("Gather", table, ids),
+        "logits": feed("rows", 35) @ table.transpose(1, 0),
+    }
+    summary = check(outputs, [{"rows": 1}, {"rows": 150}])
+    assert summary["weight_bytes"] < 1.1 * 4 * 1003 * 35
 
 
 def test_bytes():

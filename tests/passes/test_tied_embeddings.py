@@ -55,6 +55,18 @@ def test_float_exports(head, dtype, tolerance):
     assert_tied(built.run(IDS), table, tolerance)
 
 
+@pytest.mark.parametrize(
+    ("options", "dtype"),
+    [
+        ({"precision_mode": "force_fp16"}, np.float16),
+        ({"precision_mode_v2": "mixed_bfloat16"}, ml_dtypes.bfloat16),
+    ],
+)
+def test_precision_modes(options, dtype):
+    table = TABLE.astype(dtype).astype(np.float32)
+    assert_tied(graphsink.compile(exported(table), **options).run(IDS), table, 8e-3)
+
+
 def test_one_token_whose_weights_lie_in_strips():
     table = random(4001, WIDTH)
     built = graphsink.compile(exported(table, shapes={"ids": [1, 1]}))
