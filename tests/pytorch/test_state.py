@@ -83,6 +83,19 @@ def test_index_copy_is_made_in_place():
     assert updated_in_place(exported_memory(), state="auto") == 1
 
 
+@pytest.mark.parametrize("adds", [False, True])
+def test_index_put_behind_whole_axes(adds):
+    def put(x, rows, columns, values):
+        return torch.ops.aten.index_put(x, [None, rows, columns], values, adds)
+
+    x, values = torch.randn(3, 4, 5, 2), torch.randn(2, 3, 2)
+    rows, columns = torch.tensor([[-1], [0]]), torch.tensor([4, -5, 2], dtype=torch.int32)
+    fast = torch.compile(put, backend="graphsink", dynamic=True)
+    assert_close(fast(x, rows, columns, values), put(x, rows, columns, values))
+    with pytest.raises(graphsink.RunError, match="index_put"):
+        fast(x, rows + 4, columns, values)  # it must not reach the next item's rows
+
+
 def test_only_the_named_buffers_are_held_and_a_changed_argument_stays_a_port():
     built = graphsink.compile(exported_memory(), state={"steps": "steps.updated"})
     assert [x["name"] for x in built.summary()["inputs"]] == ["cache", "x", "at"]

@@ -26,7 +26,7 @@ class Source:
     def build(self, options: Options, path: Path, progress: Progress | None) -> None:
         """For a batch of one sequence, unless an option gives shapes."""
         shapes = {x.name: x.shape for x in self._source.inputs}
-        state = candidates(shapes, options)
+        state = candidates(shapes, self._source.state, options)
         check_inputs(name for name in shapes if name not in state)
         match shapes[TOKENS]:
             case [str(), str()] if not any(getattr(options, name) for name in SHAPE_OPTIONS):

@@ -57,7 +57,7 @@ def _decomposed(exported: Any) -> Any:
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of torch's internals
         try:
             return exported.run_decompositions(decompositions.for_export())
-        except AssertionError as error:
+        except (AssertionError, RuntimeError) as error:
             raise UnsupportedError(
                 f"torch cannot decompose the program: {str(error)[:200]}",
                 hint="if forward changes a tensor, register that as a buffer, and if it has "
