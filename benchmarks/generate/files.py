@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -100,16 +101,37 @@ def _reference(model: str, _: str, path: Path) -> None:
         np.savez(file, **arrays)
 
 
-def _onnx(model: str, type_: str, path: Path, *extra: str) -> None:
+def _onnx(model: str, type_: str, path: Path) -> None:
     """A folder of GenAI's builder. On a CPU, it asks for accuracy_level 4."""
     source, precision = fetch("checkpoint", model), type_.replace("float", "fp")
     flags = "-i", source, "-o", path, "-p", precision, "-e", "cpu", "-c", path / "cache"
-    _python("onnxruntime_genai.models.builder", *flags, "--extra_options", "hf_token=false", *extra)
+    _python("onnxruntime_genai.models.builder", *flags, "--extra_options", "hf_token=false")
 
 
 def _pruned(model: str, type_: str, path: Path) -> None:
-    """GenAI's best: like the other engines, it then computes only the last position's logits."""
-    _onnx(model, type_, path, "prune_lm_head=true")
+    """GenAI's best: like the other engines, it then computes only the last position's logits.
+
+    These are the nodes of the builder's `prune_lm_head`. Running it again would copy the weights.
+    """
+    import onnx
+    from onnx.helper import make_node
+
+    shutil.copytree(fetch("onnx", model, type_), path, copy_function=os.link)
+    proto = onnx.load(file := path / "model.onnx", load_external_data=False)
+    *nodes, head = proto.graph.node
+    assert head.output == ["logits"]
+    nodes += [
+        make_node("Constant", [], ["last_position"], value_int=-1),
+        make_node("Constant", [], ["position_axis"], value_ints=[1]),
+        make_node("Gather", [head.input[0], "last_position"], ["last_row"], axis=1),
+        make_node("Unsqueeze", ["last_row", "position_axis"], ["last_rows"]),
+    ]
+    head.input[0] = "last_rows"
+    del proto.graph.node[:]
+    proto.graph.node.extend([*nodes, head])
+    proto.graph.output[0].type.tensor_type.shape.dim[1].dim_value = 1
+    file.unlink()  # or its link would change too
+    onnx.save(proto, file)
 
 
 def _gguf(model: str, type_: str, path: Path) -> None:

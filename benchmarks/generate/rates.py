@@ -59,11 +59,12 @@ def run(scratch: Path, *, decoders, types, contexts, threads, rounds, seconds) -
         with ExitStack() as stack:
             notes.append(_row(stack, *row, threads, rounds, seconds))
     versions = ", ".join(f"{x} {version(x)}" for x in ("onnxruntime-genai", "llama-cpp-python"))
+    options = ", ".join(f"{name}={value}" for name, value in OPTIONS.items())
     report.notes(
         [
             f"Tokens per second. {report.timing(threads, 'native', rounds, seconds)} {versions}.",
             f"An engine repeats a prompt only until it has spent {PROMPT_SECONDS} s on it.",
-            f"graphsink has {OPTIONS}. GenAI has accuracy_level 4, a shared buffer and a pruned "
+            f"graphsink has {options}. GenAI has accuracy_level 4, a shared buffer and a pruned "
             "head. llama.cpp has a float16 cache, and Q4_0 or Q8_0 for every matrix.",
             "The share is of graphsink, and counts each matrix and the cache once for a token.",
             "The errors of the logits, against transformers' in float32:",

@@ -51,6 +51,7 @@ def test_a_chat_with_sampling_is_pythons(generate, folder):
         (["--max_tokens", "0"], b"", "--max_tokens must be"),
         (["--weight_type", "int3"], b"", "weight_type='int3' is not valid"),
         ([], "é".encode("cp1252"), "not UTF-8"),
+        ([], b"\n", "the prompt is empty"),
         ([], b"a" * 300, "context length is 200"),
     ],
 )

@@ -75,6 +75,7 @@ def test_without_a_template_a_prompt_is_continued(folder):
         ("config.json", "{}".encode("utf-16"), "not UTF-8"),
         ("chat_template.jinja", "a".encode("utf-16-le"), "not UTF-8"),
         ("chat_template.jinja", b"a\n{% if %}", r"chat_template.jinja of .*, line 2"),
+        ("chat_template.jinja", b"", "it is empty"),
         ("genai_config.json", b'{"model": {"decoder": {"filename": "x"}}}', "'x' is not there"),
         ("tokenizer_config.json", b'{"chat_template": []}', "one named 'default'"),
         ("tokenizer.json", b"{}", "it is not a tokenizer"),

@@ -3,12 +3,14 @@
 import numpy as np
 import onnx
 import pytest
+from support import node, run_onnxruntime
 from tiny_language_model import (
     CONTEXT,
     END,
     VOCABULARY,
     byte_tokenizer,
     decoder,
+    feeds_for,
     greedy,
     write_folder,
     write_json,
@@ -42,6 +44,54 @@ def test_greedy_tokens_do_not_depend_on_the_pieces_of_the_prompt(folder, monkeyp
     assert (reply.tokens, reply.stop_reason) == (want, "max_tokens")
     assert "".join(pieces) == reply.text == TOKENIZER.decode(want) and all(pieces)
     assert reply.prompt_rate > 0 and reply.generation_rate > 0
+
+
+def branching(value, condition, otherwise):
+    """The decoder with an If, which gives `value` as it was only if `condition` holds."""
+    proto, result = decoder(), [onnx.helper.make_tensor_value_info("chosen", 1, None)]
+    nodes = list(proto.graph.node)
+    at = next(i for i, each in enumerate(nodes) if each.output == [value])
+    nodes[at].output[0] = "plain"
+    branches = {
+        f"{name}_branch": onnx.helper.make_graph([only], name, [], result)
+        for name, only in (("then", node("Identity", "plain", "chosen")), ("else", otherwise))
+    }
+    nodes[at + 1 : at + 1] = [*condition, node("If", "condition", value, **branches)]
+    del proto.graph.node[:]
+    proto.graph.node.extend(nodes)
+    return proto
+
+
+def test_a_model_that_branches_on_the_length_gets_its_prompt_whole(folder, monkeypatch):
+    monkeypatch.setattr(_decoder, "PIECE", 2)
+    long = [node("Size", "attention_mask", "size"), node("Greater", "size two", "condition")]
+    write_folder(folder, proto=branching("key", long, node("Neg", "plain", "chosen")))
+    for _ in "built", "cached":
+        (reply := text.load(folder).generate("Hey", raw=True, max_tokens=20)).read()
+        assert reply.tokens == greedy("Hey", 20)
+
+
+def test_a_merged_decoder_has_a_mask_only_without_a_past(folder):
+    first = [node("Not", "use_cache_branch", "condition")]
+    proto = branching("masked", first, node("Identity", "scores", "chosen"))
+    proto.graph.input.append(onnx.helper.make_tensor_value_info("use_cache_branch", 9, [1]))
+    # With one layer, only the last position counts. So let it depend on all the others.
+    next(each for each in proto.graph.node if each.output == ["remembered"]).CopyFrom(
+        node("CumSum", "read axis", "remembered")
+    )
+    context = _decoder.Context(text.load(write_folder(folder, proto=proto))._decoder)
+    feeds = feeds_for([5, 6, 7]) | {"use_cache_branch": np.array([False])}
+    want = run_onnxruntime(proto, feeds)
+    np.testing.assert_allclose(context.extend([5, 6, 7]), want["logits"][0, -1], atol=1e-4)
+    for position, token in enumerate([8, 9], 3):
+        feeds = {"input_ids": np.array([[token]]), "position_ids": np.array([[position]])}
+        feeds["attention_mask"] = np.ones((1, position + 1), np.int64)
+        feeds |= {
+            "past_key_values.0.key": want["present.0.key"],
+            "use_cache_branch": np.ones(1, "?"),
+        }
+        want = run_onnxruntime(proto, feeds)
+    np.testing.assert_allclose(context.extend([8, 9]), want["logits"][0, -1], atol=1e-4)
 
 
 def test_only_a_raw_prompt_gets_the_tokenizers_special_tokens_and_none_is_cut(folder):

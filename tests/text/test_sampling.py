@@ -6,7 +6,7 @@ from support import random
 
 import graphsink
 from graphsink.text import Sampling
-from graphsink.text._sampling import Sampler, _largest, _nucleus
+from graphsink.text._sampling import Sampler, _largest
 
 DRAWS = 4000
 
@@ -43,13 +43,16 @@ def test_tokens_come_as_often_as_they_should(settings):
 
 
 @pytest.mark.parametrize("logits", [random(3000), random(3000).round(), np.zeros(1024, "f")])
-def test_the_filters_keep_just_what_a_sort_keeps(logits):
+def test_top_k_keeps_just_what_a_sort_keeps(logits):
     for count in 1, 2, 12, 13, 1024, 3001:
         want = probabilities(logits, top_k=count, top_p=2).nonzero()[0]
         assert sorted(_largest(logits, count)) == list(want)
-    for share in 1e-9, 0.25, 0.9, 0.99:
-        want = probabilities(logits, top_p=share).nonzero()[0]
-        assert sorted(_nucleus(np.exp(logits - logits.max()), share)) == list(want)
+
+
+@pytest.mark.parametrize("share, count", [(1e-9, 1), (0.25, 2), (0.26, 3), (0.99, 8)])
+def test_top_p_keeps_the_first_of_equal_tokens(share, count):
+    choose = Sampler(Sampling(top_p=share, seed=0))
+    assert {choose(np.zeros(8)) for _ in range(200)} == set(range(count))
 
 
 @pytest.mark.parametrize("settings", [{"temperature": 0}, {"temperature": 1e-25}, {"top_k": 1}])

@@ -20,7 +20,9 @@ from graphsink.text._decoder import TOKENS, check_inputs
 class Source:
     def __init__(self, path: Path) -> None:
         self._source = frontends.open_source(path)
-        data = {str(path.parent / name) for name in _locations(parse(path))}
+        proto = parse(path)
+        self.branches = any(node.op_type == "If" for node in proto.graph.node)
+        data = {str(path.parent / name) for name in _locations(proto)}
         self.files = sorted({str(path), *data})
 
     def build(self, options: Options, path: Path, progress: Progress | None) -> None:

@@ -17,8 +17,9 @@ from graphsink.options import DECLARED, Options, absent
 from graphsink.options.building import FEATURES
 from graphsink.runtime.float_mode import default_float_mode
 from graphsink.runtime.library import host_instruction_set, host_runs
-from graphsink.runtime.model import Model, load
+from graphsink.runtime.model import load
 from graphsink.runtime.om import check_destination, replacing
+from graphsink.text._decoder import Decoder
 
 PACKAGE = Path(__file__).parents[1]
 DEFAULTS = {"state": "auto", "last_logits": True}
@@ -30,12 +31,12 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "graphsink")
 
 
-def cached_model(
+def cached_decoder(
     source: Path,
     keywords: Mapping[str, Any],
     threads: int | None,
     progress: Callable[[str, float], None] | None = None,
-) -> Model:
+) -> Decoder:
     keywords = DEFAULTS | {name: value for name, value in keywords.items() if not absent(value)}
     options, folder = Options.parse(keywords), cache_folder() / "text"
     settings = sorted((name, str(value)) for name, value in keywords.items())
@@ -47,7 +48,8 @@ def cached_model(
         return folder / f"{entry}-{_digest(*map(_stamp, paths))}.om"
 
     with suppress(OSError, ValueError, TypeError, FileError):  # missing, stale or damaged
-        return load(path_for(json.loads(listing.read_bytes())), threads=threads)
+        branches, *files = json.loads(listing.read_bytes())
+        return Decoder(load(path_for(files), threads=threads), branches)
 
     if progress:
         progress("reading the model", 0)
@@ -60,10 +62,10 @@ def cached_model(
     path = path_for(model.files)  # before the build, in case a file changes during it
     model.build(options, path, progress)
     with replacing(listing) as file:
-        file.write(json.dumps(model.files).encode())
+        file.write(json.dumps([model.branches, *model.files]).encode())
     for stale in set(folder.glob(f"{entry}-*.om")) - {path}:
         stale.unlink(missing_ok=True)
-    return load(path, threads=threads)
+    return Decoder(load(path, threads=threads), model.branches)
 
 
 def _digest(*parts: object) -> str:

@@ -10,7 +10,7 @@ from graphsink.runtime.model import Model
 from graphsink.runtime.tensors import Array, dtype_named
 
 TOKENS, MERGED = "input_ids", "use_cache_branch"
-PIECE = 512
+PIECE = 512  # tokens of a prompt in one run; more take more memory, and are no faster
 FEEDS: dict[str, Callable[[Sequence[int], int], object]] = {  # from the tokens, and those before
     TOKENS: lambda tokens, past: [tokens],
     "attention_mask": lambda tokens, past: np.ones((1, past + len(tokens)), np.int64),
@@ -33,9 +33,10 @@ def check_inputs(names: Iterable[str]) -> None:
 class Decoder:
     """A model's ports. Any number of `Context`s can share it."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, branches: bool) -> None:
         summary = model.summary()
         self.model = model
+        self.branches = branches  # perhaps on the length, as to choose rotary tables
         self.dtypes = {port["name"]: dtype_named(port["dtype"]) for port in summary["inputs"]}
         self.axes = {tensor["name"]: tensor["axis"] for tensor in summary["state"]}
         outputs = [port["name"] for port in summary["outputs"]]
@@ -68,9 +69,9 @@ class Context:
         """The logits that follow the last of `tokens`."""
         dtypes, done = self._decoder.dtypes, 0
         while True:
-            past, size = len(self._tokens), PIECE
-            if MERGED in dtypes:  # the branch with a past was traced for one token, with no mask
-                size = 1 if past else len(tokens)
+            past, size = len(self._tokens), len(tokens) if self._decoder.branches else PIECE
+            if past and MERGED in dtypes:  # that branch was traced for one token, with no mask
+                size = 1
             piece = tokens[done : (done := done + size)]
             feeds = {name: np.asarray(FEEDS[name](piece, past), dtypes[name]) for name in dtypes}
             self._in_step = False

@@ -88,7 +88,9 @@ class Folder:
 
     def chat_template(self) -> tuple[str, str] | None:
         """The name of its file, and its text."""
-        if text := self.text(name := "chat_template.jinja"):
+        if (text := self.text(name := "chat_template.jinja")) is not None:
+            if not text.strip():
+                raise self.refusal(name, "it is empty")
             return name, text
         for name in TOKENIZER, "chat_template.json":
             match self.setting(name, "chat_template"):

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from graphsink.errors import Error, InputError, OptionError
 from graphsink.runtime.model import check_threads
-from graphsink.text._cache import cached_model
-from graphsink.text._decoder import Context, Decoder
+from graphsink.text._cache import cached_decoder
+from graphsink.text._decoder import Context
 from graphsink.text._folder import Folder
 from graphsink.text._reply import Reply
 from graphsink.text._sampling import Sampler, Sampling
@@ -59,7 +59,7 @@ class TextModel:
         self._source = folder.chat_template()
         self._template: Template | None = None
         self.context_length = folder.context_length()
-        self._decoder = Decoder(cached_model(folder.model, options, threads, progress))
+        self._decoder = cached_decoder(folder.model, options, threads, progress)
 
     def generate(
         self,
@@ -76,7 +76,7 @@ class TextModel:
         if system is not None or (self._source and not raw):
             return self.chat(system=system, sampling=sampling).send(prompt, max_tokens=max_tokens)
         context = Context(self._decoder)
-        return self._reply(context, _text(prompt), Sampler(sampling), max_tokens, raw=True)
+        return self._reply(context, _prompt(prompt), Sampler(sampling), max_tokens, raw=True)
 
     def chat(self, *, system: str | None = None, sampling: Sampling | None = None) -> Chat:
         """Starts a conversation."""
@@ -107,7 +107,7 @@ class TextModel:
             limits.append((int(max_tokens), "max_tokens"))
         # A template writes its own special tokens.
         if not (prompt := encode(self._tokenizer, text, add_special_tokens=raw)):
-            raise InputError("the prompt is empty", hint="give some text to continue")
+            raise InputError("the prompt gives no tokens", hint="check the tokenizer and template")
         if most := self.context_length:
             if len(prompt) > most:
                 message = f"the prompt has {len(prompt)} tokens, but the context length is {most}"
@@ -136,7 +136,7 @@ class Chat:
 
     def send(self, prompt: str, *, max_tokens: int | None = None) -> Reply:
         """Adds the user's turn. An unfinished reply to the turn before ends where it is."""
-        asked = [*self.messages, _message("user", prompt)]
+        asked = [*self.messages, _message("user", _prompt(prompt))]
         reply = self._answer(asked, max_tokens)
         if self._last:
             self._last.close()
@@ -152,3 +152,9 @@ def _text(value: object) -> str:
     if not isinstance(value, str):
         raise InputError(f"a prompt must be a str, not {type(value).__name__}")
     return value
+
+
+def _prompt(value: object) -> str:
+    if not (text := _text(value)):
+        raise InputError("the prompt is empty", hint="give some text")
+    return text

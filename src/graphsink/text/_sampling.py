@@ -1,4 +1,4 @@
-"""Chooses the next token. No step sorts or accumulates the whole vocabulary, unless it is flat."""
+"""Chooses the next token. Sorting a whole vocabulary would cost as much as the model's run."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from graphsink.errors import OptionError, RunError
 from graphsink.runtime.tensors import Array
 
 BLOCK = 256
+LEAST_EXPONENT = -80  # too small to be drawn; below it lie subnormals, which are slow
 COLDEST = 1e-30  # dividing by less would overflow float32
 
 
@@ -53,16 +54,28 @@ class Sampler:
         if settings.temperature < COLDEST:
             return best
         tokens = _largest(logits, settings.top_k) if settings.top_k else None
-        with np.errstate(over="ignore", under="ignore"):
+        with np.errstate(over="ignore"):
             weights = (logits if tokens is None else logits[tokens]) - logits[best]
             weights *= np.float32(1 / settings.temperature)
-            np.exp(weights, out=weights)
-        if settings.top_p < 1:
-            kept = _nucleus(weights, settings.top_p)
-            tokens, weights = kept if tokens is None else tokens[kept], weights[kept]
-        block = self._draw(np.add.reduceat(weights, np.arange(0, len(weights), BLOCK)))
-        drawn = block * BLOCK + self._draw(weights[block * BLOCK :][:BLOCK])
+        np.exp(np.maximum(weights, LEAST_EXPONENT, out=weights), out=weights)
+        drawn = self._draw_from_top(weights, settings.top_p)
         return drawn if tokens is None else int(tokens[drawn])
+
+    def _draw_from_top(self, weights: Array, share: float) -> int:
+        """Draws again while the weights that rank above the drawn one already hold `share`."""
+        starts = np.arange(0, len(weights), BLOCK)
+        sums = np.add.reduceat(weights, starts)
+        enough = share * float(sums.sum())
+        while True:
+            start = BLOCK * self._draw(sums)
+            drawn = start + self._draw(weights[start : start + BLOCK])
+            if share == 1:
+                return drawn
+            weight = weights[drawn]
+            weights[:drawn] *= weights[:drawn] >= weight  # of equal ones, the first ranks higher
+            weights[drawn:] *= weights[drawn:] > weight
+            if float((sums := np.add.reduceat(weights, starts)).sum()) < enough:
+                return drawn
 
     def _draw(self, weights: Array) -> int:
         totals = weights.cumsum(dtype=np.float64)
@@ -76,14 +89,3 @@ def _largest(values: Array, count: int) -> Array:
     floor = np.partition(bounds, -count)[-count] if count < len(values) else -np.inf
     near = np.flatnonzero(values >= floor)
     return near[np.argsort(-values[near], kind="stable")[:count]]
-
-
-def _nucleus(weights: Array, share: float) -> Array:
-    """The positions of the fewest weights that hold `share` of the total."""
-    total = float(weights.sum())
-    # All those below this bound together hold less than what is to be left out.
-    near = np.flatnonzero(weights >= (1 - share) * total / len(weights) / 2)
-    ordered = np.sort(values := weights[near])[::-1]
-    count = min(len(near), 1 + int(ordered.cumsum(dtype=np.float64).searchsorted(share * total)))
-    above, tied = near[values > ordered[count - 1]], near[values == ordered[count - 1]]
-    return np.concatenate([above, tied[: count - len(above)]])
