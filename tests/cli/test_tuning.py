@@ -41,8 +41,8 @@ def tune(tmp_path, banks, monkeypatch, capsys):
     usual, run = names(graphsink.compile(PROTO, **banks)), LoadedModel.run
 
     def tune(factor, *flags):
-        def scripted(self, feeds, probe=None, state=None):
-            results = run(self, feeds, probe, state=state)
+        def scripted(self, feeds, probe=None, *rest, **named):
+            results = run(self, feeds, probe, *rest, **named)
             if probe:
                 kernels = self.manifest()["kernels"]
                 probe.seconds[:] = [1 if kernel["name"] in usual else factor for kernel in kernels]
