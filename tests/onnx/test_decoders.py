@@ -71,6 +71,11 @@ def turns(names, lengths, tokens=4):
         mask = np.pad(mask, [(0, 0), (0, 1)], constant_values=1)
 
 
+def runner(session):
+    names = [port.name for port in session.get_outputs()]
+    return lambda feeds: dict(zip(names, session.run(None, feeds), strict=True))
+
+
 def by_hand(run, ports, lengths):
     """The logits of each turn, with the caches passed along."""
     past = {
@@ -95,18 +100,16 @@ def with_state(compiled, names, lengths):
 def check_generation(path, tolerance=1e-4, peers_path=None, **options):
     load = pytest.importorskip("onnxruntime").InferenceSession
     session, ports = load(peers_path or path), load(path).get_inputs()
-    outputs = [port.name for port in session.get_outputs()]
     compiled = graphsink.compile(path, **options)
-
-    def peer(feeds):
-        return dict(zip(outputs, session.run(None, feeds), strict=True))
 
     for lengths in [20], [20, 5, 13], [150]:
         if options:
             got = with_state(compiled, [port.name for port in ports], lengths)
         else:
             got = by_hand(compiled.run, ports, lengths)
-        for ours, theirs in zip(got, by_hand(peer, session.get_inputs(), lengths), strict=True):
+        for ours, theirs in zip(
+            got, by_hand(runner(session), session.get_inputs(), lengths), strict=True
+        ):
             real = np.arange(ours.shape[1]) < np.array(lengths)[:, None]
             np.testing.assert_allclose(ours[real], theirs[real], rtol=0, atol=tolerance)
 
@@ -124,6 +127,18 @@ def test_families(path_of, family, precision, options):
     # ONNX Runtime takes no padded prompt with a sliding cache.
     whole = " windowed_kv_cache=false" * ("sliding_window" in FAMILIES[family])
     check_generation(path_of(source), peers_path=path_of(source + whole), **options)
+
+
+@long
+@pytest.mark.parametrize("family", ["llama", "qwen3"])
+def test_rounded_activations_cost_about_what_they_cost_onnx_runtime(path_of, family):
+    def peer(path):
+        session = pytest.importorskip("onnxruntime").InferenceSession(path)
+        return np.concatenate([*by_hand(runner(session), session.get_inputs(), [150])], 1)
+
+    path, exact = path_of(f"{family} int4-rounding"), peer(path_of(f"{family} int4"))
+    ours = np.concatenate(with_state(graphsink.compile(path, state="auto"), (), [150]), 1)
+    assert np.abs(ours - exact).mean() < 1.1 * np.abs(peer(path) - exact).mean()
 
 
 @long
