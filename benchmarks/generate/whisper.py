@@ -13,8 +13,8 @@ import graphsink
 WHISPER = "Xenova/whisper-tiny"
 DECODER = "onnx/decoder_model_merged.onnx"
 VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-SENTENCE = "The water lifts the boat, and then the gate is opened."
-PHONEMES = "ðə wˈɔːtɚ lˈɪfts ðə bˈoʊt, ænd ðˈɛn ðə ɡˈeɪt ɪz ˈoʊpənd."  # noqa: RUF001
+SENTENCE = "She opened the gate, and the little ship went slowly down the river."
+PHONEMES = "ʃiː ˈoʊpənd ðə ɡˈeɪt, ænd ðə lˈɪɾəl ʃˈɪp wɛnt slˈoʊli dˌaʊn ðə ɹˈɪvɚ."  # noqa: RUF001
 PROMPT = "<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"
 RATE = 16000
 MOST_TOKENS = 64

@@ -54,7 +54,7 @@ def test_where_a_template_may_be(folder):
     write_json(folder / "tokenizer_config.json", chat_template=named)
     assert Folder(folder).chat_template()[1] == "b"
     (folder / "chat_template.jinja").write_bytes("\ufeffc\r\nd".encode())
-    assert Folder(folder).chat_template()[1] == "c\nd"
+    assert Template(*Folder(folder).chat_template(), {}).render(MESSAGES) == "c\nd"
 
 
 def test_without_a_template_a_prompt_is_continued(folder):

@@ -1,7 +1,9 @@
 """Finds the model in a folder, and reads the settings that lie beside it."""
 
+import codecs
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +28,19 @@ class Folder:
         self._places = [self.path, *([self.path.parent] if self.path.name == "onnx" else [])]
         self.model = self._usual_model() if is_folder else given
 
-    def text(self, name: str) -> str | None:
+    def data(self, name: str) -> bytes | None:
+        """A file's bytes, without a byte order mark."""
         path = next((x / name for x in self._places if os.path.lexists(x / name)), None)
-        try:
-            with file_errors(f"read '{path}'"):
-                text = path.read_text("utf-8-sig") if path else None
-        except UnicodeError:
-            text = "\0"
-        if text and "\0" in text:
-            raise ModelError(f"'{path}' is not UTF-8 text", hint="save it as UTF-8")
-        return text
+        with file_errors(f"read '{path}'"):
+            return path.read_bytes().removeprefix(codecs.BOM_UTF8) if path else None
+
+    def text(self, name: str) -> str | None:
+        if (data := self.data(name)) is None:
+            return None
+        with suppress(UnicodeError):
+            if 0 not in data:
+                return data.decode()
+        raise ModelError(f"{name} of '{self.path}' is not UTF-8 text", hint="save it as UTF-8")
 
     def setting(self, name: str, *keys: str) -> Any:
         """A nested value of a JSON file. None if the file or a key is missing."""

@@ -12,11 +12,11 @@ INCOMPLETE = "\N{REPLACEMENT CHARACTER}"
 
 
 def read_tokenizer(folder: Folder) -> Tokenizer:
-    if (text := folder.text(FILE)) is None:
+    if (data := folder.data(FILE)) is None:  # decoding megabytes would delay the first token
         hint = "save the model's tokenizer there, with transformers' save_pretrained"
         raise FileError(f"'{folder.path}' has no {FILE}", hint=hint)
     try:
-        tokenizer = Tokenizer.from_str(text)
+        tokenizer = Tokenizer.from_buffer(data)
     except Exception as error:  # the library has no type of its own
         raise folder.refusal(FILE, f"it is not a tokenizer: {error}") from None
     tokenizer.no_truncation()  # a file keeps the settings of its last use
