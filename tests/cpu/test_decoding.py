@@ -88,3 +88,25 @@ def test_nan_behind_a_mask_still_reaches_the_result(operand):
     feeds = {name: np.ones((1, 1, 200, 8), np.float32) for name in (q, k, v)}
     feeds[{"k": k, "v": v}[operand]][0, 0, -1] = np.nan
     assert np.isnan(graphsink.compile(proto).run(feeds)["y"]).all()
+
+
+def test_nan_in_the_last_panel_of_open_keys_reaches_the_result():
+    mask = feed("n", "n")
+    proto = to_onnx({"y": attention(*(feed(1, 1, "n", 8) for _ in "qkv"), lambda x: x + mask)})
+    model = graphsink.compile(proto)
+    for n in range(100, 200, 7):
+        q, k, v = np.ones((3, 1, 1, n, 8), np.float32)
+        k[0, 0, -1, -1] = np.nan
+        arrays = q, k, bias(band(1000), LOWEST)(None, (n, n)), v
+        feeds = {port.name: x for port, x in zip(proto.graph.input, arrays, strict=True)}
+        assert np.isnan(model.run(feeds)["y"]).all()
+
+
+def test_an_earlier_mask_may_hide_all_that_the_last_one_leaves(check):
+    def padded_on_the_left(generator, shape):
+        return np.indices(shape)[-1] >= 30
+
+    padding = feed(1, "n", fill=bias(padded_on_the_left, -np.inf))
+    causal = feed("n", "n", fill=bias(band(1000), LOWEST))
+    y = attention(*(feed(1, 1, "n", 8) for _ in "qkv"), lambda x: x + padding + causal)
+    check({"y": y}, [{"n": 100}])

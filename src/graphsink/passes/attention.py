@@ -98,6 +98,8 @@ def attention(node: Node, weights: Value, v: Value) -> Value | None:
 
 def _visible(logits: Value, inputs: dict[Value, Value]) -> Value | None:
     """Which keys a mask leaves, if it is the last step of the scoring. `inputs` has the extras."""
+    if sum(extra.size != 1 for extra in inputs) > 1:
+        return None  # another mask may hide all that this one leaves, and then the rest counts
     for _, mask in either_order(logits, "add"):
         if mask in inputs:
             return ~(inputs[mask] <= MASKED)  # NaN is no mask

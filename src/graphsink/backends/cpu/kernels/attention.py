@@ -124,10 +124,15 @@ class _Emitter:
                 place = self._values_at(panel, span)
                 microkernel.pack(fn, kernel.v, (kernel.key,), span, kernel.column, panel, place)
         if kernel.span_is_hint:
-            keys = dims.ceil_div(kernel.key.extent, fn.lanes) * kernel.depth.extent
-            values = dims.ceil_div(kernel.column.extent, fn.lanes) * kernel.key.extent
+            keys = self._packed_vectors(kernel.key.extent, self.scoring) * kernel.depth.extent
+            values = self._packed_vectors(kernel.column.extent, self.mixing) * kernel.key.extent
             tests = f"all_finite(keys, {fn.dim(keys)}) && all_finite(values, {fn.dim(values)})"
             fn.line(f"_Bool finite = {tests};")
+
+    def _packed_vectors(self, columns: Dim, tile: Tile) -> Dim:
+        """If the columns are open, the last panel is as wide as the others."""
+        step = 1 if isinstance(columns, int) else tile.width
+        return dims.ceil_div(columns, step * self.fn.lanes) * step
 
     def _values_at(self, panel: Panel, span: Span) -> str:
         offset = (panel.first * self.kernel.key.extent + span[0] * panel.width) * self.fn.lanes
