@@ -89,12 +89,14 @@ def _row(stack: ExitStack, model, type_, context, threads, rounds, seconds) -> s
             entrant.prompts.append(entrant.ask("prompt", prompt) / context)
     for entrant in entrants:  # at the full context, they can only check one another
         entrant.check(np.array(genai.ask("logits")), 1.5 * TOLERANCES[type_])
-    for entrant in _in_turn(entrants, rounds):
-        entrant.steps.append(entrant.ask("generate", context, later, seconds))
-
     weights = min(_matrix_bytes(fetch("onnx", model, type_)), own.ask("weight_bytes"))
     read = weights + _cache_bytes(model, context + STEPS // 2)
-    bandwidth = roofline.measure(host_instruction_set(), threads, read).weight_bytes
+    bandwidths = []  # a shared machine's changes from one minute to the next
+    for entrant in _in_turn(entrants, rounds):
+        entrant.steps.append(entrant.ask("generate", context, later, seconds))
+        if entrant is own:
+            bandwidths.append(roofline.measure(host_instruction_set(), threads, read).weight_bytes)
+    bandwidth = median(bandwidths)
     share = f"{read / median(own.steps) / bandwidth:.0%} of {bandwidth / 1e9:.0f} GB/s"
     for phase, times, used in ("prompt", "prompts", ""), ("generation", "steps", share):
         rates = {entrant: 1 / median(getattr(entrant, times)) for entrant in entrants}

@@ -119,7 +119,8 @@ def _describe(
     outgrows = any(isinstance(a, int) and dims.at_most(a + 1, b) for a, b in pairs)
     if (old.dtype, old.rank) != (new.dtype, new.rank) or clash or outgrows:
         message = f"state ties input '{name}', {old.type}, to output '{output}', {new.type}"
-        raise OptionError(message, hint="they need one type, and a dim that grows must stay open")
+        hint = "a dim that grows must stay open, and only state_type changes a state's dtype"
+        raise OptionError(message, hint=hint)
     sources = {dim: (i, axis) for i, shape in enumerate(fed) for axis, dim in enumerate(shape)}
     growing = [
         axis
