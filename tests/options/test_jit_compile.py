@@ -155,9 +155,9 @@ def test_a_kernel_with_no_generic_form_is_compiled(build):
 
 
 def test_both_drivers_describe_a_model_alike(monkeypatch, tmp_path):
-    def keep(file, variants, weights):
+    def keep(file, variants, *others):
         (tmp_path / f"{len(built)}.so").write_bytes(variants[0].code)
-        write(file, variants, weights)
+        write(file, variants, *others)
 
     write, built = om.write_container, []
     monkeypatch.setattr(om, "write_container", keep)
