@@ -166,6 +166,8 @@ def test_rows_rounded_in_blocks(check):
             "int8": rows(3, 13) @ matrix(13, 70, I8),
             "uint8": rows(14, 100) @ matrix(100, 17, U8, 64, zero=True),
             "int4": rows("n", 520) @ matrix(520, 67, ml_dtypes.int4, 32),
+            "whole_panels": rows("n", 96) @ matrix(96, 320, ml_dtypes.uint4, 32, zero=True),
+            "one_row": rows(1, 64) @ matrix(64, 192, I8, 32),
             "uint4": rows(2, 1, 2100) @ matrix(2100, 33, ml_dtypes.uint4, 16, zero=True),
         },
         [{"n": 0}, {"n": 1}, {"n": 110}],

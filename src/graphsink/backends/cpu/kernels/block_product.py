@@ -5,16 +5,19 @@ integers, and joins the float32 result with the two scales.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from graphsink.backends.cpu.codegen.expressions import Lanes
 from graphsink.backends.cpu.codegen.function import Function
 from graphsink.backends.cpu.kernels import microkernel
 from graphsink.backends.cpu.kernels.codes import Table, Words
+from graphsink.backends.cpu.kernels.microkernel import Panel
+from graphsink.backends.cpu.kernels.one_row import with_one_row
 from graphsink.backends.cpu.kernels.panels import Run, Walk
 from graphsink.backends.cpu.plans.formats import DOT, PAIRS, ProductFormat, byte_format
 from graphsink.backends.cpu.plans.tiles import Tile, block_plans
 from graphsink.backends.host.emitted import Tiling
-from graphsink.backends.host.weights import WordPacking
+from graphsink.backends.host.weights import STRIP, WordPacking
 from graphsink.ir import Dim, Symbol, dims
 from graphsink.ops.quantized import QuantizedArray
 from graphsink.schedule.kernels import BlockProduct, Weights
@@ -30,10 +33,21 @@ def emit_block_product(fn: Function, kernel: BlockProduct) -> Tiling:
         format = replace(format, instruction=CENTRED if format.instruction == PAIRS else DOT)
     elif format.instruction == PAIRS:  # a whole block's sums fit in 16 bits
         format = replace(format, instruction=SHORT_PAIRS)
-    rows, columns = kernel.row.extent, kernel.column.extent
-    plans = block_plans(rows, columns, kernel.b.bytes, fn.target, format)
-    problem = f"{format.instruction} {rows} by {weights.shape} of {weights.bits} bits"
-    return _Emitter(fn, kernel, weights, format, Walk(fn, kernel, fn.choose(problem, plans))).emit()
+    # The codes are the instruction's unsigned operand.
+    offset = weights.is_signed << weights.bits - 1
+    words = Words.of(fn, weights.codes[None], WordPacking(weights.bits, offset, kernel.block))
+    offset -= 128 * (format.instruction == CENTRED)
+    tables = Table.of(fn, weights, weights.scale), Table.of(fn, weights, weights.zero + offset)
+    weight_bytes = kernel.b.bytes
+
+    def emit(kernel: BlockProduct) -> Tiling:
+        rows, columns = kernel.row.extent, kernel.column.extent
+        plans = block_plans(rows, columns, weight_bytes, fn.target, format)
+        problem = f"{format.instruction} {rows} by {weights.shape} of {weights.bits} bits"
+        walk = Walk(fn, kernel, fn.choose(problem, plans))
+        return _Emitter(fn, kernel, weights, format, walk, words, *tables).emit()
+
+    return with_one_row(fn, kernel, partial(emit, kernel), emit)
 
 
 @dataclass
@@ -43,17 +57,13 @@ class _Emitter:
     weights: QuantizedArray
     format: ProductFormat
     walk: Walk
+    words: Words
+    scale: Table
+    zero: Table
 
     def __post_init__(self) -> None:
-        fn, weights, plan, size = self.fn, self.weights, self.walk.plan, self.kernel.block
-        self.blocks = -(-weights.shape[0] // size)
-        self.held_rows = plan.block * plan.tile.height
-        # The codes are the instruction's unsigned operand.
-        offset = weights.is_signed << weights.bits - 1
-        self.words = Words.of(fn, weights.codes[None], WordPacking(weights.bits, offset, size))
-        self.scale = Table.of(fn, weights, weights.scale)
-        offset -= 128 * (self.format.instruction == CENTRED)
-        self.zero = Table.of(fn, weights, weights.zero + offset)
+        self.blocks = -(-self.weights.shape[0] // self.kernel.block)
+        self.held_rows = self.walk.plan.block * self.walk.plan.tile.height
 
     def emit(self) -> Tiling:
         fn, size, held = self.fn, self.kernel.block, self.held_rows * self.blocks
@@ -62,7 +72,7 @@ class _Emitter:
         height = self.walk.plan.tile.height
         fn.line(f"rounded_block (*held)[{self.blocks}][{height}] = (void *)scratch;")
         fn.line("i64 rounded = -1;")
-        for run in self.walk.runs():
+        for run in map(self._spread, self.walk.runs()):
             with fn.block(f"if (rounded != {fn.dim(run.block)})"):
                 fn.line(f"rounded = {fn.dim(run.block)};")
                 self._round_rows(run.block * self.held_rows)
@@ -76,6 +86,19 @@ class _Emitter:
         alone = dims.minimum(self.walk.row_tiles // (2 * self.walk.plan.block), 1)
         panels = dims.maximum(dims.ceil_div(self.walk.panels, 8), alone * self.walk.panels)
         return replace(tiling, grain=tiling.grain * panels)
+
+    def _spread(self, run: Run) -> Run:
+        """For one row, takes a panel's strips from far apart.
+
+        Each then continues in the next panel, and a core fetches several long runs of memory faster
+        than one, or than short ones.
+        """
+        kernel, width, piece = self.kernel, self.walk.plan.tile.width, STRIP // self.fn.lanes
+        panels, rest = divmod(dims.fixed(kernel.column.extent), width * self.fn.lanes)
+        if kernel.row.extent != 1 or rest or width % piece:
+            return run
+        first = run.panel.first // width * piece
+        return run._replace(panel=Panel(first, width, False, piece, gap=(panels - 1) * piece))
 
     def _round_rows(self, first: Dim) -> None:
         fn, kernel, [k] = self.fn, self.kernel, self.kernel.depth
@@ -128,7 +151,7 @@ class _Emitter:
 
     def _place(self, run: Run, block: Symbol, v: Symbol) -> tuple[Dim, Dim]:
         """In the weights' tables."""
-        column = (run.panel.first + v) * self.fn.lanes
+        column = run.panel.vector(v) * self.fn.lanes
         return block * self.kernel.block // self.weights.blocks[0], column
 
     def _start(self, run: Run, block: Symbol, row: Dim, v: Symbol) -> str:

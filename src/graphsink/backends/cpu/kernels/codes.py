@@ -51,10 +51,10 @@ class Table:
 
     def prefetch(self, block: Dim, panel: Panel) -> None:
         """The same block of the next panel."""
-        columns = range(0, panel.width * self.fn.lanes, STRIP)
-        for column in columns if self.buffer and self.blocks > 1 else ():
+        firsts = range(0, panel.width, STRIP // self.fn.lanes)
+        for v in firsts if self.buffer and self.blocks > 1 else ():
             assert self.buffer
-            ahead = panel.first * self.fn.lanes + column + len(columns) * STRIP
+            ahead = panel.vector(v) * self.fn.lanes + STRIP * (1 if panel.piece else len(firsts))
             self.fn.line(f"PREFETCH({self._address(self.buffer, block, ahead)});")
 
     def _address(self, buffer: Buffer, block: Dim, column: Dim) -> str:
@@ -93,15 +93,16 @@ class Words:
     def prefetch(self, panel: Panel, step: Dim) -> None:
         """For a loop with so much work to a step that the CPU does not run far ahead by itself."""
         firsts = range(0, panel.width, STRIP // self.fn.lanes)
-        if len(firsts) == 1:  # the next strip follows on
-            self.fn.line(f"PREFETCH(stored + ({self._offset(panel, 0, step + STEPS_AHEAD)}));")
-            return
-        for v in firsts:  # the same place in the next panel
-            offset = self._offset(panel, v, step + len(firsts) * self.steps)
-            self.fn.line(f"PREFETCH_TO_L2(stored + ({offset}));")
+        for v in firsts:
+            if len(firsts) == 1 or panel.piece:  # the next panel's strip follows on
+                offset = self._offset(panel, v, step + STEPS_AHEAD // len(firsts))
+                self.fn.line(f"PREFETCH(stored + ({offset}));")
+            else:  # the same place in the next panel
+                offset = self._offset(panel, v, step + len(firsts) * self.steps)
+                self.fn.line(f"PREFETCH_TO_L2(stored + ({offset}));")
 
     def _offset(self, panel: Panel, v: Dim, step: Dim) -> str:
-        across = self._start(panel.first + v) - self._start(panel.first)
+        across = self._start(panel.vector(v)) - self._start(panel.first)
         return self.fn.dim(across + step * CACHE_LINE)
 
     def _start(self, vector: Dim) -> Dim:

@@ -31,6 +31,11 @@ class Panel:
     first: Dim
     width: int
     ragged: bool
+    piece: int = 0  # if set, so many of its vectors are neighbours, and a `gap` of others follows
+    gap: int = 0
+
+    def vector(self, v: Dim) -> Dim:
+        return self.first + v + (v // self.piece * self.gap if self.piece else 0)
 
 
 def each_panel(fn: Function, number: Symbol, columns: Dim, width: int) -> Iterator[Panel]:
@@ -190,7 +195,7 @@ def each_result(
             fn.line(f"{source}[{fn.dim(r)}][{fn.dim(v)}] = acc[{fn.dim(r)}][{fn.dim(v)}];")
     with each_accumulator(fn, tile, pragma, inner) as (r, v):
         fn.declare(row, top + r)
-        fn.declare(lanes.block, panel.first + v)
+        fn.declare(lanes.block, panel.vector(v))
         holding = lanes.holding(f"{source}[{fn.dim(r)}][{fn.dim(v)}]")
         if panel.ragged:
             with fn.block(f"if ({fn.dim(lanes.block)} < {fn.dim(lanes.block.extent)})"):

@@ -48,6 +48,7 @@ def with_one_row(
     return replace(
         tiling,
         tiles=tiling.tiles * (1 - is_one) + alone.tiles * is_one,
+        grain=tiling.grain * (1 - is_one) + alone.grain * is_one,
         scratch_bytes=dims.maximum(tiling.scratch_bytes, alone.scratch_bytes),
     )
 

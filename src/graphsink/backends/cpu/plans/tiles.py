@@ -189,7 +189,7 @@ def block_plans(
         block = _evenly(dims.ceil_div(rows, height), max(1, block_rows // height))
         return ProductPlan(Tile(height, min(width, vectors)), block, None, False)
 
-    widths = (4, 2, 1) if results >= 12 else (2, 4, 1)
+    widths = (4, 2, 1) if results >= 12 or dims.at_most(rows, 1) else (2, 4, 1)
     return list(dict.fromkeys(map(plan, widths)))
 
 
